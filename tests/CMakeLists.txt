@@ -1,0 +1,34 @@
+find_package(doctest REQUIRED)
+find_package(rapidcheck REQUIRED)
+find_package(Python3 REQUIRED COMPONENTS Interpreter)
+
+sandcast_sources(support ${CMAKE_CURRENT_SOURCE_DIR}/support)
+add_library(test_support OBJECT ${support})
+target_include_directories(test_support PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
+target_link_libraries(test_support PUBLIC doctest::doctest rapidcheck sandcast_model)
+target_compile_definitions(test_support PUBLIC DOCTEST_CONFIG_SUPER_FAST_ASSERTS)
+# Optimising test code costs minutes of build time and saves none of run time.
+target_compile_options(test_support PUBLIC -O0)
+
+# tests/NAME holds the unit tests of src/NAME.
+get_property(modules GLOBAL PROPERTY sandcast_modules)
+foreach(module IN LISTS modules)
+  sandcast_sources(sources ${CMAKE_CURRENT_SOURCE_DIR}/${module})
+  if(sources)
+    get_property(private GLOBAL PROPERTY sandcast_${module}_private)
+    add_executable(test_${module} ${sources})
+    target_link_libraries(test_${module} PRIVATE test_support sandcast_${module} ${private})
+    add_test(NAME unit.${module} COMMAND test_${module} WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
+    set_tests_properties(unit.${module} PROPERTIES LABELS unit TIMEOUT 300 ENVIRONMENT RC_PARAMS=seed=1)
+  endif()
+endforeach()
+
+# tests/e2e drives the built binary.
+file(GLOB scripts CONFIGURE_DEPENDS e2e/test_*.py)
+foreach(script IN LISTS scripts)
+  get_filename_component(module ${script} NAME_WE)
+  string(REPLACE "test_" "e2e." name ${module})
+  add_test(NAME ${name} COMMAND Python3::Interpreter -B -m unittest -v ${module}
+           WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}/e2e)
+  set_tests_properties(${name} PROPERTIES LABELS e2e TIMEOUT 600 ENVIRONMENT SANDCAST_BUILD=${PROJECT_BINARY_DIR})
+endforeach()

@@ -1,0 +1,36 @@
+// What the shared command-line options ask of an analysis.
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <optional>
+#include <string>
+
+#include "base/text.hpp"
+#include "base/time.hpp"
+#include "model/site.hpp"
+#include "targets/target.hpp"
+
+namespace sandcast::analysis {
+
+struct Options {
+  std::string cwd;
+  Environment environment;  // ours
+  std::string home;         // where logs and configs lie
+  std::string project;      // empty: the repository around `cwd`
+  bool all_projects = false;
+  Strings history;
+  std::optional<Millis> since;
+  std::string target;  // empty: each agent meets its own enforcer
+  std::optional<Platform> platform;
+  Strings accept;  // ids of review items, or "recommended"
+  Environment registries;
+  targets::Options rendering;
+  unsigned threads = 0;
+  std::function<void(std::uint64_t, std::uint64_t)> progress;  // done, total
+};
+
+// The project on this machine, without reading any history. Its workspace is the project's root.
+Site local_site(const Options& options);
+
+}  // namespace sandcast::analysis

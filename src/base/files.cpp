@@ -1,0 +1,74 @@
+#include "base/files.hpp"
+
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <cstdio>
+#include <cstdlib>
+
+#include "base/disk.hpp"
+#include "base/error.hpp"
+#include "base/path.hpp"
+#include "base/unique_fd.hpp"
+
+namespace sandcast {
+
+void make_directories(const std::string& path, unsigned mode) {
+  if (real_disk().is_directory(path)) return;
+  make_directories(path::parent(path), mode);
+  if (::mkdir(path.c_str(), static_cast<mode_t>(mode)) == 0) return;
+  const int error = errno;
+  if (!real_disk().is_directory(path)) throw SystemError("create the folder " + path, error);
+}
+
+bool write_all(int fd, std::string_view content) {
+  while (!content.empty()) {
+    const auto written = ::write(fd, content.data(), content.size());
+    if (written < 0 && errno != EINTR) return false;
+    if (written > 0) content.remove_prefix(static_cast<std::size_t>(written));
+  }
+  return true;
+}
+
+void write_atomically(const std::string& path, std::string_view content, unsigned mode) {
+  const std::string real = real_disk().resolve(path);
+  const std::string folder = path::parent(real);
+  const std::string draft = fmt::format("{}/.{}.sandcast-{}", folder, path::basename(real), ::getpid());
+  struct stat old {};
+  const bool existed = ::stat(real.c_str(), &old) == 0;
+
+  ::unlink(draft.c_str());
+  const UniqueFd fd(::open(draft.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, existed ? 0600U : mode));
+  if (!fd) throw SystemError("write " + path, errno);
+  // Only root may give a file away; anyone else owns the old one or is replacing it by right of its folder.
+  const bool owned = !existed || ::fchown(fd.get(), old.st_uid, old.st_gid) == 0 || errno == EPERM || errno == EINVAL;
+  if (!owned || (existed && ::fchmod(fd.get(), old.st_mode & 07777U) != 0) || !write_all(fd.get(), content) ||
+      ::fsync(fd.get()) != 0 || ::rename(draft.c_str(), real.c_str()) != 0) {
+    const int error = errno;
+    ::unlink(draft.c_str());
+    throw SystemError("write " + path, error);
+  }
+  if (const UniqueFd parent(::open(folder.c_str(), O_RDONLY | O_CLOEXEC)); parent) ::fsync(parent.get());
+}
+
+void remove_tree(const std::string& path) noexcept {
+  if (real_disk().entry_kind(path) != FileKind::directory) {
+    ::unlink(path.c_str());
+    return;
+  }
+  ::chmod(path.c_str(), 0700);
+  for (const auto& name : real_disk().list(path)) remove_tree(path + "/" + name);
+  ::rmdir(path.c_str());
+}
+
+TempDir::TempDir(std::string parent) {
+  const char* preferred = std::getenv("TMPDIR");
+  if (parent.empty()) parent = preferred != nullptr && path::is_absolute(preferred) ? preferred : "/tmp";
+  path_ = path::join(real_disk().resolve(path::normalize(parent)), "sandcast-XXXXXX");
+  if (::mkdtemp(path_.data()) == nullptr) throw SystemError("create a folder in " + parent, errno);
+}
+
+}  // namespace sandcast

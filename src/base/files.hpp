@@ -1,0 +1,38 @@
+// Changing this machine's files. Failures throw SystemError.
+#pragma once
+
+#include <string>
+#include <string_view>
+
+namespace sandcast {
+
+// Creates the folder and any missing parents.
+void make_directories(const std::string& path, unsigned mode = 0777);
+
+// Replaces the file in one step, so that a full disk or a kill leaves the old content or the new, never a mix.
+// Writes through a symlink, and keeps an existing file's mode and owner. `mode` is for a new file.
+void write_atomically(const std::string& path, std::string_view content, unsigned mode = 0666);
+
+// False, with errno set, if not all of it could be written.
+bool write_all(int fd, std::string_view content);
+
+// Removes a file or a whole folder without following symlinks. What cannot be removed stays.
+void remove_tree(const std::string& path) noexcept;
+
+// A private folder that is removed with this object.
+class TempDir {
+ public:
+  // Below `parent`, else below $TMPDIR or /tmp.
+  explicit TempDir(std::string parent = "");
+  TempDir(const TempDir&) = delete;
+  TempDir& operator=(const TempDir&) = delete;
+  ~TempDir() { remove_tree(path_); }
+
+  // Free of symlinks.
+  const std::string& path() const { return path_; }
+
+ private:
+  std::string path_;
+};
+
+}  // namespace sandcast

@@ -1,0 +1,42 @@
+#include "base/parallel.hpp"
+
+#include <algorithm>
+#include <atomic>
+#include <exception>
+#include <system_error>
+#include <thread>
+#include <vector>
+
+namespace sandcast {
+
+unsigned worker_count(unsigned threads) {
+  // Each worker has buffers of its own, and past this many the disk is the limit anyway.
+  constexpr unsigned most = 16;
+  return std::clamp(threads != 0 ? threads : std::thread::hardware_concurrency(), 1U, most);
+}
+
+void parallel_for(std::size_t count, unsigned threads, const std::function<void(std::size_t, unsigned)>& work) {
+  std::atomic<std::size_t> next = 0;
+  std::atomic<bool> failed = false;
+  std::exception_ptr failure;
+  const auto take_work = [&](unsigned worker) {
+    try {
+      for (auto index = next++; index < count && !failed; index = next++) work(index, worker);
+    } catch (...) {
+      if (!failed.exchange(true)) failure = std::current_exception();
+    }
+  };
+  std::vector<std::thread> others;
+  for (unsigned worker = 1; worker < std::min<std::size_t>(worker_count(threads), count); ++worker) {
+    try {
+      others.emplace_back(take_work, worker);
+    } catch (const std::system_error&) {
+      break;  // Out of threads or address space: those that started do the work.
+    }
+  }
+  take_work(0);
+  for (auto& thread : others) thread.join();
+  if (failure) std::rethrow_exception(failure);
+}
+
+}  // namespace sandcast

@@ -1,0 +1,35 @@
+// Running a helper program and waiting for it. Never used on text from a log.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "base/text.hpp"
+
+namespace sandcast {
+
+struct ProcessRequest {
+  Strings argv;             // argv[0] is the program's path
+  std::string cwd;          // empty: ours
+  Environment environment;  // all that the program gets
+  int timeout_ms = 10'000;
+};
+
+struct ProcessResult {
+  int status = 0;  // 128 + N after signal N; 127 when it could not start
+  bool timed_out = false;
+  std::string out;
+  std::string err;
+};
+
+// Standard input is /dev/null. At the timeout the program's whole process group is killed.
+ProcessResult run_process(const ProcessRequest& request);
+
+// The first executable of that name in the absolute folders of `search_path`, skipping any within `avoid`.
+std::optional<std::string> find_program(std::string_view name, std::string_view search_path, const Strings& avoid = {});
+
+Environment current_environment();
+std::string current_directory();
+
+}  // namespace sandcast

@@ -1,0 +1,13 @@
+// Every subcommand; each is defined in the file of its name.
+#pragma once
+
+#include <vector>
+
+#include "cli/command.hpp"
+
+namespace sandcast::cli {
+
+// In the order that --help shows; the first runs when none is named.
+std::vector<Command> all_commands();
+
+}  // namespace sandcast::cli

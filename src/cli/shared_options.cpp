@@ -1,0 +1,96 @@
+#include "cli/shared_options.hpp"
+
+#include "base/disk.hpp"
+#include "base/error.hpp"
+#include "base/path.hpp"
+#include "base/process.hpp"
+#include "cli/console.hpp"
+#include "model/host.hpp"
+
+namespace sandcast::cli {
+namespace {
+
+Millis parse_since(const std::string& when) {
+  if (const auto time = parse_time(when)) return *time;
+  const auto count = text::to_integer(std::string_view(when).substr(0, when.size() - 1)).value_or(-1);
+  const auto unit = std::string_view("hdwmy").find(when.back());
+  if (count < 0 || count > 100'000 || unit == std::string_view::npos) {
+    throw InputError("--since", "cannot read '" + when + "'",
+                     "Give a date such as 2026-03-01, or an age such as 12h, 30d, 6w, 3m or 1y.");
+  }
+  constexpr std::array<Millis, 5> hours{1, 24, 7 * 24, 30 * 24, 365 * 24};
+  return now() - count * hours.at(unit) * (millis_per_day / 24);
+}
+
+Environment parse_registries(const Strings& pairs) {
+  Environment registries;
+  for (const auto& pair : pairs) {
+    const auto equals = pair.find('=');
+    const std::string place = equals == std::string::npos ? "" : pair.substr(equals + 1);
+    const auto url = parse_url(place);
+    const auto endpoint = url ? url->endpoint : parse_endpoint(place);
+    if (equals == 0 || !endpoint || !is_valid_host(endpoint->host)) {
+      throw InputError("--registry", "cannot read '" + pair + "'", "Give TOOL=HOST, such as npm=mirror.example.");
+    }
+    registries[pair.substr(0, equals)] = place == endpoint->host || url ? endpoint->host : to_string(*endpoint);
+  }
+  return registries;
+}
+
+}  // namespace
+
+std::vector<Option> SharedOptions::after(std::vector<Option> own) {
+  const std::vector<Option> shared{
+      {"--project", &project, "DIR", "The project, with its worktrees; by default the repository you are in"},
+      {"--all-projects", &all_projects, "", "Every session, each with its start folder as its workspace"},
+      {"--home", &home, "DIR", "Where logs and configs lie; by default $HOME"},
+      {"--history", &history, "PATH", "A log file or any folder above logs, of any agent; repeatable"},
+      {"--since", &since, "WHEN", "Only calls since a date (2026-03-01) or of an age up to 12h, 30d, 6w, 3m, 1y"},
+      {"--target", &target, "NAME", "The enforcer; by default each agent's own", targets::target_names()},
+      {"--platform", &platform, "NAME", "By default as recorded, else this machine", {"linux", "macos"}},
+      {"--accept", &accept, "ID", "Accept a review item, or all that are `recommended`; repeatable"},
+      {"--registry", &registries, "TOOL=HOST", "A package registry, such as npm=mirror.example; repeatable"},
+      {"--strict", &strict, "", "Take away the agent's prompted retry outside the sandbox"},
+      {"--codex-credentials",
+       &codex_credentials,
+       "CHOICE",
+       "Under Codex, hide secrets (the default), or leave them readable so that gh and git push work",
+       {"hidden", "readable"}},
+      {"--threads", &threads, "N", "How many threads to use; by default one a core"},
+      {"--json", &json, "", "Print JSON"},
+  };
+  own.insert(own.end(), shared.begin(), shared.end());
+  return own;
+}
+
+analysis::Options SharedOptions::resolve() const {
+  analysis::Options options{.cwd = current_directory(), .environment = current_environment()};
+  const std::string own_home = value_of(options.environment, "HOME");
+  if (home.empty() && own_home.empty()) throw InputError("", "HOME is not set", "Set it, or give --home DIR.");
+  options.home = path::join(options.cwd, home.empty() ? own_home : home);
+  if (!home.empty() && !real_disk().is_directory(options.home)) {
+    throw InputError("--home", options.home + " is not a folder", "Give the folder that holds .claude or .codex.");
+  }
+  if (all_projects && !project.empty()) {
+    throw InputError("--project", "does not go with --all-projects", "Give one of the two.");
+  }
+  if (!project.empty()) options.project = path::join(options.cwd, project);
+  options.all_projects = all_projects;
+  for (const auto& place : history) options.history.push_back(path::join(options.cwd, place));
+  if (!since.empty()) options.since = parse_since(since);
+  options.target = target;
+  options.platform = platform_named(platform);
+  options.accept = accept;
+  options.registries = parse_registries(registries);
+  options.rendering.strict = strict;
+  if (codex_credentials == "readable") options.rendering.codex_credentials = targets::CodexCredentials::readable;
+  const auto thread_count = threads.empty() ? 0 : text::to_integer(threads).value_or(-1);
+  if (thread_count < 0 || thread_count > 1024) {
+    throw InputError("--threads", "cannot read '" + threads + "'", "Give a number from 1 to 1024.");
+  }
+  options.threads = static_cast<unsigned>(thread_count);
+  options.progress = progress_bar();
+  return options;
+}
+
+}  // namespace sandcast::cli

@@ -1,0 +1,33 @@
+// The options that several subcommands share, and their translation for analysis/.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "analysis/options.hpp"
+#include "cli/command.hpp"
+
+namespace sandcast::cli {
+
+struct SharedOptions {
+  std::string project;
+  bool all_projects = false;
+  std::string home;
+  Strings history;
+  std::string since;
+  std::string target;
+  std::string platform;
+  Strings accept;
+  Strings registries;
+  bool strict = false;
+  std::string codex_credentials;
+  std::string threads;
+  bool json = false;
+
+  // A subcommand's own options, followed by these.
+  std::vector<Option> after(std::vector<Option> own);
+  // An InputError for a malformed value.
+  analysis::Options resolve() const;
+};
+
+}  // namespace sandcast::cli

@@ -1,0 +1,46 @@
+// A command's needs, from its words, the knowledge files and the project's own files. Runs nothing from either.
+#pragma once
+
+#include <memory>
+#include <string>
+#include <string_view>
+
+#include "base/disk.hpp"
+#include "model/need.hpp"
+#include "model/site.hpp"
+
+namespace sandcast::infer {
+
+struct Options {
+  std::string user_knowledge_dir;  // on the real disk; a faulty file there is an InputError
+  Environment registries;          // tool to host, from --registry
+  // The environment in which an installed npm or conda is asked for its default registry. Empty: never ask.
+  Environment asking_environment;
+};
+
+struct Command {
+  std::string_view text;
+  std::string cwd;  // empty when not known
+  const Site* site = nullptr;
+  bool disk_is_current = false;  // see shell::Scope
+  // The project's git remotes as training results show them, most seen first, for when there is no checkout to read.
+  const Strings* seen_remotes = nullptr;
+};
+
+// Safe to share between threads. Knowledge is parsed on first use of each program.
+class Engine {
+ public:
+  Engine(const Disk& disk, Options options);
+  ~Engine();
+
+  Inference infer(const Command& command) const;
+
+  // Tools ("npm", "apt", "conda") whose registry a command needed and nothing named.
+  Strings unanswered_registries() const;
+
+ private:
+  struct State;
+  std::unique_ptr<State> state_;
+};
+
+}  // namespace sandcast::infer

@@ -1,0 +1,81 @@
+#include "model/enforced.hpp"
+
+#include "base/glob.hpp"
+#include "base/path.hpp"
+#include "model/host.hpp"
+
+namespace sandcast {
+namespace {
+
+const Entry* deepest_covering(const Entries& entries, std::string_view path) {
+  const Entry* deepest = nullptr;
+  for (const auto& entry : entries) {
+    if (!path_covers(entry.value, path)) continue;
+    if (deepest == nullptr || path::depth(entry.value) > path::depth(deepest->value)) deepest = &entry;
+  }
+  return deepest;
+}
+
+// A wildcard denial is never reopened: it names files wherever they lie.
+bool reopens(const Entry* grant, const Entry* denial) {
+  if (grant == nullptr || (glob::has_wildcard(denial->value) && !path::is_within(grant->value, denial->value))) {
+    return false;
+  }
+  return path::depth(grant->value) > path::depth(denial->value);
+}
+
+Decision port_in(const Entries& ports, std::string_view port) {
+  for (const auto& entry : ports) {
+    if (entry.value == "0" || entry.value == port) return {true, &entry};
+  }
+  return {};
+}
+
+}  // namespace
+
+bool path_covers(std::string_view pattern, std::string_view path) {
+  return path::is_within(path, pattern) || (glob::has_wildcard(pattern) && glob::covers_path(pattern, path));
+}
+
+Decision FileRules::read(std::string_view path) const {
+  const Entry* denial = deepest_covering(hidden, path);
+  if (denial == nullptr) return {true, nullptr};
+  const Entry* exception = deepest_covering(readable, path);
+  if (exception != nullptr && path::depth(exception->value) >= path::depth(denial->value)) return {true, exception};
+  const Entry* grant = deepest_wins ? deepest_covering(writable, path) : nullptr;
+  return reopens(grant, denial) ? Decision{true, grant} : Decision{false, denial};
+}
+
+Decision FileRules::write(std::string_view path) const {
+  if (const Decision seen = read(path); !seen.allowed) return seen;
+  const Entry* grant = deepest_covering(writable, path);
+  const Entry* denial = deepest_covering(read_only, path);
+  if (denial != nullptr && !(deepest_wins && reopens(grant, denial))) return {false, denial};
+  return {grant != nullptr, grant};
+}
+
+Decision NetworkRules::host(std::string_view name, int port) const {
+  if (mode != Mode::listed) return {mode == Mode::open, nullptr};
+  for (const auto& entry : denied) {
+    if (host_matches(entry.value, name, port)) return {false, &entry};
+  }
+  for (const auto& entry : allowed) {
+    if (host_matches(entry.value, name, port)) return {true, &entry};
+  }
+  return {};
+}
+
+Decision NetworkRules::listening(std::string_view port) const {
+  return port_in(listen, port);
+}
+
+Decision NetworkRules::connecting(std::string_view port) const {
+  return port_in(connect, port);
+}
+
+Decision NetworkRules::socket(std::string_view path) const {
+  const Entry* entry = deepest_covering(sockets, path);
+  return {entry != nullptr, entry};
+}
+
+}  // namespace sandcast

@@ -1,0 +1,92 @@
+// What a command asks of a sandbox, and how that is known.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/text.hpp"
+#include "model/invocation.hpp"
+
+namespace sandcast {
+
+enum class NeedKind : std::uint8_t { host, write, read, listen, connect, socket, system };
+std::string_view name_of(NeedKind kind);
+std::optional<NeedKind> need_kind_named(std::string_view name);
+
+// Who chose the target. Only the first two are granted without review: an agent can influence all the others.
+enum class Source : std::uint8_t {
+  tool_default,    // the tool's own cache or download host, git's data folders, temp folders
+  user_config,     // moved by the user's home config, their environment or --registry
+  command_text,    // an operand, option, redirect or variable in the command
+  project_file,    // a script, task, lockfile or config in the project
+  project_origin,  // the project's own git remote or configured registry
+  symlink,         // reached through a link
+  output,          // a denial in a call's result
+};
+std::string_view name_of(Source source);
+
+// How much of a folder a read or write goes through.
+enum class Reach : std::uint8_t {
+  path,       // just this file or folder
+  tree,       // everything below, hidden files too: grep -r, cp -r, tar, rm -r
+  visible,    // what is below but not hidden or ignored by git: rg
+  untracked,  // git takes up or deletes every untracked file below: git add -A, git stash -u, git clean
+};
+
+struct Need {
+  NeedKind kind = NeedKind::write;
+  // host: a bare lower-case name. write, read, socket: an absolute path, where `*` stands for an unresolved part of
+  // a name. listen, connect: a port, "0" for any. system: a short name such as "root" or "apple-events".
+  std::string target;
+  int port = 0;  // of a host; 0 when not known
+  bool hard = true;
+  Source source = Source::command_text;
+  Reach reach = Reach::path;
+
+  bool named = false;       // the command's own words name this path, so a guard on it blocks on purpose
+  bool is_file = false;     // a written path that is a file, not a folder
+  bool upload = false;      // data goes to this host
+  bool to_shell = false;    // what comes from this host is run
+  bool direct = false;      // the client ignores proxy variables: ssh, database clients
+  bool credential = false;  // stands or falls with the user's credentials; see CredentialUse
+  bool own_server = false;  // connect or socket: the same call starts the server
+
+  std::string entry;    // the knowledge entry, such as "go build"; empty for shell syntax
+  std::string words;    // the invocation that has the need, shortened
+  std::string because;  // one line for a person
+
+  bool operator==(const Need&) const = default;
+};
+
+// A part of a command whose needs cannot be told.
+struct Unknown {
+  enum class Kind : std::uint8_t { program, script, target, syntax, limit };
+  Kind kind = Kind::program;
+  std::string what;  // the program or script, the unresolved word, or the limit that was passed
+
+  bool operator==(const Unknown&) const = default;
+};
+std::string_view name_of(Unknown::Kind kind);
+
+// A use of a tool that acts with the user's credentials, and so is better run outside than given them.
+struct CredentialUse {
+  std::string prefix;  // the narrowest subcommand: "gh pr view", "git push"
+  bool asks = true;    // it changes state or runs project code
+
+  bool operator==(const CredentialUse&) const = default;
+};
+
+// All that is known about one command.
+struct Inference {
+  std::vector<Need> needs;
+  std::vector<Unknown> unknowns;
+  std::vector<CredentialUse> credentials;
+  Form form;
+  bool runs_project_code = false;  // through a known build or test tool, and assumed to stay in the project
+  Strings new_worktrees;           // folders that `git worktree add` creates
+};
+
+}  // namespace sandcast

@@ -1,0 +1,75 @@
+#include "model/site.hpp"
+
+#include "base/path.hpp"
+
+namespace sandcast {
+namespace {
+
+std::string xdg_folder(const Site& site, std::string_view variable, std::string_view fallback) {
+  const std::string moved = value_of(site.environment, variable);
+  return path::join(path::is_absolute(moved) ? moved : path::join(site.home, fallback), "sandcast");
+}
+
+}  // namespace
+
+std::string_view name_of(Platform platform) {
+  return platform == Platform::macos ? "macos" : "linux";
+}
+
+std::optional<Platform> platform_named(std::string_view name) {
+  if (name == "linux") return Platform::linux_os;
+  if (name == "macos") return Platform::macos;
+  return std::nullopt;
+}
+
+Platform this_platform() {
+#ifdef __APPLE__
+  return Platform::macos;
+#else
+  return Platform::linux_os;
+#endif
+}
+
+std::string Site::absolute(std::string_view portable_path) const {
+  if (path::is_within(portable_path, "~")) return path::normalize(home + std::string(portable_path.substr(1)));
+  return path::join(project(), portable_path);
+}
+
+std::string Site::portable(std::string_view absolute_path) const {
+  const auto below = [&](const std::string& root, const std::string& sign) {
+    return absolute_path == root ? sign : sign + "/" + path::relative(absolute_path, root);
+  };
+  if (path::is_within(absolute_path, project()) && !path::is_within(home, project())) return below(project(), ".");
+  if (path::is_within(absolute_path, home) && home != "/") return below(home, "~");
+  return std::string(absolute_path);
+}
+
+std::string Site::state_dir() const {
+  return xdg_folder(*this, "XDG_STATE_HOME", ".local/state");
+}
+
+std::string Site::config_dir() const {
+  return xdg_folder(*this, "XDG_CONFIG_HOME", ".config");
+}
+
+Site site_at(const Disk& disk, Platform platform, const std::string& home, const std::string& workspace,
+             Environment environment) {
+  Site site{.platform = platform, .home = home, .workspace = workspace, .environment = std::move(environment)};
+  site.on_disk = disk.is_directory(workspace);
+  site.repository = site.on_disk ? find_repository(disk, workspace)
+                                 : Repository{workspace, path::join(workspace, ".git"), path::join(workspace, ".git")};
+  return site;
+}
+
+std::string_view temp_stand_in(Platform platform) {
+  return platform == Platform::macos ? "/var/folders/TMPDIR" : "/tmp/TMPDIR";
+}
+
+std::string without_private(std::string_view path, Platform platform) {
+  const bool aliased =
+      platform == Platform::macos && (path::is_within(path, "/private/tmp") || path::is_within(path, "/private/var") ||
+                                      path::is_within(path, "/private/etc"));
+  return std::string(aliased ? path.substr(std::string_view("/private").size()) : path);
+}
+
+}  // namespace sandcast

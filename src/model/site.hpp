@@ -1,0 +1,51 @@
+// Where commands run: one workspace of one user on one platform. Paths are as the logs record them.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "base/git.hpp"
+#include "base/text.hpp"
+
+namespace sandcast {
+
+// `linux` is a macro in GNU dialects.
+enum class Platform { linux_os, macos };
+
+std::string_view name_of(Platform platform);
+std::optional<Platform> platform_named(std::string_view name);
+Platform this_platform();
+
+struct Site {
+  Platform platform = Platform::linux_os;
+  std::string home;
+  std::string workspace;  // the folder the agent starts in, which its sandbox leaves writable
+  // The repository around the workspace. For a workspace that is not on this disk, an ordinary one is assumed.
+  std::optional<Repository> repository;
+  bool on_disk = false;     // false for a history from another machine: a missing file then proves nothing
+  Environment environment;  // the user's variables (XDG_*, CODEX_HOME, PATH...); empty for another machine
+
+  // The repository's root, else the workspace.
+  const std::string& project() const { return repository ? repository->root : workspace; }
+
+  // Portable paths start with "~" (the home) or "." (the project); any other path is absolute.
+  std::string absolute(std::string_view portable_path) const;
+  std::string portable(std::string_view absolute_path) const;
+
+  // Where sandcast keeps backups, accepted policies and journals: outside every project, and write-guarded.
+  std::string state_dir() const;
+  // Where the user's own knowledge files lie, below "knowledge".
+  std::string config_dir() const;
+};
+
+Site site_at(const Disk& disk, Platform platform, const std::string& home, const std::string& workspace,
+             Environment environment);
+
+// What $TMPDIR stands for during inference. Each enforcer sets its own, so the judge swaps in the real one.
+std::string_view temp_stand_in(Platform platform);
+
+// On macOS /tmp, /var and /etc are links into /private. Rules and needs both use the short spelling.
+std::string without_private(std::string_view path, Platform platform);
+
+}  // namespace sandcast

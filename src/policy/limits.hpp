@@ -1,0 +1,22 @@
+// The limits of rules/limits.toml: what is never granted, and which hosts deserve a warning.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "model/policy.hpp"
+
+namespace sandcast::policy {
+
+// Why this grant can never be made, whoever asks: it is malformed, guarded, a whole home or container folder,
+// a wildcard or metadata host, or a general program run outside by wildcard. Nothing when it may be.
+std::optional<std::string> why_never(const Rule& grant, const Site& site, const Policy& guards);
+
+// How data could leave through this host, if it is known to take uploads.
+std::optional<std::string> upload_channel(std::string_view host);
+
+// A tunnel, paste or webhook site: made for receiving data.
+bool is_drop_site(std::string_view host);
+
+}  // namespace sandcast::policy

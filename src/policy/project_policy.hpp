@@ -1,0 +1,20 @@
+// A project's sandcast.toml, and whether the user has accepted it. One that came with a clone or a pull has not been.
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "base/disk.hpp"
+#include "policy/policy_file.hpp"
+
+namespace sandcast::policy {
+
+struct ProjectPolicy {
+  std::string path;
+  PolicyFile file;
+  bool trusted = false;  // until then only its guards and refusals count
+};
+
+std::optional<ProjectPolicy> load_project_policy(const Site& site, const Disk& disk);
+
+}  // namespace sandcast::policy

@@ -1,0 +1,21 @@
+// The one judge: every forecast, in every subcommand, comes from here.
+#pragma once
+
+#include <optional>
+
+#include "model/enforced.hpp"
+#include "model/verdict.hpp"
+
+namespace sandcast::replay {
+
+// `guards` are the policy's guards with absolute paths, as `hidden` and `read_only`. They tell a block on purpose
+// from a missing grant; whether a path is denied is up to `enforced` alone.
+Judgement judge(const Inference& inference, const Enforced& enforced, const FileRules& guards);
+
+// Nothing when the need is met.
+std::optional<DeniedNeed> judge_need(const Need& need, const Enforced& enforced, const FileRules& guards);
+
+// A policy's guards in the form that the judge takes.
+FileRules guard_paths(const Policy& policy, const Site& site);
+
+}  // namespace sandcast::replay

@@ -1,0 +1,91 @@
+// Runs a command under an Enforced, the same value that the judge reads, so that forecast and kernel share one input.
+// Linux uses namespaces and seccomp, macOS uses Seatbelt; on both, the only way out is the proxy.
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <string>
+#include <vector>
+
+#include "base/text.hpp"
+#include "model/enforced.hpp"
+#include "model/host.hpp"
+
+namespace sandcast::sandbox {
+
+// 0 is no limit.
+struct Limits {
+  std::uint64_t processes = 0;     // threads count too
+  std::uint64_t memory_bytes = 0;  // of each process
+  std::uint64_t cpu_seconds = 0;   // of each process
+};
+
+// How the proxy reaches a host that the policy allows.
+struct Routes {
+  std::string http_upstream;   // "http://[user:password@]host:port"; empty: dial directly
+  std::string https_upstream;  // the same, for tunnels
+  Strings bypass;              // entries of NO_PROXY
+  // Host names that are served by a stand-in on this port of 127.0.0.1, and never resolved; "*" is every other host.
+  // The policy still decides first. This is how probes pass the proxy with no internet.
+  std::map<std::string, int, std::less<>> stand_ins;
+};
+
+// The upstream proxy that these variables name (HTTPS_PROXY, HTTP_PROXY, ALL_PROXY, NO_PROXY, in either case).
+Routes routes_from(const Environment& environment);
+
+struct Request {
+  Strings argv;             // argv[0] is looked up on the PATH of `environment`
+  std::string cwd;          // absolute
+  Environment environment;  // before secrets are dropped and TMPDIR and the proxy variables are set
+  std::string state_dir;    // holds the journal of placeholders; see Site::state_dir
+  Routes routes;
+  Limits limits;
+
+  // False: the command shares our standard streams and terminal, and gets the signals sent to us.
+  // True: it reads /dev/null, and its output is returned. Several threads may then run commands at once.
+  bool capture = false;
+  int timeout_ms = 0;  // 0: none
+
+  bool ephemeral = false;  // writes go to an overlay that is thrown away; Linux only
+  std::string keep_dir;    // where an ephemeral run's new and changed files are saved
+};
+
+// One connection that the sandbox decided on.
+struct Connection {
+  enum class Result : std::uint8_t {
+    allowed,
+    unlisted,         // no rule allows it
+    private_address,  // a listed name that resolves to an address that the policy does not list
+    unreachable,      // allowed, but it could not be resolved or dialled
+  };
+  Endpoint to;  // a Unix socket has its path as the host, and no port
+  Result result = Result::allowed;
+  std::string detail;     // the rule that allows it, the refused address, or the network's error
+  std::size_t count = 1;  // identical decisions are listed once
+};
+
+// What an ephemeral run would have done to one path.
+struct Change {
+  enum class Kind : std::uint8_t { added, modified, deleted };
+  Kind kind = Kind::added;
+  std::string path;
+
+  bool operator==(const Change&) const = default;
+};
+
+struct Outcome {
+  int status = 0;  // 128 + N after signal N; 126 or 127 when the program could not be started
+  int signal = 0;  // that N
+  bool timed_out = false;
+  std::string out;  // when captured
+  std::string err;
+  std::vector<Connection> connections;
+  std::string replaced_guard;  // the command was stopped because something outside replaced this guarded path
+  std::vector<Change> changes;
+};
+
+// Returns once the command and all that it started have ended. If any part of the sandbox cannot be set up, the
+// command does not run, and the InputError gives the remedy.
+Outcome run(const Enforced& enforced, const Request& request);
+
+}  // namespace sandcast::sandbox

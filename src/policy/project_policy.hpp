@@ -3,6 +3,7 @@
 
 #include <optional>
 #include <string>
+#include <string_view>
 
 #include "base/disk.hpp"
 #include "policy/policy_file.hpp"
@@ -16,5 +17,12 @@ struct ProjectPolicy {
 };
 
 std::optional<ProjectPolicy> load_project_policy(const Site& site, const Disk& disk);
+
+// The file, in the user's state folder, whose presence says that they accepted this content for this repository.
+struct Acceptance {
+  std::string path;
+  std::string content;
+};
+Acceptance acceptance_of(const Site& site, std::string_view policy_text);
 
 }  // namespace sandcast::policy

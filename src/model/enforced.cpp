@@ -1,5 +1,7 @@
 #include "model/enforced.hpp"
 
+#include <algorithm>
+
 #include "base/glob.hpp"
 #include "base/path.hpp"
 #include "model/host.hpp"
@@ -34,7 +36,13 @@ Decision port_in(const Entries& ports, std::string_view port) {
 }  // namespace
 
 bool path_covers(std::string_view pattern, std::string_view path) {
-  return path::is_within(path, pattern) || (glob::has_wildcard(pattern) && glob::covers_path(pattern, path));
+  // The judge asks this for every need and entry, and nearly all pairs part at an ordinary character.
+  const auto parting = std::mismatch(pattern.begin(), pattern.end(), path.begin(), path.end()).first;
+  if (parting == pattern.end()) return path::is_within(path, pattern);
+  const auto shared = static_cast<std::size_t>(parting - pattern.begin());
+  const bool at_wildcard = *parting == '*' || *parting == '?' || *parting == '[' || pattern.substr(shared, 2) == "/*";
+  return (at_wildcard || pattern.substr(0, shared).find('*') != std::string_view::npos) &&
+         glob::covers_path(pattern, path);
 }
 
 Decision FileRules::read(std::string_view path) const {

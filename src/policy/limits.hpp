@@ -13,6 +13,9 @@ namespace sandcast::policy {
 // a wildcard or metadata host, or a general program run outside by wildcard. Nothing when it may be.
 std::optional<std::string> why_never(const Rule& grant, const Site& site, const Policy& guards);
 
+// Whether a command is one of the filters with nothing but harmless options: `head -5`, `wc -l`.
+bool is_plain_filter(const Strings& words);
+
 // How data could leave through this host, if it is known to take uploads.
 std::optional<std::string> upload_channel(std::string_view host);
 

@@ -1,0 +1,184 @@
+#include "policy/limits.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "base/glob.hpp"
+#include "base/path.hpp"
+#include "base/secrets.hpp"
+#include "model/enforced.hpp"
+#include "model/host.hpp"
+#include "policy/guards.hpp"
+#include "policy/rules.hpp"
+
+namespace sandcast::policy {
+namespace {
+
+using Refusal = std::optional<std::string>;
+constexpr auto none = std::string_view::npos;
+constexpr std::size_t max_target_bytes = 1024;
+
+bool matches_any(const Strings& patterns, std::string_view host) {
+  return std::any_of(patterns.begin(), patterns.end(), [&](const auto& p) { return host_matches(p, host, 0); });
+}
+
+// Case counts for nothing on macOS, whose disks usually ignore it.
+std::string comparable(const std::string& path, const Site& site) {
+  return site.platform == Platform::macos ? without_private(text::lower(path), site.platform) : path;
+}
+
+bool is_any_home(std::string_view path) {
+  return path::depth(path) == 2 && text::is_one_of(text::lower(path::parent(path)), {"/home", "/users"});
+}
+
+// The same folder in our own home, for a path in anyone's.
+std::string as_if_ours(const std::string& path, const Site& site) {
+  if (path::is_within(path, site.home)) return path;
+  for (std::string folder = path; folder != "/"; folder = path::parent(folder)) {
+    if (is_any_home(folder) || folder == "/root") return path::rebase(path, folder, site.home);
+  }
+  return path;
+}
+
+Refusal host_refusal(std::string_view target) {
+  if (text::contains(target, "*")) return "a wildcard host allows sites that anyone can register";
+  const auto endpoint = parse_endpoint(target);
+  if (!endpoint || !is_valid_host(endpoint->host)) return "it is not a host name";
+  const HostClass kind = classify_host(endpoint->host);
+  if (kind == HostClass::metadata || kind == HostClass::link_local) {
+    return "a cloud metadata or link-local address hands out the machine's credentials";
+  }
+  return std::nullopt;
+}
+
+Refusal container_refusal(const std::string& absolute, const Site& site) {
+  const std::string ours = comparable(as_if_ours(absolute, site), site);
+  for (const auto& container : limits().containers.list) {
+    if (ours == comparable(site.absolute(container), site)) return limits().containers.reason;
+  }
+  if (path::is_within(site.home, absolute) && !text::is_one_of(absolute, limits().temp_folders.list)) {
+    return limits().containers.reason;
+  }
+  return std::nullopt;
+}
+
+Refusal write_refusal(const std::string& absolute, const Site& site, const Policy& guards) {
+  if (auto refusal = container_refusal(absolute, site)) return refusal;
+  const std::string place = comparable(absolute, site);
+  // Guards inside these stay in force beside the grant.
+  const bool may_hold_guards = path::is_within(absolute, site.project()) ||
+                               text::is_one_of(absolute, limits().temp_folders.list) ||
+                               (site.repository && path::is_within(absolute, site.repository->common_dir));
+  for (const auto& guard : guards.rules()) {
+    if (guard.kind != RuleKind::deny_read && guard.kind != RuleKind::deny_write) continue;
+    const std::string guarded = comparable(site.absolute(guard.target), site);
+    if (path_covers(guarded, place)) return "it is guarded: " + guard.reason;
+    // Guards on other checkouts are there because of the grant above them, on a folder of worktrees.
+    if (!may_hold_guards && path::is_within(guarded, place) && guard.reason != other_checkout_reason &&
+        !path::is_within(site.absolute(guard.target), site.project())) {
+      return fmt::format("it holds {}, which is guarded; name a folder inside it", guard.target);
+    }
+  }
+  if (path::is_within(absolute, site.project())) return std::nullopt;
+  for (const auto& name : limits().guarded_names.list) {
+    if (text::contains(place + "/", comparable("/" + name + "/", site))) return limits().guarded_names.reason;
+  }
+  for (const auto& folder : limits().system_folders.list) {
+    if (path::is_within(place, comparable(site.absolute(folder), site))) return limits().system_folders.reason;
+  }
+  return std::nullopt;
+}
+
+Refusal path_refusal(const Rule& grant, const Site& site, const Policy& guards) {
+  const std::string_view target = grant.target;
+  if (!path::is_absolute(target) && !path::is_within(target, "~") && !path::is_within(target, ".")) {
+    return "a path must start with /, ~/ or ./";
+  }
+  if (glob::has_wildcard(target)) return "a wildcard in a path could match what is not meant";
+  const std::string absolute = site.absolute(target);
+  if (grant.kind == RuleKind::write) return write_refusal(absolute, site, guards);
+  if (text::is_one_of(absolute, limits().temp_folders.list)) return "it holds other programs' sockets too";
+  return container_refusal(absolute, site);
+}
+
+Refusal exclusion_refusal(std::string_view target) {
+  const bool is_prefix = target.ends_with(" *");
+  const std::string_view command = is_prefix ? target.substr(0, target.size() - 2) : target;
+  const Strings words = text::words(command);
+  constexpr std::string_view plain = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789 _-+.";
+  if (words.empty() || command.find_first_not_of(plain) != none || text::join(words, " ") != command) {
+    return "an exclusion must be plain words, with at most a final *";
+  }
+  if (text::is_one_of(words[0], limits().filters.list)) {
+    if (!is_prefix && is_plain_filter(words)) return std::nullopt;
+    return "given a file, it would read secrets outside the sandbox";
+  }
+  const std::string family = words[0].substr(0, words[0].find_last_not_of("0123456789.") + 1);
+  if (text::is_one_of(words[0], limits().general_programs.list) ||
+      text::is_one_of(family, limits().general_programs.list)) {
+    return limits().general_programs.reason;
+  }
+  if (is_prefix && (words.size() == 1 || words[1].starts_with('-'))) {
+    return "a whole program is too wide; name a subcommand";
+  }
+  return std::nullopt;
+}
+
+// Valid UTF-8 without control characters, which would need escapes that not every enforcer reads alike.
+bool is_plain_text(std::string_view text) {
+  for (std::size_t length = 0; !text.empty(); text.remove_prefix(length)) {
+    length = text::utf8_length(text);
+    const auto first = static_cast<unsigned char>(text[0]);
+    if (length == 0 || first < 0x20 || first == 0x7F) return false;
+    if (first == 0xC2 && static_cast<unsigned char>(text[1]) < 0xA0) return false;
+  }
+  return true;
+}
+
+}  // namespace
+
+std::optional<std::string> why_never(const Rule& grant, const Site& site, const Policy& guards) {
+  if (is_guard(grant.kind)) return std::nullopt;
+  if (grant.target.size() > max_target_bytes || !is_plain_text(grant.target)) {
+    return "it is too long or holds control characters";
+  }
+  if (grant.kind != RuleKind::host && mask_secrets(grant.target) != grant.target) return "it seems to hold a secret";
+  switch (grant.kind) {
+    case RuleKind::host: return host_refusal(grant.target);
+    case RuleKind::write:
+    case RuleKind::socket: return path_refusal(grant, site, guards);
+    case RuleKind::outside: return exclusion_refusal(grant.target);
+    default: break;
+  }
+  const auto port = text::to_integer(grant.target).value_or(-1);
+  return port < 0 || port > 65535 ? Refusal("it is not a port number") : std::nullopt;
+}
+
+bool is_plain_filter(const Strings& words) {
+  if (words.empty() || !text::is_one_of(words[0], limits().filters.list)) return false;
+  for (std::size_t i = 1; i < words.size(); ++i) {
+    const std::string& word = words[i];
+    // A bare number is a file name anywhere else.
+    const bool takes_number = words[0] == "sleep" || (text::is_one_of(words[0], {"head", "tail"}) &&
+                                                      text::is_one_of(words[i - 1], {"-n", "-c"}));
+    const bool is_number = !word.empty() && word.find_first_not_of("+0123456789") == none;
+    const bool is_option = word.size() > 1 && word[0] == '-' && word.find_first_not_of("0123456789nclrwu", 1) == none;
+    if (!is_option && !(takes_number && is_number)) return false;
+  }
+  return true;
+}
+
+std::optional<std::string> upload_channel(std::string_view host) {
+  if (is_drop_site(host)) return "is " + limits().drop_sites.reason;
+  for (const auto& group : limits().uploads) {
+    if (matches_any(group.list, host)) return group.reason;
+  }
+  return std::nullopt;
+}
+
+bool is_drop_site(std::string_view host) {
+  return matches_any(limits().drop_sites.list, host);
+}
+
+}  // namespace sandcast::policy

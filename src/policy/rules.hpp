@@ -1,0 +1,38 @@
+// The contents of rules/, parsed once.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "model/policy.hpp"
+
+namespace sandcast::policy {
+
+struct GuardRow {
+  Rule rule;
+  std::optional<Platform> platform;
+  std::string cost;
+};
+
+struct ReasonedList {
+  std::string reason;
+  Strings list;
+};
+
+struct Limits {
+  ReasonedList containers;
+  ReasonedList system_folders;
+  ReasonedList guarded_names;
+  ReasonedList temp_folders;
+  ReasonedList general_programs;
+  ReasonedList filters;
+  ReasonedList always_ask;
+  ReasonedList drop_sites;
+  std::vector<ReasonedList> uploads;
+};
+
+const std::vector<GuardRow>& guard_rows();
+const Limits& limits();
+
+}  // namespace sandcast::policy

@@ -1,0 +1,68 @@
+#include "replay/approvals.hpp"
+
+#include <algorithm>
+
+#include "replay/exclusion.hpp"
+
+namespace sandcast::replay {
+namespace {
+
+// The commands that Claude Code was seen to run with no prompt.
+bool is_read_only(const Form::Part& part) {
+  const Strings& words = part.words;
+  if (words.empty() || part.file_redirect || part.substitution || !part.assignments.empty()) return false;
+  const std::string_view second = words.size() > 1 ? std::string_view(words[1]) : std::string_view();
+  if (words[0] == "git") {
+    return text::is_one_of(second, {"status", "diff", "log", "show", "branch", "rev-parse", "ls-files", "blame"});
+  }
+  if (words[0] == "sed") return second == "-n";
+  if (words[0] == "find") return !text::is_one_of("-delete", words) && !text::is_one_of("-exec", words);
+  return text::is_one_of(words[0],
+                         {"ls",     "cat",   "head", "tail",  "wc",   "grep",  "rg",  "sort", "cut",    "diff",
+                          "stat",   "file",  "du",   "df",    "tree", "which", "pwd", "echo", "printf", "date",
+                          "whoami", "uname", "ps",   "sleep", "true", "test",  "jq",  "cd"});
+}
+
+template <class Test>
+bool any_part(const Form& form, Test test) {
+  return std::any_of(form.parts.begin(), form.parts.end(), test);
+}
+
+bool needs_permission(const Form& form, const Escapes& escapes) {
+  return form.compound || form.doubtful || any_part(form, [&](const Form::Part& part) {
+           return !is_read_only(part) && !is_listed(compared_words(part, escapes.dialect), escapes.approved);
+         });
+}
+
+// The forms for which Claude Code asks even when sandboxed commands are approved automatically.
+bool defeats_auto_allow(const Form& form) {
+  return form.doubtful || any_part(form, [&](const Form::Part& part) {
+           if (!part.assignments.empty() || (part.here_document && part.file_redirect)) return true;
+           if (form.compound && part.expansion) return true;
+           return !part.words.empty() &&
+                  (text::is_one_of(part.words[0], {"export", "eval"}) || part.words[0].starts_with('$'));
+         });
+}
+
+}  // namespace
+
+bool asked_before(const Call& call, const Form& form, const Escapes& today) {
+  if (call.approval != Approval::unrecorded) return call.approval == Approval::by_person;
+  if (call.prompts_off) return false;
+  return call.escalated || (call.agent != Agent::codex && needs_permission(form, today));
+}
+
+bool asks_under(const Call& call, const Form& form, const Judgement& judgement, const Escapes& escapes) {
+  if (call.prompts_off) return false;
+  if (judgement.verdict == Verdict::breaks && judgement.recovery == Recovery::approve) return true;
+  const auto is_asked = [&](const Form::Part& part) {
+    return is_listed(compared_words(part, escapes.dialect), escapes.asked);
+  };
+  if (any_part(form, is_asked)) return true;
+  if (escapes.dialect == Escapes::Dialect::codex) return false;
+  // A sandbox adds no prompt of its own to a command that had none.
+  if (!asked_before(call, form, escapes)) return false;
+  return judgement.verdict == Verdict::outside || !escapes.auto_allow || defeats_auto_allow(form);
+}
+
+}  // namespace sandcast::replay

@@ -25,7 +25,7 @@ sandcast_module(analysis LINKS sandcast_history sandcast_infer sandcast_policy s
 sandcast_module(apply LINKS sandcast_policy sandcast_targets PRIVATE json)
 sandcast_module(sandbox LINKS sandcast_model PRIVATE asio seccomp)
 sandcast_module(verify LINKS sandcast_analysis sandcast_sandbox PRIVATE json asio)
-sandcast_module(audit LINKS sandcast_analysis sandcast_sandbox PRIVATE json toml)
+sandcast_module(audit LINKS sandcast_analysis PRIVATE json toml PkgConfig::yaml)
 sandcast_module(report LINKS sandcast_apply sandcast_verify sandcast_audit PRIVATE json EMBED src/report/page)
 sandcast_module(cli LINKS sandcast_report PRIVATE CLI11::CLI11)
 
@@ -33,6 +33,7 @@ target_compile_definitions(sandcast_cli PRIVATE SANDCAST_VERSION="${PROJECT_VERS
 
 add_executable(sandcast src/main.cpp)
 target_link_libraries(sandcast PRIVATE sandcast_cli)
+include(Packaging)
 
 if(SANDCAST_TESTS)
   enable_testing()

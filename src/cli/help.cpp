@@ -38,6 +38,7 @@ std::string overview(const std::vector<Command>& commands) {
          "  sandcast inspect -- 'npm install'   # what one command needs\n"
          "  sandcast apply                      # write the policy to your agent's config, after a diff\n\n"
          "`sandcast COMMAND --help` lists a command's options.\n"
+         "`sandcast --generate man|bash|zsh|fish` prints the man page or a shell's completions.\n"
          "Exit status: 0 done, 1 a check or probe failed, 2 usage or input error.\n";
 }
 

@@ -8,6 +8,7 @@
 #include "cli/commands.hpp"
 #include "cli/console.hpp"
 #include "cli/help.hpp"
+#include "cli/manual.hpp"
 
 namespace sandcast::cli {
 namespace {
@@ -95,6 +96,13 @@ int run_command_line(Strings arguments) {
   if (text::is_one_of(first, {"--help", "-h", "help", "--version"})) {
     print(first == "--version" ? "sandcast " SANDCAST_VERSION "\n" : overview(commands));
     return exit_done;
+  }
+  if (first == "--generate") {
+    const auto print_file = [&] {
+      print(generate(arguments.size() == 2 ? arguments[1] : "", commands));
+      return exit_done;
+    };
+    return run({.run = print_file}, {});
   }
   if (first.empty() || first.starts_with('-')) return run(commands.at(0), arguments);
   for (const auto& command : commands) {

@@ -1,0 +1,27 @@
+// The few facts that are kept from a command's output: what a sandbox denied, and which git remotes it shows.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string_view>
+
+#include "history/log.hpp"
+
+namespace sandcast::history {
+
+// Whether the call ran in a sandbox. "Permission denied" and a failed look-up are everyday errors outside one.
+enum class Sandboxed : std::uint8_t { no, unknown, yes };
+
+// Set `failed` first: what a successful `cat` or `grep` prints is a file's text, not a denial.
+void learn_from_output(Log& log, Call& call, std::string_view output, Sandboxed sandboxed);
+
+// Marks the call as denied and keeps the target, if it is well formed and new.
+void add_denial(Call& call, Denial denial);
+
+// The number that follows the first `label`.
+std::optional<std::int64_t> number_after(std::string_view text, std::string_view label);
+
+bool contains_any(std::string_view text, std::initializer_list<std::string_view> parts);
+bool starts_with_any(std::string_view text, std::initializer_list<std::string_view> starts);
+
+}  // namespace sandcast::history

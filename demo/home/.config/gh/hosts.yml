@@ -1,0 +1,3 @@
+github.com:
+    oauth_token: sample-not-a-real-token
+    git_protocol: ssh

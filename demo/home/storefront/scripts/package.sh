@@ -1,0 +1,4 @@
+#!/bin/sh
+set -e
+rm -f build.zip
+zip -qr build.zip .next public package.json

@@ -1,0 +1,217 @@
+#include "policy/synthesis.hpp"
+
+#include <algorithm>
+#include <iterator>
+
+#include "base/path.hpp"
+#include "policy/guards.hpp"
+#include "policy/limits.hpp"
+#include "policy/review.hpp"
+
+namespace sandcast::policy {
+namespace {
+
+constexpr std::size_t max_entries_named = 8;
+
+int rank_of(Source source) {
+  switch (source) {
+    case Source::tool_default: return 0;
+    case Source::user_config: return 1;
+    case Source::project_origin: return 2;
+    case Source::command_text: return 3;
+    case Source::project_file: return 4;
+    case Source::symlink: return 5;
+    default: return 6;
+  }
+}
+
+// Hard needs speak for a rule before soft ones, and among them the most trustworthy source.
+bool speaks_for(const Wish& wish, const Evidence& evidence) {
+  return wish.hard != evidence.hard ? wish.hard : rank_of(wish.source) < rank_of(evidence.source);
+}
+
+void merge(Demand& into, const Demand& other) {
+  Evidence& evidence = into.evidence;
+  std::vector<std::size_t> calls;
+  std::set_union(evidence.calls.begin(), evidence.calls.end(), other.evidence.calls.begin(), other.evidence.calls.end(),
+                 std::back_inserter(calls));
+  evidence.first = evidence.calls.empty() ? other.evidence.first : std::min(evidence.first, other.evidence.first);
+  evidence.last = std::max(evidence.last, other.evidence.last);
+  evidence.calls = std::move(calls);
+  evidence.hard = evidence.hard || other.evidence.hard;
+  for (const auto& entry : other.evidence.entries) {
+    if (evidence.entries.size() < max_entries_named) text::add_once(evidence.entries, entry);
+  }
+  into.sessions.insert(other.sessions.begin(), other.sessions.end());
+  evidence.sessions = std::max({evidence.sessions, other.evidence.sessions, into.sessions.size()});
+}
+
+bool is_named_for_worktrees(const std::string& folder) {
+  return text::contains(text::lower(path::basename(folder)), "worktrees");
+}
+
+// What to offer for a write into another checkout: its parent when that holds worktrees and nothing else.
+std::optional<std::string> worktree_place(const std::string& written, const std::set<std::string>& roots,
+                                          const Site& site, const Disk& disk) {
+  const std::string project_name = text::lower(path::basename(site.project()));
+  for (std::string folder = written; folder != "/" && !path::is_within(site.project(), folder);
+       folder = path::parent(folder)) {
+    const std::string parent = path::parent(folder);
+    if (roots.contains(folder)) {
+      const Strings siblings = disk.list(parent);
+      const bool only_worktrees =
+          siblings.size() > 1 && std::all_of(siblings.begin(), siblings.end(), [&](const auto& name) {
+            return name.starts_with('.') ? !disk.is_directory(path::join(parent, name))
+                                         : roots.contains(path::join(parent, name));
+          });
+      const bool offers_parent =
+          (only_worktrees || is_named_for_worktrees(parent)) && !path::is_within(site.project(), parent);
+      return offers_parent ? parent : folder;
+    }
+    // Worktree managers name the folder after the project: app.worktrees, app__worktrees.
+    if (is_named_for_worktrees(folder) && text::lower(path::basename(folder)).starts_with(project_name)) return folder;
+  }
+  return std::nullopt;
+}
+
+bool is_covered_by(const Rule& rule, const Rule& wider) {
+  if (rule.kind != wider.kind || rule.target == wider.target) return false;
+  if (rule.kind == RuleKind::write) return rule.target != git_data && path::is_within(rule.target, wider.target);
+  if (rule.kind == RuleKind::host) return rule.target.starts_with(wider.target + ":");
+  if (rule.kind == RuleKind::outside) {
+    return wider.target.ends_with(" *") && rule.target.starts_with(wider.target.substr(0, wider.target.size() - 1)) &&
+           (wider.asks || !rule.asks);
+  }
+  return (rule.kind == RuleKind::listen || rule.kind == RuleKind::connect) && wider.target == "0";
+}
+
+// Drops items that a wider one makes pointless: one in the policy, or one that waits for the same decision.
+void drop_covered(std::vector<Item>& items) {
+  std::map<std::pair<RuleKind, std::string_view>, const Item*> by_target;
+  for (const auto& item : items) by_target[{item.rule.kind, item.rule.target}] = &item;
+  const auto is_pointless = [&](const Item& item) {
+    if (item.standing == Item::Standing::never || item.standing == Item::Standing::refused) return false;
+    const std::string_view target = item.rule.target;
+    Strings wider_targets{"0"};
+    for (auto cut = target.find_first_of("/: ", 1); cut != std::string_view::npos;
+         cut = target.find_first_of("/: ", cut + 1)) {
+      wider_targets.push_back(std::string(target.substr(0, cut)) + (target[cut] == ' ' ? " *" : ""));
+    }
+    return std::any_of(wider_targets.begin(), wider_targets.end(), [&](const std::string& wider_target) {
+      const auto found = by_target.find({item.rule.kind, wider_target});
+      if (found == by_target.end() || !is_covered_by(item.rule, found->second->rule)) return false;
+      const Item& wider = *found->second;
+      const bool waits_too =
+          wider.standing == Item::Standing::pending && !item.in_policy() && (wider.recommended || !item.recommended);
+      return wider.in_policy() || waits_too;
+    });
+  };
+  std::vector<Item> kept;
+  std::copy_if(items.begin(), items.end(), std::back_inserter(kept),
+               [&](const Item& item) { return !is_pointless(item); });
+  items = std::move(kept);
+}
+
+}  // namespace
+
+std::string_view name_of(Item::Standing standing) {
+  constexpr std::array names{"granted", "accepted", "pending", "refused", "never"};
+  return names.at(static_cast<std::size_t>(standing));
+}
+
+bool names_rule(const Strings& ids, const Rule& rule, const Site& site) {
+  return !ids.empty() && (text::is_one_of(rule.portable_id(), ids) || text::is_one_of(rule.id(site), ids));
+}
+
+void Synthesis::observe(std::size_t position, const Call& call, const std::vector<Wish>& wishes,
+                        const Strings& new_worktrees) {
+  new_worktrees_.insert(new_worktrees.begin(), new_worktrees.end());
+  for (const auto& wish : wishes) {
+    const auto [place, is_new] = demands_.try_emplace({wish.rule.kind, wish.rule.target});
+    Demand& demand = place->second;
+    Evidence& evidence = demand.evidence;
+    if (is_new) {
+      demand.rule = wish.rule;
+      evidence.first = call.time;
+    }
+    if (is_new || speaks_for(wish, evidence)) {
+      evidence.source = wish.source;
+      demand.rule.reason = wish.rule.reason;
+    }
+    demand.rule.asks = demand.rule.asks || wish.rule.asks;
+    demand.rule.is_file = demand.rule.is_file && wish.rule.is_file;
+    const bool is_default = wish.source == Source::tool_default || wish.source == Source::user_config;
+    demand.by_default = demand.by_default || (is_default && (wish.hard || wish.rule.kind != RuleKind::host));
+    evidence.hard = evidence.hard || wish.hard;
+    demand.upload = demand.upload || wish.upload;
+    demand.to_shell = demand.to_shell || wish.to_shell;
+    if (evidence.calls.empty() || evidence.calls.back() != position) evidence.calls.push_back(position);
+    evidence.last = call.time;
+    if (!wish.entry.empty() && evidence.entries.size() < max_entries_named)
+      text::add_once(evidence.entries, wish.entry);
+    if (wish.source != Source::output && wish.source != Source::symlink) demand.sessions.insert(call.session);
+    evidence.sessions = std::max<std::size_t>(demand.sessions.size(), 1);
+  }
+}
+
+Synthesis::Demands Synthesis::with_worktrees_merged(const Site& site, const Disk& disk) const {
+  std::set<std::string> roots = new_worktrees_;
+  if (site.on_disk && site.repository) {
+    for (auto& root : worktrees_of(disk, *site.repository)) roots.insert(std::move(root));
+  }
+  Demands merged;
+  for (const auto& [key, demand] : demands_) {
+    const bool is_chosen_write = key.first == RuleKind::write && !demand.by_default &&
+                                 rank_of(demand.evidence.source) < rank_of(Source::symlink);
+    const auto place = is_chosen_write ? worktree_place(site.absolute(key.second), roots, site, disk) : std::nullopt;
+    const Rule rule =
+        place ? Rule{.kind = RuleKind::write, .target = site.portable(*place), .reason = "worktrees of this project"}
+              : demand.rule;
+    const auto [entry, is_new] = merged.try_emplace({rule.kind, rule.target}, demand);
+    if (!is_new) merge(entry->second, demand);
+    if (!place) continue;
+    entry->second.rule = rule;
+    entry->second.is_worktree = true;
+  }
+  return merged;
+}
+
+Proposal Synthesis::propose(const Decisions& decisions, const Site& site, const Disk& disk) const {
+  Policy guards = guards_for(site, disk);
+  for (const auto& rule : decisions.stored.rules()) {
+    if (is_guard(rule.kind)) guards.add(rule);
+  }
+  const auto refusal_of = [&](const Rule& rule) {
+    // In a linked worktree "./.git" is a guarded file, and the rule stands for the main repository's data.
+    return rule.kind == RuleKind::write && rule.target == git_data ? std::nullopt : why_never(rule, site, guards);
+  };
+
+  Proposal proposal;
+  for (const auto& [key, demand] : with_worktrees_merged(site, disk)) {
+    Item item = assess(demand, site, disk);
+    const bool is_pending = item.standing == Item::Standing::pending;
+    if (const auto refusal = refusal_of(item.rule)) {
+      item = {item.rule, Item::Standing::never, false, *refusal, "", item.evidence};
+    } else if (names_rule(decisions.refused, item.rule, site)) {
+      item.standing = Item::Standing::refused;
+    } else if (is_pending &&
+               ((item.recommended && decisions.accept_recommended) || names_rule(decisions.accepted, item.rule, site) ||
+                decisions.stored.find(key.first, key.second) != nullptr)) {
+      item.standing = Item::Standing::accepted;
+    }
+    proposal.items.push_back(std::move(item));
+  }
+  drop_covered(proposal.items);
+
+  for (const auto& item : proposal.items) {
+    if (item.in_policy()) proposal.portable.add(item.rule);
+  }
+  for (const auto& rule : decisions.stored.rules()) {
+    if (!refusal_of(rule) && (is_guard(rule.kind) || !names_rule(decisions.refused, rule, site)))
+      proposal.portable.add(rule);
+  }
+  proposal.policy = fitted_to(proposal.portable, site, disk);
+  return proposal;
+}
+
+}  // namespace sandcast::policy

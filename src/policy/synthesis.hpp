@@ -1,0 +1,55 @@
+// Learns a policy from calls. History is evidence, not permission: the agent may have been following injected
+// instructions, so only tools' own defaults are granted, and whatever it could choose waits for review.
+#pragma once
+
+#include <map>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "base/disk.hpp"
+#include "model/call.hpp"
+#include "policy/proposal.hpp"
+#include "policy/wish.hpp"
+
+namespace sandcast::policy {
+
+// What the user has decided. Ids may be portable or absolute.
+struct Decisions {
+  Policy stored;  // from sandcast.toml: its guards, and its grants if the user has accepted it
+  Strings accepted;
+  Strings refused;
+  bool accept_recommended = false;
+};
+
+// How one rule has been wished for.
+struct Demand {
+  Rule rule;
+  Evidence evidence;
+  std::set<std::string> sessions;  // those in which a command or project file asked for it
+  // A tool wants it of its own accord. An optional host does not count: that is telemetry or an update check.
+  bool by_default = false;
+  bool upload = false;
+  bool to_shell = false;
+  bool is_worktree = false;  // another checkout of this project, or a folder of them
+};
+
+class Synthesis {
+ public:
+  // Only calls that ran, oldest first. `position` is the call's place in the history.
+  void observe(std::size_t position, const Call& call, const std::vector<Wish>& wishes, const Strings& new_worktrees);
+
+  // From the calls observed so far.
+  Proposal propose(const Decisions& decisions, const Site& site, const Disk& disk) const;
+
+ private:
+  using Demands = std::map<std::pair<RuleKind, std::string>, Demand>;
+  Demands with_worktrees_merged(const Site& site, const Disk& disk) const;
+
+  Demands demands_;
+  std::set<std::string> new_worktrees_;
+};
+
+bool names_rule(const Strings& ids, const Rule& rule, const Site& site);
+
+}  // namespace sandcast::policy

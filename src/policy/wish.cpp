@@ -1,0 +1,109 @@
+#include "policy/wish.hpp"
+
+#include <algorithm>
+
+#include "base/path.hpp"
+#include "model/host.hpp"
+#include "policy/guards.hpp"
+#include "policy/limits.hpp"
+#include "policy/rules.hpp"
+
+namespace sandcast::policy {
+namespace {
+
+// The folder above the first unresolved part.
+std::string known_part(const std::string& path) {
+  const auto wildcard = path.find('*');
+  return wildcard == std::string::npos ? path : path::parent(path.substr(0, wildcard + 1));
+}
+
+bool is_git_data(const std::string& path, const Repository& repository) {
+  const std::string& folder = repository.common_dir;
+  return path::is_within(path, folder) && !path::is_within(path, folder + "/hooks") && path != folder + "/config";
+}
+
+std::optional<Wish> write_wish(Wish wish, const Need& need, const Site& site) {
+  const auto granted_as = [&](const std::string& target, const std::string& reason) {
+    wish.rule = {.kind = RuleKind::write, .target = target, .reason = reason};
+    if (wish.source != Source::output) wish.source = Source::tool_default;
+    return wish;
+  };
+  // Codex keeps .git read-only unless it is granted, even inside the workspace.
+  if (site.repository && is_git_data(need.target, *site.repository)) return granted_as(git_data, "git's data folders");
+  if (path::is_within(need.target, site.workspace) || path::is_within(need.target, temp_stand_in(site.platform))) {
+    return std::nullopt;
+  }
+  if (path::is_within(need.target, site.project())) {
+    wish.rule = {.kind = RuleKind::write, .target = ".", .reason = "the project, for sessions started in a subfolder"};
+    return wish;
+  }
+  for (const auto& folder : limits().temp_folders.list) {
+    // A home below a temp folder is still a home.
+    const bool is_in_home = path::is_within(need.target, site.home) && path::is_within(site.home, folder);
+    if (path::is_within(need.target, folder) && !is_in_home) return granted_as(folder, limits().temp_folders.reason);
+  }
+  const std::string place = known_part(need.target);
+  wish.rule = {RuleKind::write, site.portable(place), need.is_file && place == need.target, false, need.because};
+  return wish;
+}
+
+Wish exclusion_for(const CredentialUse& use) {
+  const auto is_its_start = [&](const std::string& start) { return (use.prefix + " ").starts_with(start + " "); };
+  const Strings& always = limits().always_ask.list;
+  const bool asks = use.asks || std::any_of(always.begin(), always.end(), is_its_start);
+  return {.rule = {RuleKind::outside, use.prefix + " *", false, asks, "acts with your credentials"},
+          .entry = use.prefix};
+}
+
+}  // namespace
+
+std::optional<Wish> wish_for(const Need& need, const Site& site) {
+  if (need.credential) return std::nullopt;
+  Wish wish{{.reason = need.because}, need.source, need.hard, need.upload, need.to_shell, need.entry};
+  switch (need.kind) {
+    case NeedKind::write: return write_wish(std::move(wish), need, site);
+    case NeedKind::host:
+      if (need.direct) return std::nullopt;
+      wish.rule.target = to_string({need.target, need.port == 80 || need.port == 443 ? 0 : need.port});
+      return wish;
+    case NeedKind::listen:
+    case NeedKind::connect:
+      wish.rule.kind = need.kind == NeedKind::listen || need.own_server ? RuleKind::listen : RuleKind::connect;
+      wish.rule.target = need.target;
+      if (wish.rule.kind == RuleKind::listen && need.source != Source::output) wish.source = Source::tool_default;
+      return wish;
+    case NeedKind::socket:
+      if (text::contains(need.target, "*") || path::is_within(need.target, temp_stand_in(site.platform))) return {};
+      wish.rule.kind = RuleKind::socket;
+      wish.rule.target = site.portable(need.target);
+      wish.rule.is_file = true;
+      return wish;
+    default: return std::nullopt;
+  }
+}
+
+std::vector<Wish> wishes_of(const Inference& inference, const Site& site) {
+  std::vector<Wish> wishes;
+  const auto is_credential_tool = [&](const std::string& entry) {
+    const std::string program = entry.substr(0, entry.find(' ')) + " ";
+    return std::any_of(inference.credentials.begin(), inference.credentials.end(),
+                       [&](const CredentialUse& use) { return (use.prefix + " ").starts_with(program); });
+  };
+  for (const auto& need : inference.needs) {
+    // A tool that runs outside has no use for its optional state inside.
+    if (!need.hard && is_credential_tool(need.entry)) continue;
+    if (auto wish = wish_for(need, site)) wishes.push_back(std::move(*wish));
+  }
+  if (inference.credentials.empty()) return wishes;
+  for (const auto& use : inference.credentials) wishes.push_back(exclusion_for(use));
+  for (const auto& part : inference.form.parts) {
+    if (!is_plain_filter(part.words)) continue;
+    wishes.push_back(
+        {.rule = {.kind = RuleKind::outside,
+                  .target = text::join(part.words, " "),
+                  .reason = "a filter beside a credential tool, which runs outside only if all of its pipe does"}});
+  }
+  return wishes;
+}
+
+}  // namespace sandcast::policy

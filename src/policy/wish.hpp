@@ -1,0 +1,27 @@
+// The step from needs to rules: which grant would meet each need. Whether it is made is decided in synthesis.hpp.
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "model/need.hpp"
+#include "model/policy.hpp"
+
+namespace sandcast::policy {
+
+struct Wish {
+  Rule rule;
+  Source source = Source::command_text;
+  bool hard = true;
+  bool upload = false;
+  bool to_shell = false;
+  std::string entry;  // the knowledge entry behind it
+};
+
+// The narrowest grant for one need. Nothing when the workspace covers it already, or no grant could.
+std::optional<Wish> wish_for(const Need& need, const Site& site);
+
+// Those for all of a command's needs, and exclusions for its credential tools and the filters beside them.
+std::vector<Wish> wishes_of(const Inference& inference, const Site& site);
+
+}  // namespace sandcast::policy

@@ -23,7 +23,8 @@ struct Options {
   std::optional<Millis> since;
   std::string target;  // empty: each agent meets its own enforcer
   std::optional<Platform> platform;
-  Strings accept;  // ids of review items, or "recommended"
+  Strings accept;           // ids of review items, or "recommended"
+  std::string policy_file;  // judge this policy in place of a learned one
   Environment registries;
   targets::Options rendering;
   unsigned threads = 0;

@@ -43,6 +43,20 @@ class Study {
   // Learned from every call that ran, with the user's decisions and --accept.
   const policy::Proposal& proposal() const;
 
+  // Positions of the calls that ran, oldest first. The first train_size() of them are the training calls.
+  const std::vector<std::size_t>& ran() const;
+  std::size_t train_size() const;
+  // Learned from the oldest `count` calls that ran, and from nothing in any later one.
+  policy::Proposal proposal_from(std::size_t count, bool with_recommended = false) const;
+
+  // Calls with the same text, folder and site share a number below case_count(), and so an inference.
+  std::size_t case_of(std::size_t call) const;
+  std::size_t case_count() const;
+  // The guards of one of this study's sites, as the judge takes them.
+  const FileRules& guards_at(const Site& site) const;
+  // Tools whose registry was needed and is not known.
+  Strings unanswered_registries() const;
+
   // A command that is not in the history, as if run now in the current folder, or else in the project.
   Inference infer(std::string_view command) const;
 

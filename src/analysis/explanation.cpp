@@ -1,0 +1,113 @@
+#include "analysis/explanation.hpp"
+
+#include <algorithm>
+#include <iterator>
+#include <map>
+
+#include "analysis/stance.hpp"
+#include "base/error.hpp"
+#include "base/path.hpp"
+#include "policy/guards.hpp"
+#include "policy/review.hpp"
+
+namespace sandcast::analysis {
+namespace {
+
+// Each what-if renders and reads back the whole policy, so a broad query gets only the first few.
+constexpr std::size_t max_what_ifs = 20;
+
+// The calls that need a guarded path, by the guard's portable target.
+std::map<std::string, std::vector<std::size_t>> calls_by_guard(const Study& study) {
+  std::vector<std::optional<Strings>> guards_of_case(study.case_count());
+  std::map<std::string, std::vector<std::size_t>> calls;
+  for (const auto call : study.ran()) {
+    auto& met = guards_of_case[study.case_of(call)];
+    if (!met) {
+      met.emplace();
+      const Site& site = study.site_of(call);
+      const FileRules& guards = study.guards_at(site);
+      for (const auto& need : study.inference_of(call).needs) {
+        if (need.kind != NeedKind::read && need.kind != NeedKind::write) continue;
+        const Entry* guard = (need.kind == NeedKind::read ? guards.read(need.target) : guards.write(need.target)).entry;
+        if (guard != nullptr) text::add_once(*met, site.portable(guard->value));
+      }
+    }
+    for (const auto& target : *met) calls[target].push_back(call);
+  }
+  return calls;
+}
+
+std::vector<Explained> everything(const Study& study) {
+  const policy::Proposal& proposal = study.proposal();
+  std::vector<Explained> all;
+  Policy from_history;
+  for (const auto& item : proposal.items) {
+    all.push_back({.rule = item.rule, .item = &item, .calls = item.evidence.calls, .risk = item.risk});
+    from_history.add(item.rule);
+  }
+  for (const auto& rule : proposal.portable.rules()) {
+    if (is_guard(rule.kind) || from_history.find(rule.kind, rule.target) != nullptr) continue;
+    all.push_back({.rule = rule, .risk = policy::risk_of(rule)});
+  }
+  auto stopped = calls_by_guard(study);
+  for (const auto& rule : proposal.policy.rules()) {
+    if (is_guard(rule.kind))
+      all.push_back({.rule = rule, .calls = stopped[rule.target], .cost = policy::cost_of_guard(rule)});
+  }
+  return all;
+}
+
+std::vector<Explained> matching(const std::vector<Explained>& all, const std::string& query, const Study& study) {
+  const Site& site = study.site();
+  const std::string place = path::rebase(site.absolute(query), study.options().home, site.home);
+  const std::array<std::function<bool(const Rule&)>, 3> tests{
+      [&](const Rule& rule) {
+        return rule.id(site) == query || rule.portable_id() == query || rule.target == query ||
+               rule.target == query + " *" || (has_path_target(rule.kind) && rule.absolute_target(site) == place);
+      },
+      [&](const Rule& rule) {
+        return has_path_target(rule.kind) && rule.target != "." && path_covers(rule.absolute_target(site), place) &&
+               text::contains(query, "/");
+      },
+      [&](const Rule& rule) {
+        return text::contains(rule.id(site), query) || text::contains(rule.portable_id(), query);
+      }};
+  std::vector<Explained> found;
+  for (const auto& test : tests) {
+    std::copy_if(all.begin(), all.end(), std::back_inserter(found),
+                 [&](const Explained& each) { return test(each.rule); });
+    if (!found.empty()) return found;
+  }
+  throw InputError("", "no rule or review item matches '" + query + "'",
+                   "`sandcast explain` lists them; `sandcast inspect -- 'COMMAND'` judges a command.");
+}
+
+std::size_t breaks_under(const Policy& policy, const std::vector<std::size_t>& calls, const Study& study) {
+  std::vector<Verdict> verdicts(calls.size());
+  judge_calls(study, calls, {&policy, study.options().rendering},
+              [&](std::size_t i, const Judgement& judgement, const Enforced&) { verdicts[i] = judgement.verdict; });
+  return static_cast<std::size_t>(std::count(verdicts.begin(), verdicts.end(), Verdict::breaks));
+}
+
+}  // namespace
+
+std::vector<Explained> explain(const Study& study, const std::string& query) {
+  auto all = everything(study);
+  if (query.empty()) return all;
+  auto found = matching(all, query, study);
+  // Beside the recommended items, since an exclusion for a filter is worth nothing without the tool's own.
+  const Policy base = study.proposal_from(study.ran().size(), true).portable;
+  for (std::size_t i = 0; i < std::min(found.size(), max_what_ifs); ++i) {
+    Explained& each = found[i];
+    if (each.item == nullptr || each.item->standing == policy::Item::Standing::never) continue;
+    Policy with = base;
+    with.add(each.rule);
+    Policy without = base;
+    without.remove(each.rule.kind, each.rule.target);
+    const auto broken = breaks_under(without, each.calls, study);
+    each.breaks_without = broken - std::min(broken, breaks_under(with, each.calls, study));
+  }
+  return found;
+}
+
+}  // namespace sandcast::analysis

@@ -1,0 +1,190 @@
+#include "analysis/forecast.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+#include <map>
+#include <numeric>
+
+#include "analysis/stance.hpp"
+#include "base/path.hpp"
+#include "replay/approvals.hpp"
+
+namespace sandcast::analysis {
+namespace {
+
+// What is kept of a judgement.
+struct Fate {
+  Verdict verdict = Verdict::works;
+  Cause cause = Cause::ungranted;
+  Recovery recovery = Recovery::none;
+  bool asks = false;
+  std::string subject;
+};
+
+void count(Tally& tally, const Fate& fate) {
+  ++tally.verdicts.at(static_cast<std::size_t>(fate.verdict));
+  if (fate.verdict != Verdict::breaks) return;
+  ++tally.causes.at(static_cast<std::size_t>(fate.cause));
+  ++tally.recoveries.at(static_cast<std::size_t>(fate.recovery));
+}
+
+class Grouping {
+ public:
+  explicit Grouping(const Study& study) : calls_(study.history().calls) {}
+
+  void add(const std::string& subject, Cause cause, std::size_t call) {
+    Group& group = groups_.try_emplace({subject, cause}, Group{subject, cause, 0, call}).first->second;
+    ++group.count;
+    if (calls_[call].command.size() < calls_[group.example].command.size()) group.example = call;
+  }
+
+  Groups largest_first() const {
+    Groups groups;
+    for (const auto& entry : groups_) groups.push_back(entry.second);
+    std::stable_sort(groups.begin(), groups.end(), [](const Group& a, const Group& b) { return a.count > b.count; });
+    return groups;
+  }
+
+ private:
+  const std::vector<Call>& calls_;
+  std::map<std::pair<std::string, Cause>, Group> groups_;
+};
+
+std::string credential_tool(const Inference& inference) {
+  if (inference.credentials.empty()) return "";
+  const std::string& prefix = inference.credentials.front().prefix;
+  return prefix.starts_with("git ") ? prefix : prefix.substr(0, prefix.find(' '));
+}
+
+std::string subject_of(const Judgement& judgement, const Inference& inference, const Site& site) {
+  const bool is_tool = judgement.verdict == Verdict::outside ||
+                       (judgement.verdict == Verdict::breaks && judgement.cause == Cause::credentials);
+  if (is_tool && !inference.credentials.empty()) return credential_tool(inference);
+  if (judgement.verdict == Verdict::outside) return inference.form.parts.at(0).words.at(0);
+  if (judgement.verdict != Verdict::breaks && judgement.verdict != Verdict::blocked) return "";
+  const Need& need = judgement.denied.front().need;
+  if (need.kind == NeedKind::connect || need.kind == NeedKind::listen)
+    return fmt::format("{} localhost:{}", name_of(need.kind), need.target);
+  const std::string target = path::is_absolute(need.target) ? site.portable(need.target) : need.target;
+  return fmt::format(
+      "{} {}", need.reach == Reach::path || need.kind != NeedKind::read ? name_of(need.kind) : "read all of", target);
+}
+
+std::vector<std::size_t> holdout_of(const Study& study) {
+  return {study.ran().begin() + static_cast<std::ptrdiff_t>(study.train_size()), study.ran().end()};
+}
+
+Outlook outlook_under(const Study& study, const Stance& stance) {
+  const auto holdout = holdout_of(study);
+  std::vector<Fate> fates(holdout.size());
+  judge_calls(study, holdout, stance, [&](std::size_t i, const Judgement& judgement, const Enforced& enforced) {
+    const Inference& inference = study.inference_of(holdout[i]);
+    fates[i] = {judgement.verdict, judgement.cause, judgement.recovery,
+                replay::asks_under(study.history().calls[holdout[i]], inference.form, judgement, enforced.escapes),
+                subject_of(judgement, inference, study.site_of(holdout[i]))};
+  });
+  Outlook result;
+  std::map<Verdict, Grouping> groupings;
+  const auto grouping = [&](Verdict verdict) -> Grouping& {
+    return groupings.try_emplace(verdict, study).first->second;
+  };
+  for (std::size_t i = 0; i < fates.size(); ++i) {
+    count(result.tally, fates[i]);
+    result.verdicts.push_back(fates[i].verdict);
+    result.approvals += fates[i].asks ? 1 : 0;
+    if (!fates[i].subject.empty()) grouping(fates[i].verdict).add(fates[i].subject, fates[i].cause, holdout[i]);
+  }
+  result.breaks = grouping(Verdict::breaks).largest_first();
+  result.blocked = grouping(Verdict::blocked).largest_first();
+  result.outside = grouping(Verdict::outside).largest_first();
+  return result;
+}
+
+void judge_today(const Study& study, Forecast& result) {
+  const auto& calls = study.history().calls;
+  std::vector<std::size_t> every(calls.size());
+  std::iota(every.begin(), every.end(), 0);
+  const std::size_t first_holdout =
+      study.train_size() < study.ran().size() ? study.ran()[study.train_size()] : calls.size();
+  std::vector<Fate> fates(calls.size());
+  judge_calls(study, every, {}, [&](std::size_t i, const Judgement& judgement, const Enforced& enforced) {
+    fates[i] = {judgement.verdict, judgement.cause, judgement.recovery,
+                i >= first_holdout && replay::asked_before(calls[i], study.inference_of(i).form, enforced.escapes)};
+  });
+  for (std::size_t i = 0; i < calls.size(); ++i) {
+    result.today.push_back(fates[i].verdict);
+    if (!calls[i].ran) continue;
+    count(result.today_all, fates[i]);
+    if (i < first_holdout) continue;
+    count(result.today_holdout, fates[i]);
+    result.approvals_before += fates[i].asks ? 1 : 0;
+    result.holdout_with_prompts_off += calls[i].prompts_off ? 1 : 0;
+    result.approvals_estimated = result.approvals_estimated || calls[i].approval == Approval::unrecorded;
+  }
+}
+
+void find_unknowns(const Study& study, Forecast& result) {
+  Grouping programs(study);
+  for (const auto call : study.ran()) {
+    const Inference& inference = study.inference_of(call);
+    result.ran_project_code += inference.runs_project_code ? 1 : 0;
+    for (const auto& unknown : inference.unknowns) {
+      if (unknown.kind == Unknown::Kind::program) programs.add(unknown.what, Cause::ungranted, call);
+    }
+  }
+  result.unknown_programs = programs.largest_first();
+}
+
+}  // namespace
+
+std::vector<Gap> gaps_of(const Study& study) {
+  std::vector<Gap> gaps;
+  for (const auto* target : study.targets()) {
+    const Stance stance{&study.proposal().portable, study.options().rendering};
+    for (auto& gap : enforced_under(stance, study, *target, study.site()).gaps) {
+      if (!text::contains(gap.text, target->title())) gap.text = fmt::format("{}: {}", target->title(), gap.text);
+      if (std::find(gaps.begin(), gaps.end(), gap) == gaps.end()) gaps.push_back(std::move(gap));
+    }
+  }
+  for (const auto& tool : study.unanswered_registries()) {
+    gaps.push_back(
+        {"unknown-registry", fmt::format("Nothing names the {0} registry; give --registry {0}=HOST.", tool)});
+  }
+  return gaps;
+}
+
+std::size_t Tally::total() const {
+  return std::accumulate(verdicts.begin(), verdicts.end(), std::size_t{0});
+}
+
+Outlook outlook(const Study& study, std::size_t learned, const targets::Options& rendering, bool with_recommended) {
+  const auto proposal = study.proposal_from(std::min(learned, study.train_size()), with_recommended);
+  return outlook_under(study, {&proposal.portable, rendering});
+}
+
+Forecast forecast(const Study& study) {
+  Forecast result;
+  judge_today(study, result);
+  const targets::Options& rendering = study.options().rendering;
+  result.proposed = outlook(study, study.train_size(), rendering);
+  const bool accepts_them = text::is_one_of("recommended", study.options().accept);
+  result.recommended = accepts_them ? result.proposed : outlook(study, study.train_size(), rendering, true);
+  find_unknowns(study, result);
+  result.gaps = gaps_of(study);
+  return result;
+}
+
+Interval interval_of(std::size_t part, std::size_t whole) {
+  if (whole == 0) return {};
+  constexpr double z = 1.959964;
+  const auto n = static_cast<double>(whole);
+  const double share = static_cast<double>(part) / n;
+  const double centre = share + z * z / (2 * n);
+  const double spread = z * std::sqrt(share * (1 - share) / n + z * z / (4 * n * n));
+  const double scale = 1 + z * z / n;
+  return {std::max(0.0, (centre - spread) / scale), std::min(1.0, (centre + spread) / scale)};
+}
+
+}  // namespace sandcast::analysis

@@ -1,0 +1,33 @@
+// One command against each enforcer, today and under the proposal.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "analysis/study.hpp"
+
+namespace sandcast::analysis {
+
+// A grant that would meet a denied need.
+struct Fix {
+  Rule rule;
+  std::string never;  // why it cannot be granted; empty when it can
+  bool is_review_item = false;
+};
+
+struct Inspection {
+  struct Under {
+    const targets::Target* target = nullptr;
+    Judgement today;
+    Judgement proposed;
+  };
+
+  std::string command;
+  Inference inference;         // without the reads that nothing guards or denies
+  std::vector<Under> targets;  // at least one
+  std::vector<Fix> fixes;      // for what the proposal still denies
+};
+
+Inspection inspect(const Study& study, const std::string& command);
+
+}  // namespace sandcast::analysis

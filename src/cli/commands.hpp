@@ -7,6 +7,10 @@
 
 namespace sandcast::cli {
 
+Command predict_command();
+Command explain_command();
+Command inspect_command();
+
 // In the order that --help shows; the first runs when none is named.
 std::vector<Command> all_commands();
 

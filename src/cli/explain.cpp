@@ -1,0 +1,49 @@
+#include "report/explain.hpp"
+
+#include <memory>
+
+#include "analysis/forecast.hpp"
+#include "cli/commands.hpp"
+#include "cli/console.hpp"
+#include "cli/shared_options.hpp"
+
+namespace sandcast::cli {
+namespace {
+
+struct Arguments {
+  SharedOptions shared;
+  std::string query;
+};
+
+int explain(const Arguments& arguments) {
+  const analysis::Study study(arguments.shared.resolve());
+  // A guard can be explained without any history.
+  if (arguments.query.empty()) study.require_history();
+  const auto rules = analysis::explain(study, arguments.query);
+  if (arguments.shared.json) {
+    print(report::explain_json(study, rules));
+  } else if (arguments.query.empty()) {
+    print(report::explain_overview(study, rules, analysis::gaps_of(study), output_style()));
+  } else {
+    print(report::explain_details(study, rules, output_style()));
+  }
+  return exit_done;
+}
+
+}  // namespace
+
+Command explain_command() {
+  const auto arguments = std::make_shared<Arguments>();
+  return {.name = "explain",
+          .summary = "Say why each rule is there, and what waits for review",
+          .description =
+              "Lists the grants, the review items and the guards that calls ran into. Given a rule's id, a path or a "
+              "host, shows its calls and dates, the knowledge behind it, its risk, and what breaks without it.",
+          .options = arguments->shared.after(
+              {{"query", &arguments->query, "ID-OR-TARGET", "A rule's id, or part of one, a path or a host"}}),
+          .examples = {"sandcast explain", "sandcast explain host:pypi.org",
+                       "sandcast explain ~/.ssh   # a guard, and what it costs"},
+          .run = [arguments] { return explain(*arguments); }};
+}
+
+}  // namespace sandcast::cli

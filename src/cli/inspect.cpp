@@ -1,0 +1,45 @@
+#include "report/inspect.hpp"
+
+#include <memory>
+
+#include "base/error.hpp"
+#include "cli/commands.hpp"
+#include "cli/console.hpp"
+#include "cli/shared_options.hpp"
+
+namespace sandcast::cli {
+namespace {
+
+struct Arguments {
+  SharedOptions shared;
+  Strings words;
+};
+
+int inspect(const Arguments& arguments) {
+  if (arguments.words.empty())
+    throw InputError("", "no command to inspect", "Give one: sandcast inspect -- 'npm install'");
+  // Several words have been through the user's shell already, so each is one argument.
+  const std::string command = arguments.words.size() == 1 ? arguments.words[0] : text::shell_join(arguments.words);
+  const analysis::Study study(arguments.shared.resolve());
+  const auto inspection = analysis::inspect(study, command);
+  print(arguments.shared.json ? report::inspect_json(study, inspection)
+                              : report::inspect_text(study, inspection, output_style()));
+  return exit_done;
+}
+
+}  // namespace
+
+Command inspect_command() {
+  const auto arguments = std::make_shared<Arguments>();
+  return {.name = "inspect",
+          .summary = "Show what one command needs, what stops it, and the smallest fix",
+          .description =
+              "Works out a shell command's needs without running it, and judges it under today's config and under the "
+              "proposal learned from this project's history.",
+          .options = arguments->shared.after({{"text", &arguments->words, "TEXT", "The command, quoted as one word"}}),
+          .examples = {"sandcast inspect -- 'npm install && npm test'",
+                       "sandcast inspect --target codex --platform macos -- 'git push'"},
+          .run = [arguments] { return inspect(*arguments); }};
+}
+
+}  // namespace sandcast::cli

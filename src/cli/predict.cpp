@@ -1,0 +1,60 @@
+#include <memory>
+
+#include "base/files.hpp"
+#include "base/path.hpp"
+#include "cli/commands.hpp"
+#include "cli/console.hpp"
+#include "cli/shared_options.hpp"
+#include "report/predict.hpp"
+
+namespace sandcast::cli {
+namespace {
+
+struct Arguments {
+  SharedOptions shared;
+  bool calls = false;
+  std::string html;
+  std::string policy;
+};
+
+int predict(const Arguments& arguments) {
+  analysis::Options options = arguments.shared.resolve();
+  if (!arguments.policy.empty()) options.policy_file = path::join(options.cwd, arguments.policy);
+  const analysis::Study study(options);
+  study.require_history();
+  const analysis::Forecast forecast = analysis::forecast(study);
+  if (!arguments.html.empty()) {
+    // Private, like the logs that it quotes.
+    write_atomically(path::join(options.cwd, arguments.html), report::predict_html(study, forecast), 0600);
+  }
+  if (arguments.shared.json) {
+    print(report::predict_json(study, forecast, arguments.calls ? report::Calls::listed : report::Calls::left_out));
+  } else {
+    print(report::predict_text(study, forecast, output_style()));
+    if (arguments.calls) print(report::calls_text(study, forecast, output_style()));
+  }
+  if (!arguments.html.empty()) print_aside("Wrote " + report::printable(arguments.html) + "\n");
+  return exit_done;
+}
+
+}  // namespace
+
+Command predict_command() {
+  const auto arguments = std::make_shared<Arguments>();
+  return {.name = "predict",
+          .summary = "Forecast what a sandbox breaks, today and under a learned policy (the default)",
+          .description =
+              "Reads the project's agent history, learns a policy from the oldest 80% of its commands, and judges the "
+              "newest 20% both under today's config and under that policy. It changes nothing.",
+          .options = arguments->shared.after({
+              {"--calls", &arguments->calls, "", "List every call with its verdict today"},
+              {"--html", &arguments->html, "FILE", "Also write the forecast as one self-contained page"},
+              {"--policy", &arguments->policy, "FILE", "Judge this sandcast.toml instead of learning a policy"},
+          }),
+          .examples = {"sandcast                              # the repository you are in",
+                       "sandcast predict --since 30d --target codex",
+                       "sandcast predict --accept recommended --html forecast.html"},
+          .run = [arguments] { return predict(*arguments); }};
+}
+
+}  // namespace sandcast::cli

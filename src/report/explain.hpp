@@ -1,0 +1,26 @@
+// Why each rule is there.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "analysis/explanation.hpp"
+#include "report/json_writer.hpp"
+#include "report/terminal.hpp"
+
+namespace sandcast::report {
+
+// Everything, in two or three lines a rule.
+std::string explain_overview(const analysis::Study& study, const std::vector<analysis::Explained>& rules,
+                             const std::vector<Gap>& gaps, const Style& style);
+
+// Each rule with all its evidence.
+std::string explain_details(const analysis::Study& study, const std::vector<analysis::Explained>& rules,
+                            const Style& style);
+
+std::string explain_json(const analysis::Study& study, const std::vector<analysis::Explained>& rules);
+
+// The array "rules" of that JSON, which the HTML page holds too.
+void write_explained(JsonWriter& json, const analysis::Study& study, const std::vector<analysis::Explained>& rules);
+
+}  // namespace sandcast::report

@@ -1,0 +1,173 @@
+#include "report/inspect.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "base/path.hpp"
+#include "policy/guards.hpp"
+#include "report/json_writer.hpp"
+#include "report/wording.hpp"
+
+namespace sandcast::report {
+namespace {
+
+using analysis::Inspection;
+
+constexpr std::size_t denials_shown = 4;
+
+std::string_view way_round(Recovery recovery) {
+  switch (recovery) {
+    case Recovery::rewrite: return "another form of it runs";
+    case Recovery::approve: return "the agent can ask to rerun it outside";
+    default: return "no way round";
+  }
+}
+
+std::string shortened(const std::string& text, const Site& site) {
+  return text::replace_all(text::replace_all(text, " " + site.project() + "/", " ./"), site.home + "/", "~/");
+}
+
+std::string judgement_lines(std::string_view label, const Judgement& judgement, const Site& site, const Style& style) {
+  std::string out = fmt::format("  {:<10}{}", label, painted(judgement.verdict, style));
+  if (judgement.verdict == Verdict::breaks)
+    out += fmt::format(" ({}; {})", name_of(judgement.cause), way_round(judgement.recovery));
+  if (judgement.verdict == Verdict::blocked) out += " on purpose";
+  out += "\n";
+  for (std::size_t i = 0; i < std::min(judgement.denied.size(), denials_shown); ++i) {
+    const DeniedNeed& denied = judgement.denied[i];
+    const std::string line = fmt::format("{} {}{}: {}", name_of(denied.need.kind), target_of(denied.need, site),
+                                         denied.need.hard ? "" : " (optional)", shortened(denied.rule, site));
+    out += fmt::format("{:12}{}\n", "", wrapped(one_line(line, 400), style.width, 12));
+  }
+  if (judgement.denied.size() > denials_shown)
+    out += fmt::format("{:12}and {} more\n", "", judgement.denied.size() - denials_shown);
+  return out;
+}
+
+std::string guard_cost(const Need& need, const analysis::Study& study) {
+  for (const auto& rule : study.proposal().policy.rules()) {
+    const bool applies =
+        rule.kind == RuleKind::deny_read || (rule.kind == RuleKind::deny_write && need.kind == NeedKind::write);
+    if (!applies || !path_covers(rule.absolute_target(study.site()), need.target)) continue;
+    return fmt::format("{} stays guarded: {}. {}", rule.target, rule.reason, policy::cost_of_guard(rule));
+  }
+  return "";
+}
+
+std::string advice_for(const Judgement& proposed, const analysis::Study& study) {
+  if (proposed.verdict != Verdict::breaks && proposed.verdict != Verdict::blocked) return "";
+  const Need& need = proposed.denied.front().need;
+  if (proposed.verdict == Verdict::breaks && proposed.recovery == Recovery::rewrite) {
+    if (proposed.cause == Cause::credentials) {
+      return "Run the tool alone, with no cd, redirect, substitution or loop; use --jq in place of a pipe, and "
+             "--body-file FILE.";
+    }
+    return need.reach == Reach::untracked ? "Name the files instead of the whole tree."
+                                          : "Name a subfolder, or use rg or git grep, which skip hidden files.";
+  }
+  if (proposed.verdict == Verdict::blocked || proposed.cause == Cause::guard) return guard_cost(need, study);
+  return proposed.cause == Cause::inexpressible ? "No grant fixes it under this enforcer; run it outside." : "";
+}
+
+Strings fixes_of(const analysis::Study& study, const Inspection& inspection) {
+  Strings fixes;
+  for (const auto& fix : inspection.fixes) {
+    const std::string id = fix.rule.portable_id();
+    if (!fix.never.empty()) {
+      fixes.push_back(fmt::format("{} is never granted: {}.", id, fix.never));
+    } else if (fix.is_review_item) {
+      fixes.push_back("sandcast apply --accept " + text::shell_quote(id));
+    } else {
+      fixes.push_back(fmt::format("Add \"{}\" to `{}` in sandcast.toml, then run sandcast apply.", fix.rule.target,
+                                  list_name(fix.rule.kind)));
+    }
+  }
+  for (const auto& under : inspection.targets) {
+    if (const std::string advice = advice_for(under.proposed, study); !advice.empty()) text::add_once(fixes, advice);
+  }
+  return fixes;
+}
+
+void write_judgement(JsonWriter& json, std::string_view key, const Judgement& judgement) {
+  json.object(key).string("verdict", name_of(judgement.verdict));
+  if (judgement.verdict == Verdict::breaks)
+    json.string("cause", name_of(judgement.cause)).string("recovery", name_of(judgement.recovery));
+  json.array("denied");
+  for (const auto& denied : judgement.denied) {
+    json.object()
+        .string("kind", name_of(denied.need.kind))
+        .string("target", denied.need.target)
+        .string("rule", denied.rule)
+        .end();
+  }
+  json.end().end();
+}
+
+}  // namespace
+
+std::string inspect_text(const analysis::Study& study, const Inspection& inspection, const Style& style) {
+  const Site& site = study.site();
+  const Inference& inference = inspection.inference;
+  std::string out =
+      style.bold("$ " + one_line(inspection.command, style.width - 2)) + "\n\n" + style.bold("Needs") + "\n";
+  std::size_t column = 0;
+  for (const auto& need : inference.needs)
+    column = std::max(column, std::min<std::size_t>(width_of(target_of(need, site)), 40));
+  for (const auto& need : inference.needs) {
+    const std::string start =
+        fmt::format("  {:<8}{}  {}  ", name_of(need.kind), padded(one_line(target_of(need, site), 200), column),
+                    need.hard ? "hard" : "soft");
+    out += start +
+           style.dim(
+               one_line(shortened(need.because, site), std::max(style.width, width_of(start) + 30) - width_of(start))) +
+           "\n";
+  }
+  for (const auto& unknown : inference.unknowns) {
+    out += fmt::format("  {} {}: {}\n", style.yellow("unknown"), name_of(unknown.kind),
+                       one_line(unknown.what, style.width - 20));
+  }
+  if (inference.needs.empty() && inference.unknowns.empty()) out += "  nothing that a sandbox restricts\n";
+  if (inference.runs_project_code)
+    out += style.dim("  It runs project code, which is assumed to stay in the project.") + "\n";
+
+  for (const auto& under : inspection.targets) {
+    out += fmt::format("\n{} on {}\n", style.bold(under.target->title()), name_of(site.platform));
+    out +=
+        judgement_lines("Today", under.today, site, style) + judgement_lines("Proposed", under.proposed, site, style);
+  }
+  const Strings fixes = fixes_of(study, inspection);
+  if (!fixes.empty()) out += "\n" + style.bold("Smallest fix") + "\n";
+  for (const auto& fix : fixes) out += "  " + wrapped(printable(fix), style.width, 2) + "\n";
+  if (study.ran().empty())
+    out += "\n" + style.dim("There is no history for this project, so the proposal has guards and no grants.") + "\n";
+  return out;
+}
+
+std::string inspect_json(const analysis::Study& study, const Inspection& inspection) {
+  const auto stand_in = temp_stand_in(study.site().platform);
+  JsonWriter json;
+  json.object().number("schema", 1).array("needs");
+  for (const auto& need : inspection.inference.needs) {
+    const std::string target = path::rebase(need.target, stand_in, path::parent(stand_in));
+    json.object().string("kind", name_of(need.kind)).string("target", target);
+    if (need.kind == NeedKind::host) json.number("port", static_cast<std::size_t>(need.port != 0 ? need.port : 443));
+    json.boolean("hard", need.hard).string("because", need.because).string("source", name_of(need.source));
+    json.string("entry", need.entry).end();
+  }
+  json.end().string("today", name_of(inspection.targets.at(0).today.verdict));
+  json.string("proposed", name_of(inspection.targets.at(0).proposed.verdict)).array("unknowns");
+  for (const auto& unknown : inspection.inference.unknowns) {
+    json.object().string("kind", name_of(unknown.kind)).string("what", unknown.what).end();
+  }
+  json.end().array("targets");
+  for (const auto& under : inspection.targets) {
+    json.object().string("name", under.target->name());
+    write_judgement(json, "today", under.today);
+    write_judgement(json, "proposed", under.proposed);
+    json.end();
+  }
+  return json.end().strings("fixes", fixes_of(study, inspection)).finish();
+}
+
+}  // namespace sandcast::report

@@ -1,0 +1,14 @@
+// One command's needs and verdicts.
+#pragma once
+
+#include <string>
+
+#include "analysis/inspection.hpp"
+#include "report/terminal.hpp"
+
+namespace sandcast::report {
+
+std::string inspect_text(const analysis::Study& study, const analysis::Inspection& inspection, const Style& style);
+std::string inspect_json(const analysis::Study& study, const analysis::Inspection& inspection);
+
+}  // namespace sandcast::report

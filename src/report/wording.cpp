@@ -1,0 +1,135 @@
+#include "report/wording.hpp"
+
+#include <fmt/core.h>
+
+#include <set>
+
+#include "base/path.hpp"
+#include "model/host.hpp"
+
+namespace sandcast::report {
+namespace {
+
+// Below these the interval spans tens of points, or the holdout is one sitting's work.
+constexpr std::size_t calls_to_trust = 200;
+constexpr std::size_t sessions_to_trust = 3;
+
+std::string skipped_summary(const history::History& history) {
+  Strings parts;
+  if (history.skipped_lines > 0) parts.push_back(text::counted(history.skipped_lines, "unreadable line"));
+  if (history.skipped_files > 0) parts.push_back(text::counted(history.skipped_files, "unreadable file"));
+  std::string summary = parts.empty() ? "" : "Skipped " + text::join(parts, " and ") + ". ";
+  if (history.problems.empty()) return summary;
+  const history::Problem& first = history.problems.front();
+  summary += fmt::format("{}{}: {}", one_line(path::basename(first.file), 80),
+                         first.line > 0 ? fmt::format(":{}", first.line) : "", one_line(first.text, 200));
+  if (history.problems.size() > 1) summary += fmt::format(" ({} more under --json)", history.problems.size() - 1);
+  return summary;
+}
+
+std::string limits_summary(const analysis::Study& study) {
+  std::size_t count = 0;
+  std::string first;
+  for (const auto call : study.ran()) {
+    for (const auto& unknown : study.inference_of(call).unknowns) {
+      if (unknown.kind != Unknown::Kind::limit) continue;
+      if (count++ == 0)
+        first = fmt::format("{} ({})", one_line(study.history().calls[call].id, 60), one_line(unknown.what, 100));
+      break;
+    }
+  }
+  return count == 0 ? ""
+                    : fmt::format("Counted as unknown for passing a limit: {}, first {}.", text::counted(count, "call"),
+                                  first);
+}
+
+}  // namespace
+
+std::string percent(double share) {
+  const double value = 100 * share;
+  return value > 0 && value < 9.95 ? fmt::format("{:.1f}%", value) : fmt::format("{:.0f}%", value);
+}
+
+std::string percent(std::size_t part, std::size_t whole) {
+  return percent(whole == 0 ? 0.0 : static_cast<double>(part) / static_cast<double>(whole));
+}
+
+std::string listed(const Strings& items, std::size_t width) {
+  std::string line;
+  for (std::size_t i = 0; i < items.size(); ++i) {
+    const std::string rest = i + 1 < items.size() ? fmt::format(" and {} more", items.size() - i - 1) : "";
+    const std::string longer = (i == 0 ? "" : line + ", ") + one_line(items[i], width - rest.size());
+    if (i > 0 && width_of(longer) + rest.size() > width) return fmt::format("{} and {} more", line, items.size() - i);
+    line = longer;
+  }
+  return line;
+}
+
+std::string enforcers_of(const analysis::Study& study) {
+  Strings titles;
+  for (const auto* target : study.targets()) titles.emplace_back(target->title());
+  return text::join(titles, " and ");
+}
+
+std::string break_title(const analysis::Group& group) {
+  const std::string subject = one_line(group.subject, 200);
+  switch (group.cause) {
+    case Cause::credentials: return subject + " needs credentials";
+    case Cause::guard: return "guarded: " + subject;
+    case Cause::inexpressible: return "cannot be allowed: " + subject;
+    default: return "not granted: " + subject;
+  }
+}
+
+Strings warnings_of(const analysis::Study& study) {
+  const history::History& history = study.history();
+  Strings warnings;
+  std::set<std::string_view> sessions;
+  for (const auto call : study.ran()) sessions.insert(history.calls[call].session);
+  if (study.ran().size() < calls_to_trust || sessions.size() < sessions_to_trust) {
+    warnings.push_back(
+        fmt::format("This history is too short to mean much ({} in {}). Expect needs that it has not shown.",
+                    text::counted(study.ran().size(), "call"), text::counted(sessions.size(), "session")));
+  }
+  if (const std::string skipped = skipped_summary(history); !skipped.empty()) warnings.push_back(skipped);
+  if (const std::string refused = limits_summary(study); !refused.empty()) warnings.push_back(refused);
+  if (history.powershell_calls > 0) {
+    warnings.push_back(text::counted(history.powershell_calls, "PowerShell call") + " not analysed.");
+  }
+  if (history.recorded_on_windows) {
+    warnings.push_back(fmt::format("Recorded on Windows, which sandcast does not model; judged as {}.",
+                                   name_of(study.site().platform)));
+  }
+  if (const auto& stored = study.project_policy()) {
+    warnings.emplace_back(
+        stored->trusted
+            ? "sandcast.toml may have been learned from these very calls, which flatters the forecast."
+            : "You have not accepted this sandcast.toml, so its grants do not count. `sandcast apply` shows them.");
+  }
+  for (const auto& tool : study.unanswered_registries()) {
+    warnings.push_back(
+        fmt::format("Nothing names the {0} registry, so no host is granted for it. Give --registry {0}=HOST.", tool));
+  }
+  return warnings;
+}
+
+std::string target_of(const Need& need, const Site& site) {
+  if (need.kind == NeedKind::host) return to_string({need.target, need.port == 80 || need.port == 443 ? 0 : need.port});
+  if (need.kind == NeedKind::listen || need.kind == NeedKind::connect)
+    return need.target == "0" ? "any port" : "port " + need.target;
+  const auto stand_in = temp_stand_in(site.platform);
+  if (path::is_within(need.target, stand_in)) return "$TMPDIR" + need.target.substr(stand_in.size());
+  return site.portable(need.target);
+}
+
+std::string painted(Verdict verdict, const Style& style) {
+  switch (verdict) {
+    case Verdict::breaks: return style.red(name_of(verdict));
+    case Verdict::works: return style.green(name_of(verdict));
+    case Verdict::blocked:
+    case Verdict::outside: return style.cyan(name_of(verdict));
+    default: return style.yellow(name_of(verdict));
+  }
+}
+
+}  // namespace sandcast::report

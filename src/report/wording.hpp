@@ -1,0 +1,32 @@
+// Phrases that several reports share. The results are safe to print.
+#pragma once
+
+#include <string>
+
+#include "analysis/forecast.hpp"
+#include "report/terminal.hpp"
+
+namespace sandcast::report {
+
+// "29%", or "0.4%" below ten.
+std::string percent(double share);
+std::string percent(std::size_t part, std::size_t whole);
+
+// "a, b and 3 more", with as many as fit `width`.
+std::string listed(const Strings& items, std::size_t width);
+
+// "Claude Code and Codex"
+std::string enforcers_of(const analysis::Study& study);
+
+// Why a group of calls breaks: "gh needs credentials".
+std::string break_title(const analysis::Group& group);
+
+// What makes the figures less than they seem: a short history, skipped lines, a policy file not yet accepted.
+Strings warnings_of(const analysis::Study& study);
+
+// A need's target as people know it: $TMPDIR for its stand-in, a host with its unusual port.
+std::string target_of(const Need& need, const Site& site);
+
+std::string painted(Verdict verdict, const Style& style);
+
+}  // namespace sandcast::report

@@ -29,7 +29,8 @@ struct Options {
   bool strict = false;         // no prompted retry outside the sandbox
   std::vector<Consent> withheld;
   CodexCredentials codex_credentials = CodexCredentials::hidden;
-  Policy withdrawn;  // grants to take out of the config
+  Policy withdrawn;       // grants to take out of the config
+  Strings start_folders;  // subfolders that sessions start in, which get placeholders of their own
 };
 
 struct RenderedFile {

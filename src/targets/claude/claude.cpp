@@ -1,0 +1,176 @@
+#include "targets/claude/claude.hpp"
+
+#include <algorithm>
+
+#include "base/glob.hpp"
+#include "base/path.hpp"
+#include "targets/claude/settings.hpp"
+#include "targets/common/literal.hpp"
+#include "targets/common/placeholders.hpp"
+#include "targets/srt/runtime.hpp"
+
+namespace sandcast::targets::claude {
+namespace {
+
+Level level_for(const Options& options, const Settings& settings) {
+  if (options.scope == Scope::project) return Level::project;
+  if (options.scope) return options.scope == Scope::user ? Level::user : Level::local;
+  return !settings.obeys_domains(Level::local) && settings.obeys_domains(Level::user) ? Level::user : Level::local;
+}
+
+std::string permission_rule(std::string_view tool, std::string_view argument) {
+  return std::string(tool) + "(" + text::replace_all(text::replace_all(argument, "(", "\\("), ")", "\\)") + ")";
+}
+
+class Writer {
+ public:
+  Writer(const Site& site, const Disk& disk, const Options& options)
+      : site_(site),
+        options_(options),
+        survey_(site, disk),
+        settings_(site, disk, gaps_of_reading_),
+        level_(level_for(options, settings_)),
+        path_(settings_path(level_, site, site.project())),
+        shared_(level_ == Level::project || !survey_.tracked(path_).empty()),
+        file_(open_settings(path_, disk)) {}
+
+  Rendering render(const Policy& whole, const Target& target) {
+    const Policy policy = writable_part(whole, site_, shared_, gaps_);
+    const FilePlan plan = plan_files(policy, survey_, Engine::runtime, shared_, gaps_);
+    write_switches();
+    write_exclusions(policy);
+    runtime::write_settings(
+        file_, "sandbox.", policy, for_sandbox(plan), options_.withdrawn,
+        [&](const std::string& path) { return spell(path); }, survey_, gaps_);
+    write_tool_rules(plan);
+    if (level_ == Level::user) {
+      gaps_.add("all-projects",
+                "User settings switch the sandbox on, with these grants, in every project. The project's guards and "
+                "the fix for `git add -A` hold only in this one.");
+    }
+    rendering_.files.push_back({path_, file_.content(), "Claude Code's sandbox and permission rules"});
+    gaps_.append_to(rendering_.gaps);
+    finish_rendering(rendering_, target, plan, survey_, options_, shared_ ? Strings() : Strings{path_});
+    return std::move(rendering_);
+  }
+
+ private:
+  // "./x" starts where Claude Code was started, or in ~/.claude, so only a shared file relies on it.
+  std::string spell(const std::string& path) const {
+    const std::string portable = site_.portable(path);
+    return shared_ || !path::is_within(portable, ".") ? portable : path;
+  }
+
+  // In a rule "/x" starts at the settings' root and "//x" is absolute.
+  std::string spell_in_rule(const std::string& path) const {
+    const std::string spelled = spell(path);
+    return spelled.starts_with("./") ? spelled.substr(1) : path::is_absolute(spelled) ? "/" + spelled : spelled;
+  }
+
+  // Edit rules reach the sandbox too, so its own list names only what a command could otherwise write.
+  FilePlan for_sandbox(FilePlan plan) const {
+    std::erase_if(plan.read_only, [&](const PlannedPath& one) {
+      return !path::is_within(one.path, site_.project()) && !lies_in(one.path, plan.writable);
+    });
+    return plan;
+  }
+
+  void set_switch(const std::string& key, bool value) {
+    const std::string wanted = value ? "true" : "false";
+    file_.set("sandbox." + key, wanted);
+    for (const auto& layer : settings_.layers()) {
+      const Value& stronger = layer.settings["sandbox"][key];
+      if (layer.level >= level_ || !stronger.present()) continue;
+      if (stronger.text != wanted) {
+        gaps_.add("overridden", "A stronger settings file overrides this one: {}. Change it there.",
+                  "sandbox." + key + " is " + stronger.text + " in " + site_.portable(layer.path));
+      }
+      return;
+    }
+  }
+
+  void write_switches() {
+    set_switch("enabled", true);
+    set_switch("failIfUnavailable", true);
+    if (options_.strict) set_switch("allowUnsandboxedCommands", false);
+    if (settings_.sandbox("autoAllowBashIfSandboxed").first->present()) return;
+    const auto& withheld = options_.withheld;
+    if (std::find(withheld.begin(), withheld.end(), Consent::auto_allow) != withheld.end()) {
+      gaps_.add("consent-withheld",
+                "Sandboxed commands still ask for approval, since auto-approval was not agreed to.");
+    } else {
+      set_switch("autoAllowBashIfSandboxed", true);
+      rendering_.consents.push_back(Consent::auto_allow);
+    }
+  }
+
+  void write_exclusions(const Policy& policy) {
+    Strings excluded;
+    Strings asked;
+    for (const auto& rule : policy.of(RuleKind::outside)) {
+      excluded.push_back(rule.target);
+      if (rule.asks) asked.push_back(permission_rule("Bash", rule.target));
+    }
+    // An ask rule stays when its exclusion goes: it may be the user's own, and it allows nothing.
+    file_.remove_items("sandbox.excludedCommands", withdrawn_targets(options_.withdrawn, policy, RuleKind::outside));
+    file_.add_strings("sandbox.excludedCommands", excluded);
+    file_.add_strings("permissions.ask", asked);
+  }
+
+  // The sandbox does not bind Read, Edit and Write, which run inside the client.
+  void write_tool_rules(const FilePlan& plan) {
+    Strings rules;
+    const auto deny = [&](std::string_view tool, const PlannedPath& one) {
+      rules.push_back(permission_rule(tool, spell_in_rule(one.path) + (one.is_file ? "" : "/**")));
+    };
+    // The Linux sandbox skips a rule with an inner wildcard, which therefore leaves no placeholder.
+    const auto deny_edit_only = [&](const PlannedPath& one) {
+      const std::string anywhere = path::parent(one.path) + "/**/" + path::basename(one.path);
+      const bool wild = glob::has_wildcard(one.path);
+      deny("Edit", wild ? one : PlannedPath{one.is_file ? anywhere : one.path + "/**/*", true});
+    };
+    for (const auto& one : plan.hidden) deny("Read", one);
+    for (const auto& one : plan.hidden) {
+      if (survey_.on_linux() && survey_.in_work_tree(one.path)) {
+        deny_edit_only(one);
+      } else {
+        deny("Edit", one);
+      }
+    }
+    for (const auto& one : plan.read_only) deny("Edit", one);
+    for (const auto& one : plan.absent) deny_edit_only(one);
+    file_.add_strings("permissions.deny", rules);
+  }
+
+  const Site& site_;
+  const Options& options_;
+  Survey survey_;
+  GapList gaps_of_reading_;
+  GapList gaps_;
+  Settings settings_;
+  Level level_;
+  std::string path_;
+  bool shared_;
+  JsonFile file_;
+  Rendering rendering_;
+};
+
+class ClaudeCode : public Target {
+ public:
+  std::string_view name() const override { return "claude"; }
+  std::string_view title() const override { return "Claude Code"; }
+
+  Enforced read(const Site& site, const Disk& disk) const override { return read_enforced(site, disk); }
+
+  Rendering render(const Policy& policy, const Site& site, const Disk& disk, const Options& options) const override {
+    return Writer(site, disk, options).render(policy, *this);
+  }
+};
+
+}  // namespace
+}  // namespace sandcast::targets::claude
+
+const sandcast::targets::Target& sandcast::targets::claude_target() {
+  static const claude::ClaudeCode target;
+  return target;
+}

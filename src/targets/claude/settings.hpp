@@ -1,0 +1,57 @@
+// Claude Code's settings files, and which of them it obeys for what.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "model/enforced.hpp"
+#include "targets/common/gaps.hpp"
+#include "targets/editing/json_file.hpp"
+
+namespace sandcast::targets::claude {
+
+// Strongest first.
+enum class Level : std::uint8_t { managed, local, project, user };
+
+struct Layer {
+  Level level = Level::user;
+  std::string path;
+  std::string root;  // where its relative paths start
+  Value settings;
+};
+
+// The local, project or user file of a session that starts in `folder`.
+std::string settings_path(Level level, const Site& site, const std::string& folder);
+
+// An InputError for a file that Claude Code would discard.
+JsonFile open_settings(const std::string& path, const Disk& disk);
+
+class Settings {
+ public:
+  // A file that Claude Code would discard is left out, with a gap.
+  Settings(const Site& site, const Disk& disk, GapList& gaps);
+
+  const std::vector<Layer>& layers() const { return layers_; }
+  // The value in force for a key below "sandbox", and the file that sets it.
+  std::pair<const Value*, std::string> sandbox(std::string_view key) const;
+  // Whether a managed file sets this key below "sandbox" to that value.
+  bool managed(std::string_view key, bool value) const;
+
+  // Whether grants in a file of that level count.
+  bool obeys_grants(Level level) const;
+  bool obeys_domains(Level level) const;
+  bool obeys_exclusions(Level level) const;
+  bool obeys_approvals(Level level) const;
+
+ private:
+  std::vector<Layer> layers_;
+  bool trusted_ = true;
+};
+
+// What Claude Code enforces with its sandbox switched on.
+Enforced read_enforced(const Site& site, const Disk& disk);
+
+}  // namespace sandcast::targets::claude

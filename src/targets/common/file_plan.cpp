@@ -1,0 +1,192 @@
+#include "targets/common/file_plan.hpp"
+
+#include <algorithm>
+
+#include "base/glob.hpp"
+#include "base/path.hpp"
+#include "targets/common/literal.hpp"
+
+namespace sandcast::targets {
+namespace {
+
+void add_path(PlannedPaths& paths, const std::string& path, bool is_file) {
+  const bool known = std::any_of(paths.begin(), paths.end(), [&](const auto& one) { return one.path == path; });
+  if (!known) paths.push_back({path, is_file});
+}
+
+// A tool's lock, log or cache index, which may start out empty. Any other empty file could be taken for data.
+bool may_start_empty(const std::string& portable_path) {
+  const std::string name = path::basename(portable_path);
+  const bool in_tool_folder = portable_path.starts_with("~/.") || portable_path.starts_with("~/go/");
+  return in_tool_folder && !name.ends_with(".json") &&
+         (text::contains(name, "lock") || text::contains(name, "-cache") || name.ends_with(".log"));
+}
+
+class Planner {
+ public:
+  Planner(Survey& survey, Engine engine, bool shared, GapList& gaps)
+      : survey_(survey), site_(survey.site()), engine_(engine), shared_(shared), gaps_(gaps) {}
+
+  FilePlan take() { return std::move(plan_); }
+
+  void grant(const Rule& rule) {
+    const std::string path = site_.absolute(rule.target);
+    const std::string real = survey_.real(path);
+    if (!add(plan_.writable, path, rule.is_file) || !survey_.missing(real) || survey_.in_work_tree(real)) return;
+    if (!rule.is_file) {
+      text::add_once(plan_.folders, real);
+    } else if (!survey_.on_linux()) {
+      if (survey_.missing(path::parent(real))) text::add_once(plan_.folders, path::parent(real));
+    } else if (may_start_empty(rule.target)) {
+      plan_.stand_ins.push_back({real, "", "an empty file, because a grant for a missing one does nothing"});
+    }
+  }
+
+  void hide(const Rule& rule) {
+    const std::string path = site_.absolute(rule.target);
+    const Strings tracked = survey_.tracked(path);
+    for (const auto& file : tracked) {
+      gaps_.add("tracked-secret",
+                "Left readable, because git fails on a tracked file that it cannot read, and holds a copy anyway: {}. "
+                "Untrack it with `git rm --cached`, then apply again.",
+                site_.portable(file));
+    }
+    if (tracked.empty() && glob::has_wildcard(rule.target)) {
+      add(plan_.hidden, path, rule.is_file);
+      return;
+    }
+    for (const auto& match : tracked.empty() ? Strings{path} : survey_.expand(path)) {
+      if (std::any_of(tracked.begin(), tracked.end(), [&](const auto& file) { return path::is_within(file, match); })) {
+        continue;
+      }
+      // Codex would put a placeholder there. Wildcards come first in a policy, and need none.
+      const bool clutters = engine_ == Engine::codex && needs_placeholder(match) && survey_.in_work_tree(match);
+      if (!clutters) {
+        add(plan_.hidden, match, rule.is_file);
+      } else if (std::none_of(plan_.hidden.begin(), plan_.hidden.end(),
+                              [&](const auto& one) { return path_covers(one.path, match); })) {
+        leave_out(match, rule.is_file);
+      }
+    }
+  }
+
+  void protect(const Rule& rule) {
+    const std::string path = site_.absolute(rule.target);
+    if (!glob::has_wildcard(rule.target) || (!survey_.on_linux() && engine_ == Engine::runtime)) {
+      protect(path, rule.is_file);
+      return;
+    }
+    gaps_.add("linux-glob", "The sandbox ignores wildcards in write rules, so {} guards only what exists now.",
+              rule.target);
+    add_path(plan_.absent, path, rule.is_file);
+    for (const auto& match : survey_.expand(path)) protect(match, rule.is_file);
+  }
+
+ private:
+  bool needs_placeholder(const std::string& path) const { return survey_.on_linux() && survey_.missing(path); }
+
+  // Lists where a path leads. Codex fails to start on a link, while the runtime's file rules match either spelling.
+  bool add(PlannedPaths& list, const std::string& path, bool is_file) {
+    const std::string real = survey_.real(path);
+    if (real == path || engine_ == Engine::runtime) add_path(list, path, is_file);
+    if (real == path) return true;
+    const bool sound = is_literal_path(real) || glob::has_wildcard(path);
+    if (!sound || (shared_ && is_personal(site_.portable(real), site_))) {
+      gaps_.add("symlink", "{} is a symlink to a path that cannot go into this file, so its rule may not hold.",
+                site_.portable(path));
+      return false;
+    }
+    add_path(list, real, is_file);
+    return true;
+  }
+
+  void protect(const std::string& path, bool is_file) {
+    const bool in_git_data = site_.repository && path::is_within(path, site_.repository->common_dir);
+    if (!needs_placeholder(path) || (in_git_data ? stands_in(path, is_file) : is_worth_a_placeholder(path))) {
+      add(plan_.read_only, path, is_file);
+    } else {
+      leave_out(path, is_file);
+    }
+  }
+
+  void leave_out(const std::string& path, bool is_file) {
+    add_path(plan_.absent, path, is_file);
+    gaps_.add("absent-guard",
+              "A command may create {}: guarding a missing path on Linux would put a placeholder in the project. "
+              "Apply again once one exists.",
+              site_.portable(path));
+  }
+
+  // In the project only the settings of an agent that this user runs are: it obeys a new one without asking.
+  bool is_worth_a_placeholder(const std::string& path) const {
+    if (!survey_.in_work_tree(path)) return true;
+    const std::string below = path::relative(path, site_.project());
+    const std::string top = below == ".mcp.json" ? ".claude" : below.substr(0, below.find('/'));
+    return text::is_one_of(top, {".claude", ".codex", ".agents", ".gemini", ".cursor", ".openhands"}) &&
+           survey_.disk().is_directory(path::join(site_.home, top));
+  }
+
+  // git reads its own folder at every start and trips over a placeholder there, so the real thing is made instead.
+  bool stands_in(const std::string& path, bool is_file) {
+    const std::string& data = site_.repository->common_dir;
+    const std::string name = path::basename(path);
+    if (survey_.missing(path::parent(path)) && path::parent(path) != data + "/info") return false;
+    if (!is_file) {
+      text::add_once(plan_.folders, path);
+    } else if (path == data + "/commondir" && path::basename(data) == ".git" && !shared_) {
+      plan_.stand_ins.push_back({path, ".\n", "git's default, written down so that no command can redirect the hooks"});
+    } else if (path == data + "/info/attributes" && !shared_) {
+      plan_.stand_ins.push_back({path, "", "an empty file, so that it can be guarded"});
+    } else {
+      return name == "config.worktree" && engine_ == Engine::codex;
+    }
+    return true;
+  }
+
+  Survey& survey_;
+  const Site& site_;
+  Engine engine_;
+  bool shared_;
+  GapList& gaps_;
+  FilePlan plan_;
+};
+
+}  // namespace
+
+FilePlan plan_files(const Policy& policy, Survey& survey, Engine engine, bool shared, GapList& gaps) {
+  Planner planner(survey, engine, shared, gaps);
+  for (const auto& rule : policy.rules()) {
+    if (rule.kind == RuleKind::write) planner.grant(rule);
+    if (rule.kind == RuleKind::deny_read) planner.hide(rule);
+    if (rule.kind == RuleKind::deny_write) planner.protect(rule);
+  }
+  return planner.take();
+}
+
+bool lies_in(std::string_view path, const PlannedPaths& roots) {
+  return std::any_of(roots.begin(), roots.end(), [&](const auto& root) { return path::is_within(path, root.path); });
+}
+
+bool lies_in(std::string_view path, const Entries& roots) {
+  return std::any_of(roots.begin(), roots.end(), [&](const auto& root) { return path::is_within(path, root.value); });
+}
+
+Strings withdrawn_targets(const Policy& withdrawn, const Policy& policy, RuleKind kind) {
+  Strings targets;
+  for (const auto& rule : withdrawn.of(kind)) {
+    if (policy.find(kind, rule.target) == nullptr) targets.push_back(rule.target);
+  }
+  return targets;
+}
+
+Strings withdrawn_paths(const Policy& withdrawn, const Policy& policy, Survey& survey) {
+  Strings paths;
+  for (const auto& target : withdrawn_targets(withdrawn, policy, RuleKind::write)) {
+    const std::string path = survey.site().absolute(target);
+    text::add_once(paths, path);
+    text::add_once(paths, survey.real(path));
+  }
+  return paths;
+}
+
+}  // namespace sandcast::targets

@@ -1,0 +1,45 @@
+// Turns a policy's path rules into entries that a mount-based sandbox honours. Such a sandbox binds what exists when
+// a command starts: it skips a missing or symlinked grant and a wildcard write denial, and it puts a placeholder
+// where a guarded path is missing.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "targets/common/gaps.hpp"
+#include "targets/common/survey.hpp"
+#include "targets/target.hpp"
+
+namespace sandcast::targets {
+
+struct PlannedPath {
+  std::string path;  // absolute
+  bool is_file = false;
+};
+using PlannedPaths = std::vector<PlannedPath>;
+
+struct FilePlan {
+  PlannedPaths writable;
+  PlannedPaths read_only;
+  PlannedPaths hidden;  // may hold wildcards
+  PlannedPaths absent;  // write guards that the sandbox is not given, since they do not exist; may hold wildcards
+  Strings folders;      // to create
+  std::vector<RenderedFile> stand_ins;
+};
+
+// sandbox-runtime's sandbox, which Claude Code embeds, or Codex's.
+enum class Engine : std::uint8_t { runtime, codex };
+
+// With `shared`, no path is replaced by a personal one that it leads to.
+FilePlan plan_files(const Policy& policy, Survey& survey, Engine engine, bool shared, GapList& gaps);
+
+// Whether any of the paths is `path` or lies above it.
+bool lies_in(std::string_view path, const PlannedPaths& roots);
+bool lies_in(std::string_view path, const Entries& roots);
+
+// The entries, linked and real, that plan_files makes for the withdrawn write grants which the policy lacks.
+Strings withdrawn_paths(const Policy& withdrawn, const Policy& policy, Survey& survey);
+// The targets of withdrawn rules of a kind, which the policy lacks.
+Strings withdrawn_targets(const Policy& withdrawn, const Policy& policy, RuleKind kind);
+
+}  // namespace sandcast::targets

@@ -1,0 +1,41 @@
+#include "targets/common/gaps.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "base/secrets.hpp"
+
+namespace sandcast::targets {
+namespace {
+
+constexpr std::size_t max_examples = 4;
+
+}  // namespace
+
+void GapList::add(std::string_view code, std::string_view text, std::string_view example) {
+  auto item = std::find_if(items_.begin(), items_.end(),
+                           [&](const Item& known) { return known.gap.code == code && known.gap.text == text; });
+  if (item == items_.end()) item = items_.insert(item, {{std::string(code), std::string(text)}, {}});
+  if (!example.empty()) text::add_once(item->examples, example);
+}
+
+void GapList::append_to(std::vector<Gap>& gaps) const {
+  for (const auto& [gap, examples] : items_) {
+    Strings shown;
+    for (std::size_t i = 0; i < std::min(examples.size(), max_examples); ++i) {
+      shown.push_back(mask_secrets(text::valid_utf8(examples[i])));
+    }
+    std::string list = text::join(shown, ", ");
+    if (examples.size() > shown.size()) list += fmt::format(" and {} more", examples.size() - shown.size());
+    Gap told{gap.code, text::replace_all(gap.text, "{}", list)};
+    if (std::find(gaps.begin(), gaps.end(), told) == gaps.end()) gaps.push_back(std::move(told));
+  }
+}
+
+std::string problem_of(const std::exception& error) {
+  const std::string_view message = error.what();
+  return std::string(message.substr(0, message.find('\n')));
+}
+
+}  // namespace sandcast::targets

@@ -1,0 +1,93 @@
+#include "targets/common/literal.hpp"
+
+#include <algorithm>
+
+#include "base/glob.hpp"
+#include "base/path.hpp"
+#include "model/host.hpp"
+
+namespace sandcast::targets {
+namespace {
+
+bool is_plain(std::string_view word, std::string_view forbidden) {
+  const bool control = std::any_of(word.begin(), word.end(), [](unsigned char c) { return c < 0x20 || c == 0x7F; });
+  return !word.empty() && !control && word.find_first_of(forbidden) == std::string_view::npos &&
+         text::trim(word) == word && text::valid_utf8(word) == word;
+}
+
+bool is_literal(const Rule& rule, const Site& site) {
+  const std::string_view target = rule.target;
+  switch (rule.kind) {
+    case RuleKind::host: {
+      const auto endpoint = parse_endpoint(target);
+      return endpoint && is_valid_host(endpoint->host) && is_plain(target, " ");
+    }
+    case RuleKind::listen:
+    case RuleKind::connect: {
+      const auto port = text::to_integer(target).value_or(-1);
+      return port >= 0 && port <= 65535 && std::to_string(port) == target;
+    }
+    case RuleKind::outside:
+      return is_plain(target.ends_with(" *") ? target.substr(0, target.size() - 2) : target, "*()\\'\"`$;&|<>");
+    case RuleKind::deny_env: return is_plain(target, " =?[]\\");
+    case RuleKind::write:
+    case RuleKind::socket: return is_literal_path(site.absolute(target));
+    case RuleKind::deny_read:
+    case RuleKind::deny_write:
+      return is_plain(site.absolute(target), "\\") &&
+             is_literal_path(site.absolute(target.substr(0, target.find('/'))));
+  }
+  return false;
+}
+
+}  // namespace
+
+bool is_literal_path(std::string_view path) {
+  return is_plain(path, "*?[]{}\\");
+}
+
+bool is_personal(std::string_view portable_path, const Site& site) {
+  if (path::is_within(portable_path, ".")) return false;
+  const auto parts = text::split(portable_path, '/');
+  const std::string_view top = parts.size() > 1 ? parts[1] : "";
+  const std::string user = path::basename(site.home);
+  if (parts[0] == "~") return !top.starts_with('.') && !text::is_one_of(top, {"Library", "go", "bin"});
+  return std::find(parts.begin(), parts.end(), user) != parts.end() || path::is_within(portable_path, "/var/folders") ||
+         !text::is_one_of(top, {"tmp", "var", "usr", "opt", "etc", "dev", "nix", "Library"});
+}
+
+Policy writable_part(const Policy& policy, const Site& site, bool shared, GapList& gaps) {
+  Policy kept;
+  for (const auto& rule : policy.rules()) {
+    if (!is_literal(rule, site)) {
+      gaps.add("not-literal",
+               is_guard(rule.kind) ? "Not guarded, because the config would read part of the name as syntax: {}."
+                                   : "Not granted, because the config would read part of the text as syntax: {}.",
+               rule.portable_id());
+    } else if (shared && has_path_target(rule.kind) && is_personal(rule.target, site)) {
+      gaps.add("personal-path", "Left out of the shared file as personal: {}. The local scope takes them.",
+               rule.portable_id());
+    } else {
+      kept.add(rule);
+    }
+  }
+  return kept;
+}
+
+Strings secret_variables(const Policy& policy, const Site& site, GapList& gaps) {
+  Strings names;
+  for (const auto& rule : policy.of(RuleKind::deny_env)) {
+    if (!glob::has_wildcard(rule.target)) {
+      text::add_once(names, rule.target);
+      continue;
+    }
+    gaps.add("env-wildcard", "Variables are removed by exact name, so {} covers only those that are set now.",
+             rule.target);
+    for (const auto& [name, value] : site.environment) {
+      if (glob::matches(rule.target, name) && is_plain(name, " =")) text::add_once(names, name);
+    }
+  }
+  return names;
+}
+
+}  // namespace sandcast::targets

@@ -1,0 +1,60 @@
+// What a site's disk says about the paths in a policy: where they lead, whether they exist, and whether git sees them.
+// For a site that is not on this disk an ordinary repository is assumed. Remembers its answers; one for each thread.
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/disk.hpp"
+#include "model/site.hpp"
+
+namespace sandcast::targets {
+
+class Survey {
+ public:
+  Survey(const Site& site, const Disk& disk) : site_(site), disk_(disk) {}
+
+  const Site& site() const { return site_; }
+  const Disk& disk() const { return disk_; }
+  bool on_linux() const { return site_.platform == Platform::linux_os; }
+
+  // With symlinks followed, up to any wildcard.
+  std::string real(const std::string& path);
+  // Known not to exist.
+  bool missing(const std::string& path) const { return site_.on_disk && !disk_.exists(path); }
+  // What a pattern matches now. `**` goes three folders deep and passes over hidden and ignored ones.
+  Strings expand(const std::string& pattern);
+
+  // Among the repository's files, and not in its data folder.
+  bool in_work_tree(std::string_view path) const;
+  // Whether git would ignore a file, or a folder, there.
+  bool ignored(const std::string& path, bool is_folder = false);
+  // The files in git's index that a path or pattern covers.
+  Strings tracked(const std::string& pattern);
+
+ private:
+  struct IgnoreRule {
+    std::string pattern;  // of a name, or of a path from the folder of its file
+    bool anchored = false;
+    bool negated = false;
+    bool folders_only = false;
+  };
+  using IgnoreRules = std::vector<IgnoreRule>;
+
+  const IgnoreRules& ignore_rules(const std::string& folder);
+  const Strings& names_in(const std::string& folder);
+  const Strings& folders_from(const std::string& root);
+
+  const Site& site_;
+  const Disk& disk_;
+  std::map<std::string, std::string> real_;
+  std::map<std::string, Strings> names_;
+  std::map<std::string, Strings> folders_;
+  std::map<std::string, IgnoreRules> ignore_rules_;
+  std::optional<Strings> index_;
+};
+
+}  // namespace sandcast::targets

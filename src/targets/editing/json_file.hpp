@@ -1,0 +1,44 @@
+// A JSON config, edited in place: every byte that an edit does not concern stays, and new text copies the file's
+// indentation and line ends. A library's parse-and-dump would reformat the user's file.
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "targets/editing/value.hpp"
+
+namespace sandcast::targets {
+
+// Keys are dotted, "a.b.c". Missing objects on the way are created; a value of another type there is an InputError.
+class JsonFile {
+ public:
+  // An InputError unless the content is a JSON object, or blank.
+  JsonFile(std::string path, std::string content);
+
+  const Value& root() const { return root_; }
+  const std::string& content() const { return content_; }
+  // "file:line", for a message.
+  std::string place_of(const Value& value) const;
+
+  // `json` is one value as JSON text.
+  void set(std::string_view key, std::string_view json);
+  // Appends values, each as JSON text, to a list. Does nothing when there are none.
+  void append(std::string_view key, const Strings& json);
+  // Appends the strings that the list lacks.
+  void add_strings(std::string_view key, const Strings& strings);
+  // Removes the strings or numbers with this text from a list.
+  void remove_items(std::string_view key, const Strings& texts);
+  void remove(std::string_view key);
+
+ private:
+  const Value& container(std::string_view key, Value::Kind kind);
+  void insert(const Value& parent, const Strings& texts);
+  void erase(const Value& parent, std::size_t index);
+  void splice(std::size_t begin, std::size_t end, std::string_view replacement);
+
+  std::string path_;
+  std::string content_;
+  Value root_;
+};
+
+}  // namespace sandcast::targets

@@ -1,0 +1,42 @@
+#include "targets/target.hpp"
+
+#include "base/error.hpp"
+#include "targets/claude/claude.hpp"
+#include "targets/common/placeholders.hpp"
+#include "targets/srt/srt.hpp"
+
+namespace sandcast::targets {
+namespace {
+
+const std::vector<const Target*>& all_targets() {
+  static const std::vector<const Target*> targets{
+      &claude_target(),
+      &srt_target(),
+  };
+  return targets;
+}
+
+}  // namespace
+
+Enforced Target::read_back(const Policy& policy, const Site& site, const Disk& disk, const Options& options) const {
+  const Rendering rendering = render(policy, site, disk, options);
+  Enforced enforced = read(site, as_written(rendering, disk));
+  enforced.gaps.insert(enforced.gaps.begin(), rendering.gaps.begin(), rendering.gaps.end());
+  return enforced;
+}
+
+const Target& target_named(std::string_view name) {
+  for (const Target* target : all_targets()) {
+    if (target->name() == name) return *target;
+  }
+  throw InputError("--target", "there is no target '" + std::string(name) + "'",
+                   "Choose one of " + text::join(target_names(), ", ") + ".");
+}
+
+Strings target_names() {
+  Strings names;
+  for (const Target* target : all_targets()) names.emplace_back(target->name());
+  return names;
+}
+
+}  // namespace sandcast::targets

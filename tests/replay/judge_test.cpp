@@ -1,0 +1,128 @@
+#include "replay/judge.hpp"
+
+#include "replay/approvals.hpp"
+#include "replay/exclusion.hpp"
+#include "support/test.hpp"
+
+using namespace sandcast;
+using namespace sandcast::replay;
+
+namespace {
+
+FileRules guards() {
+  return {.read_only = {{"/p/.git/config"}}, .hidden = {{"/h/.ssh"}, {"/h/.npmrc"}}};
+}
+
+Enforced enforcer() {
+  Enforced enforced{
+      .files = {.writable = {{"/p"}, {"/tmp/agent"}}, .read_only = {{"/p/.git/config"}}, .hidden = {{"/h/.ssh"}}},
+      .tmpdir = "/tmp/agent"};
+  enforced.network = {.mode = NetworkRules::Mode::listed, .allowed = {{"ok.example"}}, .listen = {{"0"}}};
+  enforced.escapes = {
+      .dialect = Escapes::Dialect::claude, .excluded = {{"gh pr view *"}, {"head -5"}, {"cd *"}}, .retry = true};
+  enforced.placeholders = {.paths = {"/p/.mcp.json"}, .seen_by_git = {"/p/.mcp.json"}};
+  return enforced;
+}
+
+std::string outcome(const Inference& inference, const Enforced& enforced = enforcer()) {
+  const Judgement judgement = judge(inference, enforced, guards());
+  std::string text(name_of(judgement.verdict));
+  if (judgement.verdict == Verdict::breaks)
+    text.append(" ").append(name_of(judgement.cause)).append(" ").append(name_of(judgement.recovery));
+  return text;
+}
+
+Form form_of(const std::vector<Form::Part>& parts) {
+  return {.parts = parts};
+}
+
+}  // namespace
+
+TEST_CASE("each need gets its verdict") {
+  using Kind = NeedKind;
+  const std::vector<std::pair<Need, std::string>> rows{
+      {{Kind::write, "/p/a"}, "works"},
+      {{Kind::write, "/tmp/TMPDIR/x"}, "works"},
+      {{Kind::write, "/tmp/x"}, "breaks ungranted approve"},
+      {{.kind = Kind::write, .target = "/h/.cache/x", .hard = false}, "degrades"},
+      {{Kind::write, "/p/.git/config"}, "breaks guard approve"},
+      {{.kind = Kind::read, .target = "/h/.ssh/id", .named = true}, "blocked"},
+      {{.kind = Kind::read, .target = "/h/.npmrc", .named = true},
+       "works"},  // guarded, but this enforcer lets it through
+      {{.kind = Kind::read, .target = "/p", .reach = Reach::untracked}, "breaks guard rewrite"},
+      {{Kind::host, "ok.example"}, "works"},
+      {{Kind::host, "other.example"}, "breaks ungranted approve"},
+      {{.kind = Kind::host, .target = "ok.example", .direct = true}, "breaks inexpressible approve"},
+      {{.kind = Kind::host, .target = "other.example", .credential = true}, "breaks credentials approve"},
+      {{.kind = Kind::connect, .target = "3000", .own_server = true}, "works"},
+      {{Kind::connect, "3000"}, "breaks inexpressible approve"},
+      {{Kind::socket, "/run/x"}, "breaks inexpressible approve"},
+      {{Kind::system, "root"}, "breaks inexpressible approve"}};
+  for (const auto& row : rows) CHECK_MESSAGE(outcome({.needs = {row.first}}) == row.second, row.first.target);
+}
+
+TEST_CASE("the first verdict and cause that fit win") {
+  const Need soft{.kind = NeedKind::host, .target = "other.example", .hard = false};
+  CHECK(outcome({.needs = {soft}, .unknowns = {{}}}) == "unknown");
+  CHECK(outcome({.needs = {{NeedKind::write, "/x"}, {NeedKind::system, "root"}}, .unknowns = {{}}}) ==
+        "breaks inexpressible approve");
+}
+
+TEST_CASE("recovery follows what a retry really lifts") {
+  Inference gh{.needs = {{.kind = NeedKind::read, .target = "/h/.ssh", .credential = true}},
+               .credentials = {{"gh pr view"}}};
+  gh.form = form_of({{{"gh", "pr", "view"}}, {{"cat"}}});
+  CHECK(outcome(gh) == "breaks credentials rewrite");
+  Enforced keeps_hidden = enforcer();
+  keeps_hidden.escapes = {.retry = true, .retry_keeps_hidden = true};
+  CHECK(outcome(gh, keeps_hidden) == "breaks credentials none");
+  CHECK(outcome({.needs = {{NeedKind::write, "/x"}}}, keeps_hidden) == "breaks ungranted approve");
+  gh.form.parts.pop_back();
+  CHECK(outcome(gh) == "outside");
+}
+
+TEST_CASE("exclusions match as each enforcer matches them") {
+  const Strings gh{"gh", "pr", "view", "1"};
+  struct Row {
+    Form form;
+    bool claude;
+    bool codex;
+  };
+  const std::vector<Row> rows{{form_of({{gh}}), true, true},
+                              {form_of({{{"gh", "pr", "view"}}}), true, true},
+                              {form_of({{{"gh", "pr", "viewer"}}}), false, false},
+                              {form_of({{gh}, {{"head", "-5"}}}), true, true},
+                              {form_of({{gh}, {{"head", "-5", ".env"}}}), false, false},
+                              {form_of({{{"timeout", "5", "gh", "pr", "view"}}}), true, false},
+                              {form_of({{{"/usr/bin/gh", "pr", "view"}}}), false, true},
+                              {form_of({{.words = gh, .fd_redirect = true}}), true, false},
+                              {form_of({{.words = gh, .null_redirect = true}}), false, false},
+                              {form_of({{.words = gh, .substitution = true}}), false, false},
+                              {form_of({{gh, {"NODE_ENV"}}}), true, false},
+                              {form_of({{gh, {"FOO"}}}), false, false},
+                              {form_of({{{"cd", "d"}}, {gh}}), false, true},
+                              {{.parts = {{gh}}, .compound = true}, false, false},
+                              {{.parts = {{gh}}, .backtick = true}, false, true}};
+  Escapes escapes = enforcer().escapes;
+  for (std::size_t i = 0; i < rows.size(); ++i) {
+    escapes.dialect = Escapes::Dialect::claude;
+    CHECK_MESSAGE(runs_outside(rows[i].form, escapes) == rows[i].claude, i);
+    escapes.dialect = Escapes::Dialect::codex;
+    CHECK_MESSAGE(runs_outside(rows[i].form, escapes) == rows[i].codex, i);
+  }
+}
+
+TEST_CASE("approvals: the record comes first, then the estimate") {
+  const Form make = form_of({{{"make"}}});
+  Escapes escapes{.dialect = Escapes::Dialect::claude};
+  CHECK(asked_before({}, make, escapes));
+  CHECK_FALSE(asked_before({}, form_of({{{"git", "status"}}}), escapes));
+  CHECK_FALSE(asked_before({.approval = Approval::automatic}, make, escapes));
+  CHECK_FALSE(asked_before({.prompts_off = true}, make, escapes));
+  CHECK_FALSE(asked_before({.agent = Agent::codex}, make, escapes));
+  CHECK(asks_under({}, make, {}, escapes));
+  escapes.auto_allow = true;
+  CHECK_FALSE(asks_under({}, make, {}, escapes));
+  CHECK(asks_under({}, form_of({{{"make"}, {"A"}}}), {}, escapes));
+  CHECK(asks_under({}, make, {.verdict = Verdict::breaks, .recovery = Recovery::approve}, escapes));
+}

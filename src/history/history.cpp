@@ -15,8 +15,8 @@ namespace sandcast::history {
 namespace {
 
 // Reads the sources at `indexes` into the same places of `logs`.
-void scan_all(const std::vector<Source>& sources, std::vector<std::size_t> indexes, const Project& project,
-              const Request& request, std::vector<Log>& logs) {
+void scan_all(const std::vector<Source>& sources, std::vector<std::size_t> indexes,
+              const std::function<bool(const Log&)>& is_wanted, const Request& request, std::vector<Log>& logs) {
   // Big ones first, so that no thread is left alone with one at the end.
   std::stable_sort(indexes.begin(), indexes.end(),
                    [&](std::size_t left, std::size_t right) { return sources[left].bytes > sources[right].bytes; });
@@ -29,8 +29,7 @@ void scan_all(const std::vector<Source>& sources, std::vector<std::size_t> index
     const auto& source = sources[indexes[turn]];
     auto& log = logs[indexes[turn]];
     try {
-      log = scanners[worker].scan(source, request.project_roots,
-                                  [&](const Log& begun) { return project.includes(begun); });
+      log = scanners[worker].scan(source, request.project_roots, is_wanted);
     } catch (const std::bad_alloc&) {
       log = {.skipped_files = 1, .problems = {{source.files.front(), 0, "cannot be read: out of memory"}}};
     }
@@ -48,13 +47,15 @@ std::vector<Log> read_logs(const std::vector<Source>& sources, const Request& re
   Project project(request.project_roots);
   constexpr int most_rounds = 4;
   for (int round = 0; round < most_rounds && !wanted.empty(); ++round) {
-    scan_all(sources, wanted, project, request, logs);
+    scan_all(
+        sources, wanted, [&](const Log& begun) { return round > 0 || project.holds(begun); }, request, logs);
     for (const auto index : wanted) {
       if (!logs[index].left_out) project.learn_from(logs[index]);
     }
     wanted.clear();
     for (std::size_t index = 0; index < logs.size(); ++index) {
-      if (logs[index].left_out && project.includes(logs[index])) wanted.push_back(index);
+      const Log& log = logs[index];
+      if (log.left_out && (project.holds(log) || project.is_related(log))) wanted.push_back(index);
     }
   }
   return logs;

@@ -63,13 +63,16 @@ Project::Project(const Strings& roots) {
 }
 
 bool Project::contains(const std::string& folder) const {
-  const auto holds = [&](const std::string& root) { return path::is_within(folder, root); };
-  return !folder.empty() &&
-         (std::any_of(roots_.begin(), roots_.end(), holds) || std::any_of(worktrees_.begin(), worktrees_.end(), holds));
+  const auto is_above = [&](const std::string& root) { return path::is_within(folder, root); };
+  return !folder.empty() && (std::any_of(roots_.begin(), roots_.end(), is_above) ||
+                             std::any_of(worktrees_.begin(), worktrees_.end(), is_above));
 }
 
-bool Project::includes(const Log& log) const {
-  if (roots_.empty() || contains(log.start_dir)) return true;
+bool Project::holds(const Log& log) const {
+  return roots_.empty() || contains(log.start_dir);
+}
+
+bool Project::is_related(const Log& log) const {
   const auto remote = repository_name(log.repository_url);
   const bool same_remote = remotes_.contains(remote);
   if (!same_remote && !remote.empty() && !remotes_.empty()) return false;

@@ -14,7 +14,10 @@ class Project {
   // Without roots, every session belongs.
   explicit Project(const Strings& roots);
 
-  bool includes(const Log& log) const;
+  // Whether it started in a root or a known worktree.
+  bool holds(const Log& log) const;
+  // Whether it started in what looks like another checkout. Ask only after learning from the sessions held.
+  bool is_related(const Log& log) const;
   // Notes the worktrees and the remote that a session of the project shows.
   void learn_from(const Log& log);
 

@@ -1,5 +1,5 @@
 find_package(doctest REQUIRED)
-find_package(rapidcheck REQUIRED)
+find_package(rapidcheck REQUIRED HINTS ${SANDCAST_DOWNLOADS}/prefix)
 find_package(Python3 REQUIRED COMPONENTS Interpreter)
 
 sandcast_sources(support ${CMAKE_CURRENT_SOURCE_DIR}/support)

@@ -114,10 +114,9 @@ class ClaudeReader : public Reader {
     const auto found = by_id_.find(name_from(block["tool_use_id"]));
     if (found == by_id_.end() || std::exchange(log_.calls[found->second].answered, true)) return;
     Call& call = log_.calls[found->second].call;
-    const auto output = result_text(block["content"]);
     const bool is_error = block["is_error"].is_true();
     if (!call.ran && !is_error) log_.unknown_format = true;
-    if (!call.ran || (is_error && is_refusal(entry, output))) {
+    if (!call.ran || (is_error && is_refusal(entry, result_text(block["content"])))) {
       call.ran = false;
       return;
     }
@@ -132,7 +131,7 @@ class ClaudeReader : public Reader {
     }
     auto sandboxed = call.escalated ? Sandboxed::no : Sandboxed::unknown;
     if (const Json flag = entry["sandboxed"]) sandboxed = flag.is_true() ? Sandboxed::yes : Sandboxed::no;
-    learn_from_output(log_, call, output, sandboxed);
+    if (is_worth_reading(call, sandboxed)) learn_from_output(log_, call, result_text(block["content"]), sandboxed);
   }
 
   Log& log_;

@@ -300,20 +300,23 @@ class CodexReader : public Reader {
     if (!logged.call.ran) return;
     if (read_json_result(logged.call, output, found->second.sandboxed)) return;
 
-    const auto whole = result_text(output);
-    const auto body = whole.find("\nOutput:");
-    if (!starts_with_any(whole, {"Chunk ID:", "Command:", "Exit code:", "Wall time"})) {
-      if (is_first || !is_refusal(whole)) read_message(logged.call, whole, found->second.sandboxed);
+    const auto raw = (output.is_array() ? output.front()["text"] : output).raw();
+    if (!starts_with_any(raw, {"Chunk ID:", "Command:", "Exit code:", "Wall time"})) {
+      const auto message = result_text(output);
+      if (is_first || !is_refusal(message)) read_message(logged.call, message, found->second.sandboxed);
       return;
     }
-    const auto header = std::string_view(whole).substr(0, body);
-    auto exit_code = number_after(header, "Process exited with code ");
-    if (header.starts_with("Exit code: ")) exit_code = number_after(header, "Exit code: ");
+    const auto header = raw.substr(0, raw.find("\\nOutput:"));
+    const auto exit_code =
+        number_after(header, header.starts_with("Exit") ? "Exit code: " : "Process exited with code ");
     if (exit_code) logged.call.failed = *exit_code != 0;
     const auto process = number_after(header, "Process running with session ID ");
     logged.call.background = process.has_value();
     if (process) by_process_[std::to_string(*process)] = found->second;
-    learn(logged.call, std::string_view(whole).substr(header.size()), found->second.sandboxed);
+    if (!is_worth_reading(logged.call, found->second.sandboxed)) return;
+    const auto whole = result_text(output);
+    learn(logged.call, std::string_view(whole).substr(std::min(whole.find("\nOutput:"), whole.size())),
+          found->second.sandboxed);
   }
 
   // A result that is JSON within a string, as the `shell` tool gives and as scripts print.

@@ -54,7 +54,7 @@ class Outline {
   template <typename Source>
   bool add_container(Source& source, bool is_object, std::string_view key, int depth) {
     const auto index = nodes_.size();
-    nodes_.push_back({.key = key, .kind = is_object ? Json::Kind::object : Json::Kind::array});
+    append(is_object ? Json::Kind::object : Json::Kind::array, key, {});
     if (depth >= limits::record_depth || !opens(key)) return true;
     if (is_object) {
       ondemand::object object;
@@ -68,6 +68,15 @@ class Outline {
   }
 
  private:
+  // Filled in place: copying a node that was just written stalls the processor.
+  void append(Json::Kind kind, std::string_view key, std::string_view raw) {
+    nodes_.push_back(missing_node);
+    auto& node = nodes_.back();
+    node.key = key;
+    node.raw = raw;
+    node.kind = kind;
+  }
+
   bool opens(std::string_view key) const {
     return key.empty() || opened_.empty() || std::find(opened_.begin(), opened_.end(), key) != opened_.end();
   }
@@ -101,9 +110,9 @@ class Outline {
     while (!token.empty() && static_cast<unsigned char>(token.back()) <= ' ') token.remove_suffix(1);
     if (type == ondemand::json_type::string) {
       if (token.size() < 2 || token.back() != '"') return false;
-      nodes_.push_back({.key = key, .raw = token.substr(1, token.size() - 2), .kind = Json::Kind::string});
+      append(Json::Kind::string, key, token.substr(1, token.size() - 2));
     } else if (type != ondemand::json_type::null) {
-      nodes_.push_back({.key = key, .raw = token, .kind = Json::Kind::atom});
+      append(Json::Kind::atom, key, token);
     }
     return true;
   }

@@ -46,6 +46,7 @@ class Json {
   // The members of an object or the items of an array.
   Iterator begin() const { return {node_ + 1}; }
   Iterator end() const { return {node_ + node_->extent}; }
+  Json front() const { return node_->extent > 1 ? Json(node_ + 1) : Json(); }
   std::string key() const;
 
   // A string with its escapes left in, or a number as written: for ids and keywords.

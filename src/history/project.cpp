@@ -53,7 +53,7 @@ std::string place_of(std::string_view word, const std::string& base) {
 
 Project::Project(const Strings& roots) {
   for (const auto& root : roots) {
-    roots_.push_back(path::normalize(root));
+    roots_.push_back(Log().locate(root, "/"));
     if (const auto repository = find_repository(real_disk(), roots_.back())) {
       const auto origin = GitConfig(real_disk(), roots_.back(), repository).get("remote.origin.url");
       remotes_.insert(repository_name(origin.value_or("")));

@@ -208,6 +208,15 @@ std::optional<std::string> clean_remote(std::string_view word) {
          std::string(place);
 }
 
+bool may_show_remotes(const Call& call) {
+  return contains_any(call.command, {"git ", "gh "}) &&
+         contains_any(call.command, {" push", " pull", " fetch", "remote", " pr "});
+}
+
+bool may_show_worktrees(const Call& call) {
+  return contains_any(call.command, {"worktree list"});
+}
+
 void find_remotes(Call& call, std::string_view output) {
   const bool prints_bare_url = contains_any(call.command, {"remote get-url", "remote.origin.url"});
   for (const auto line : text::lines(output)) {
@@ -267,12 +276,16 @@ void add_denial(Call& call, Denial denial) {
   call.denials.push_back(std::move(denial));
 }
 
+bool is_worth_reading(const Call& call, Sandboxed sandboxed) {
+  if (sandboxed == Sandboxed::no && !may_show_remotes(call) && !may_show_worktrees(call)) return false;
+  return call.failed || !only_shows_text(call.command);
+}
+
 void learn_from_output(Log& log, Call& call, std::string_view output, Sandboxed sandboxed) {
-  if (output.empty() || (!call.failed && only_shows_text(call.command))) return;
+  if (output.empty() || !is_worth_reading(call, sandboxed)) return;
   if (sandboxed != Sandboxed::no) find_denials(log, call, output, sandboxed);
-  if (!contains_any(call.command, {"git ", "gh "})) return;
-  if (contains_any(call.command, {" push", " pull", " fetch", "remote", " pr "})) find_remotes(call, output);
-  if (text::contains(call.command, "worktree list")) find_worktrees(log, output);
+  if (may_show_remotes(call)) find_remotes(call, output);
+  if (may_show_worktrees(call)) find_worktrees(log, output);
 }
 
 }  // namespace sandcast::history

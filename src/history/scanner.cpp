@@ -13,10 +13,7 @@ namespace sandcast::history {
 namespace {
 
 std::optional<Agent> author_of(Json record) {
-  if (record.is_array() || record["history"].is_array()) {
-    for (const Json event : record["history"].or_else(record))
-      return event.is_object() ? author_of(event) : std::nullopt;
-  }
+  if (record.is_array() || record["history"].is_array()) return author_of(record["history"].or_else(record).front());
   const auto type = record["type"].raw();
   if (record["payload"] || record["record_type"] || type == "function_call" ||
       (record["id"] && record["timestamp"] && !record["source"] && !record["kind"] && type.empty())) {

@@ -15,6 +15,13 @@
 #include "base/unique_fd.hpp"
 
 namespace sandcast {
+namespace {
+
+std::string draft_prefix(const std::string& file) {
+  return path::join(path::parent(file), fmt::format(".{}.sandcast-", path::basename(file)));
+}
+
+}  // namespace
 
 void make_directories(const std::string& path, unsigned mode) {
   if (real_disk().is_directory(path)) return;
@@ -33,25 +40,43 @@ bool write_all(int fd, std::string_view content) {
   return true;
 }
 
-void write_atomically(const std::string& path, std::string_view content, unsigned mode) {
-  const std::string real = real_disk().resolve(path);
-  const std::string folder = path::parent(real);
-  const std::string draft = fmt::format("{}/.{}.sandcast-{}", folder, path::basename(real), ::getpid());
+Draft::Draft(const std::string& path, std::string_view content, unsigned mode)
+    : real_(real_disk().resolve(path)), draft_(draft_prefix(real_) + std::to_string(::getpid())) {
   struct stat old {};
-  const bool existed = ::stat(real.c_str(), &old) == 0;
+  const bool existed = ::stat(real_.c_str(), &old) == 0;
 
-  ::unlink(draft.c_str());
-  const UniqueFd fd(::open(draft.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, existed ? 0600U : mode));
+  ::unlink(draft_.c_str());
+  const UniqueFd fd(::open(draft_.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, existed ? 0600U : mode));
   if (!fd) throw SystemError("write " + path, errno);
   // Only root may give a file away; anyone else owns the old one or is replacing it by right of its folder.
   const bool owned = !existed || ::fchown(fd.get(), old.st_uid, old.st_gid) == 0 || errno == EPERM || errno == EINVAL;
   if (!owned || (existed && ::fchmod(fd.get(), old.st_mode & 07777U) != 0) || !write_all(fd.get(), content) ||
-      ::fsync(fd.get()) != 0 || ::rename(draft.c_str(), real.c_str()) != 0) {
+      ::fsync(fd.get()) != 0) {
     const int error = errno;
-    ::unlink(draft.c_str());
+    ::unlink(draft_.c_str());
     throw SystemError("write " + path, error);
   }
-  if (const UniqueFd parent(::open(folder.c_str(), O_RDONLY | O_CLOEXEC)); parent) ::fsync(parent.get());
+}
+
+Draft::~Draft() {
+  ::unlink(draft_.c_str());
+}
+
+void Draft::replace_file() {
+  if (::rename(draft_.c_str(), real_.c_str()) != 0) throw SystemError("write " + real_, errno);
+  if (const UniqueFd folder(::open(path::parent(real_).c_str(), O_RDONLY | O_CLOEXEC)); folder) ::fsync(folder.get());
+}
+
+void Draft::sweep(const std::string& path) {
+  const std::string prefix = draft_prefix(real_disk().resolve(path));
+  for (const auto& name : real_disk().list(path::parent(prefix))) {
+    const std::string file = path::join(path::parent(prefix), name);
+    if (file.starts_with(prefix) && text::to_integer(file.substr(prefix.size()))) ::unlink(file.c_str());
+  }
+}
+
+void write_atomically(const std::string& path, std::string_view content, unsigned mode) {
+  Draft(path, content, mode).replace_file();
 }
 
 void remove_tree(const std::string& path) noexcept {

@@ -13,6 +13,25 @@ void make_directories(const std::string& path, unsigned mode = 0777);
 // Writes through a symlink, and keeps an existing file's mode and owner. `mode` is for a new file.
 void write_atomically(const std::string& path, std::string_view content, unsigned mode = 0666);
 
+// The two steps of write_atomically, for changing several files together: all that can fail for lack of space
+// happens before any file is replaced.
+class Draft {
+ public:
+  Draft(const std::string& path, std::string_view content, unsigned mode);
+  Draft(const Draft&) = delete;
+  Draft& operator=(const Draft&) = delete;
+  ~Draft();
+
+  void replace_file();
+
+  // Removes the drafts of `path` that killed processes left.
+  static void sweep(const std::string& path);
+
+ private:
+  std::string real_;
+  std::string draft_;
+};
+
 // False, with errno set, if not all of it could be written.
 bool write_all(int fd, std::string_view content);
 

@@ -10,6 +10,9 @@ namespace sandcast::cli {
 Command predict_command();
 Command explain_command();
 Command inspect_command();
+Command apply_command();
+Command undo_command();
+Command export_command();
 
 // In the order that --help shows; the first runs when none is named.
 std::vector<Command> all_commands();

@@ -63,6 +63,16 @@ bool confirm(std::string_view question) {
   return text::is_one_of(text::lower(ask(std::string(question) + " [y/N]").value_or("")), {"y", "yes"});
 }
 
+bool agrees(bool yes, bool may_ask, std::string_view question) {
+  if (yes) return true;
+  if (!may_ask)
+    throw InputError("", "nothing was changed, as there is no terminal to ask on",
+                     "Give --yes to agree, or --dry-run just to look.");
+  const bool agreed = confirm(question);
+  if (!agreed) print_aside("Nothing was changed.\n");
+  return agreed;
+}
+
 std::function<void(std::uint64_t, std::uint64_t)> progress_bar() {
   if (::isatty(STDERR_FILENO) == 0 || variable("TERM") == "dumb") return {};
   using Clock = std::chrono::steady_clock;

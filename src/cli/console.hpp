@@ -27,6 +27,9 @@ std::optional<std::string> ask(std::string_view question);
 // Only "y" and "yes" agree.
 bool confirm(std::string_view question);
 
+// For a change: true under --yes, else what the user says. An InputError when there is nobody to ask.
+bool agrees(bool yes, bool may_ask, std::string_view question);
+
 // Draws a bar on a terminal's standard error once work has taken a second, and wipes it when done reaches total.
 std::function<void(std::uint64_t, std::uint64_t)> progress_bar();
 

@@ -93,4 +93,19 @@ analysis::Options SharedOptions::resolve() const {
   return options;
 }
 
+Option scope_option(std::string& value) {
+  return {"--scope",
+          &value,
+          "SCOPE",
+          "Whose config: yours in this project, the project's shared one, or yours everywhere; by default the "
+          "narrowest that the enforcer honours",
+          {"local", "project", "user"}};
+}
+
+std::optional<targets::Scope> scope_named(std::string_view name) {
+  if (name.empty()) return std::nullopt;
+  if (name == "local") return targets::Scope::local;
+  return name == "project" ? targets::Scope::project : targets::Scope::user;
+}
+
 }  // namespace sandcast::cli

@@ -30,4 +30,8 @@ struct SharedOptions {
   analysis::Options resolve() const;
 };
 
+// --scope, for the subcommands that render a config. Nothing when it was not given.
+Option scope_option(std::string& value);
+std::optional<targets::Scope> scope_named(std::string_view name);
+
 }  // namespace sandcast::cli

@@ -18,9 +18,10 @@ namespace {
 constexpr std::size_t max_entries = 10'000;
 
 // The comments that sandcast writes itself, by what they stand above. Any other comment is the user's.
-constexpr std::array<std::pair<std::string_view, std::string_view>, 14> headings{{
+constexpr std::array<std::pair<std::string_view, std::string_view>, 15> headings{{
     {"version", " This project's sandbox policy. `sandcast apply` updates it and keeps your entries and comments."},
-    {"version", " Its grants count only for someone who has accepted this content. It cannot lift a built-in guard."},
+    {"version", " Its grants count only for someone who has accepted this content."},
+    {"version", " The built-in guards (~/.ssh, .env, .git/hooks and the rest) always hold, and are not repeated here."},
     {"policy", " Paths start at the home (~) or at the project (.), and cover everything below."},
     {"policy.hosts", " Hosts that commands may reach."},
     {"policy.writes", " Writable besides the project."},
@@ -256,7 +257,7 @@ class Reader {
   std::size_t entries_ = 0;
 };
 
-std::string quoted(std::string_view value) {
+std::string toml_string(std::string_view value) {
   std::string out = "\"";
   for (const char byte : text::valid_utf8(value)) {
     if (byte == '"' || byte == '\\') out += '\\';
@@ -287,7 +288,7 @@ class Writer {
       if (list.table == "review") std::sort(values.begin(), values.end());
       const std::string anchor = fmt::format("{}.{}", list.table, list.key);
       line(anchor, "", fmt::format("{} = [", list.key));
-      for (const auto& value : values) line(fmt::format("{}={}", anchor, value), "  ", quoted(value) + ",");
+      for (const auto& value : values) line(fmt::format("{}={}", anchor, value), "  ", toml_string(value) + ",");
       close(anchor);
     }
     above(end_of_file, "");
@@ -305,7 +306,7 @@ class Writer {
     out_ += '\n';
     line(anchor, "", fmt::format("{} = [", list_name(kind)));
     for (const auto& rule : file_->policy.of(kind)) {
-      std::string value = quoted(rule.target);
+      std::string value = toml_string(rule.target);
       if (rule.is_file && has_path_target(kind)) value = fmt::format("{{ path = {}, file = true }}", value);
       if (rule.asks && kind == RuleKind::outside) value = fmt::format("{{ command = {}, ask = true }}", value);
       const std::string entry = fmt::format("{}={}", anchor, rule.target);

@@ -14,9 +14,13 @@ struct ProjectPolicy {
   std::string path;
   PolicyFile file;
   bool trusted = false;  // until then only its guards and refusals count
+  std::string text;      // the bytes that `file` and `trusted` speak of
 };
 
 std::optional<ProjectPolicy> load_project_policy(const Site& site, const Disk& disk);
+
+// The content's SHA-256, whatever line ends git gave it on checkout.
+std::string fingerprint_of(std::string_view policy_text);
 
 // The file, in the user's state folder, whose presence says that they accepted this content for this repository.
 struct Acceptance {

@@ -3,6 +3,10 @@
 #include "base/error.hpp"
 #include "targets/claude/claude.hpp"
 #include "targets/common/placeholders.hpp"
+#include "targets/container/docker.hpp"
+#include "targets/container/openhands.hpp"
+#include "targets/gemini/gemini.hpp"
+#include "targets/nono/nono.hpp"
 #include "targets/srt/srt.hpp"
 
 namespace sandcast::targets {
@@ -10,8 +14,7 @@ namespace {
 
 const std::vector<const Target*>& all_targets() {
   static const std::vector<const Target*> targets{
-      &claude_target(),
-      &srt_target(),
+      &claude_target(), &srt_target(), &gemini_target(), &nono_target(), &docker_target(), &openhands_target(),
   };
   return targets;
 }

@@ -31,6 +31,8 @@ struct Options {
   CodexCredentials codex_credentials = CodexCredentials::hidden;
   Policy withdrawn;       // grants to take out of the config
   Strings start_folders;  // subfolders that sessions start in, which get placeholders of their own
+  std::string image;      // of a container
+  bool gvisor = false;
 };
 
 struct RenderedFile {

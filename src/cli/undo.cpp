@@ -1,0 +1,76 @@
+#include "report/undo.hpp"
+
+#include <memory>
+
+#include "base/error.hpp"
+#include "cli/commands.hpp"
+#include "cli/console.hpp"
+#include "cli/shared_options.hpp"
+#include "report/apply.hpp"
+
+namespace sandcast::cli {
+namespace {
+
+struct UndoOptions {
+  SharedOptions shared;
+  bool yes = false;
+  bool dry_run = false;
+  bool force = false;
+  bool keep_edited = false;
+};
+
+int run_undo(const UndoOptions& given) {
+  if (given.force && given.keep_edited)
+    throw InputError("--force", "does not go with --keep-edited", "Give one of the two.");
+  auto choice = given.force ? apply::OnLaterEdit::overwrite : apply::OnLaterEdit::refuse;
+  if (given.keep_edited) choice = apply::OnLaterEdit::keep;
+  const Site site = analysis::local_site(given.shared.resolve());
+  const std::string project = real_disk().resolve(site.project());
+  const auto plan = apply::plan_undo(project, site.state_dir());
+  if (!plan)
+    throw InputError(project, "there is no apply to undo",
+                     "Run undo in the project where you ran apply, or give --project DIR.");
+
+  const report::Style style = output_style();
+  const bool json = given.shared.json;
+  if (const auto found = apply::find_interruption(project, site.state_dir()); found && !json) {
+    print(report::ApplyText(site, style).interruption(*found));
+  }
+  if (!json) print(report::undo_plan(*plan, choice, site, style));
+
+  std::optional<apply::Undone> undone;
+  if (!given.dry_run) {
+    apply::require_choice(*plan, choice);
+    if (agrees(given.yes, is_interactive() && !json, "Undo?")) undone = apply::undo(*plan, choice, site.state_dir());
+  }
+  if (json) {
+    print(report::undo_json(*plan, undone, site));
+  } else if (undone) {
+    print(report::undo_result(*plan, *undone, site, style));
+  }
+  return exit_done;
+}
+
+}  // namespace
+
+Command undo_command() {
+  const auto given = std::make_shared<UndoOptions>();
+  return {
+      .name = "undo",
+      .summary = "Take back the last apply",
+      .description =
+          "Restores every file that the project's last apply changed, byte for byte, and removes the files and empty "
+          "folders that it created. Run it again to take back the apply before that. It stops if a file has been "
+          "edited since.",
+      .options = given->shared.after({
+          {"--yes", &given->yes, "", "Undo without asking"},
+          {"--dry-run", &given->dry_run, "", "Show what would be undone"},
+          {"--force", &given->force, "", "Restore edited files too; a copy of each is kept"},
+          {"--keep-edited", &given->keep_edited, "", "Leave edited files as they are, and undo the rest"},
+      }),
+      .examples = {"sandcast undo  # see what goes back, confirm",
+                   "sandcast undo --yes --force  # even over later edits"},
+      .run = [given] { return run_undo(*given); }};
+}
+
+}  // namespace sandcast::cli

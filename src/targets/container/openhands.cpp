@@ -1,0 +1,160 @@
+#include "targets/container/openhands.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+
+#include "base/error.hpp"
+#include "base/glob.hpp"
+#include "base/path.hpp"
+#include "targets/common/literal.hpp"
+#include "targets/container/mounts.hpp"
+#include "targets/editing/toml_file.hpp"
+
+namespace sandcast::targets::container {
+namespace {
+
+constexpr std::string_view config_name = "config.toml";
+constexpr std::string_view workspace = "/workspace";
+
+// The container has a home of its own, where writes succeed. Of the user's home a forecast has to know only that
+// its secrets are missing; these stand for them when there is no policy to say which they are.
+constexpr std::array usual_secrets{".ssh",
+                                   ".gnupg",
+                                   ".aws",
+                                   ".azure",
+                                   ".kube",
+                                   ".netrc",
+                                   ".npmrc",
+                                   ".git-credentials",
+                                   ".config/gh",
+                                   ".config/gcloud",
+                                   ".docker/config.json"};
+
+// "host:container:mode" for each mount, as `volumes` and SANDBOX_VOLUMES take them.
+Strings volumes_for(const Mounts& mounts, Survey& survey, GapList& gaps) {
+  const std::string& project = mounts.shared.front().path;
+  Strings volumes;
+  const auto add = [&](const std::string& source, const std::string& place, std::string_view mode) {
+    if (place.find_first_of(":,") != std::string::npos || !is_literal_path(place)) {
+      // Leaving a guard out of a shared folder would open it.
+      throw InputError(place, "OpenHands cannot mount a path with a colon, comma or wildcard in its name",
+                       "Rename it.");
+    }
+    text::add_once(volumes, fmt::format("{}:{}:{}", source, path::rebase(place, project, workspace), mode));
+  };
+  for (const auto& shared : mounts.shared) {
+    if (survey.missing(shared.path)) {
+      gaps.add("missing-grant", "A grant counts only once its path exists: {}.", survey.site().portable(shared.path));
+    } else {
+      add(shared.path, shared.path, "rw");
+    }
+  }
+  for (const auto& folder : folders_to_pin(mounts, survey)) add(folder, folder, "rw");
+  // Docker would create a missing source as a folder of root's, so only what is known to exist is named.
+  const auto exists = [&](const std::string& path) {
+    return survey.site().on_disk ? !survey.missing(path)
+                                 : path.ends_with("/.git/hooks") || path.ends_with("/.git/config");
+  };
+  for (const auto& guard : mounts.read_only) {
+    if (exists(guard.path)) {
+      add(guard.path, guard.path, "ro");
+    } else {
+      gaps.add("absent-guard",
+               "Only what exists now is guarded, so a command may create {}. Export again once one exists.",
+               survey.site().portable(guard.path));
+    }
+  }
+  for (const auto& secret : mounts.hidden) {
+    for (const auto& match : glob::has_wildcard(secret.path) ? survey.expand(secret.path) : Strings{secret.path}) {
+      if (survey.disk().is_directory(match)) {
+        gaps.add("secret-folder", "A folder inside the project cannot be hidden: {}.", survey.site().portable(match));
+      } else if (exists(match)) {
+        add("/dev/null", match, "ro");
+      }
+    }
+  }
+  return volumes;
+}
+
+class OpenHands : public Target {
+ public:
+  std::string_view name() const override { return "openhands"; }
+  std::string_view title() const override { return "OpenHands"; }
+
+  Enforced read(const Site& site, const Disk& disk) const override {
+    Enforced enforced = bare_container(name(), site);
+    enforced.network.mode = NetworkRules::Mode::open;
+    // One container serves the whole conversation, and its user may install packages.
+    enforced.network.connect = {{"0", built_in}};
+    enforced.systems.emplace_back("root");
+    FileRules& files = enforced.files;
+    files.writable = {{"/", built_in}};
+    for (const char* secret : usual_secrets) files.hidden.push_back({path::join(site.home, secret), built_in});
+
+    const std::string path = export_path(site, config_name);
+    const std::string volumes = parse_toml(path, disk.read_config(path).value_or("")).at("sandbox.volumes").text;
+    for (const auto volume : text::split(volumes, ',')) {
+      const auto parts = text::split(volume, ':');
+      if (parts.size() != 3) continue;
+      const Entry entry{path::rebase(parts[1], workspace, site.project()), path};
+      Entries& denied = parts[0] == "/dev/null" ? files.hidden : files.read_only;
+      (parts[2] == "ro" ? denied : files.writable).push_back(entry);
+    }
+    return enforced;
+  }
+
+  Enforced read_back(const Policy& policy, const Site& site, const Disk& disk, const Options& options) const override {
+    Enforced enforced = Target::read_back(policy, site, disk, options);
+    const Entries& writable = enforced.files.writable;
+    for (const auto& secret : policy.of(RuleKind::deny_read)) {
+      const std::string path = secret.absolute_target(site);
+      const auto shares_it = [&](const Entry& mount) {
+        return mount.origin != built_in && path::is_within(path, mount.value);
+      };
+      if (std::none_of(writable.begin(), writable.end(), shares_it))
+        enforced.files.hidden.push_back({path, built_in, secret.is_file});
+    }
+    return enforced;
+  }
+
+  Rendering render(const Policy& policy, const Site& site, const Disk& disk, const Options& options) const override {
+    Survey survey(site, disk);
+    GapList gaps;
+    gaps.add("no-host-list",
+             "OpenHands has no host list, and needs its container's network itself: commands reach every host, and "
+             "your local network.");
+    gaps.add(
+        "container-writes",
+        "Writes outside the mounts, to caches too, succeed but stay in the container, where commands can be root.");
+    gaps.add("openhands-generation",
+             "OpenHands 1.x reads only the variables; the limits, image and runtime in config.toml are for 0.x.");
+    const std::string volumes = text::join(volumes_for(plan_mounts(policy, survey, options, gaps), survey, gaps), ",");
+
+    std::string config = fmt::format(
+        "# Written by `sandcast export`. Merge it into OpenHands' config.toml, or pass it with --config-file.\n"
+        "# OpenHands 1.x takes the value of `volumes` from the variable SANDBOX_VOLUMES instead.\n"
+        "[core]\nruntime = \"docker\"\n\n[sandbox]\nvolumes = {}\nuse_host_network = false\n",
+        string_literal(volumes));
+    if (!options.image.empty()) config += fmt::format("base_container_image = {}\n", string_literal(options.image));
+    config += "\n[sandbox.docker_runtime_kwargs]\npids_limit = 1024\nmem_limit = \"4g\"\n";
+    if (options.gvisor) config += "runtime = \"runsc\"\n";
+    const std::string variables =
+        fmt::format("export RUNTIME=docker\nexport SANDBOX_VOLUMES={}\n", text::shell_quote(volumes));
+
+    Rendering rendering{.files = {{export_path(site, config_name), config, "the sandbox's mounts and limits"},
+                                  {export_path(site, "openhands.env"), variables,
+                                   "the same mounts as variables, to source before starting OpenHands 1.x"}}};
+    gaps.append_to(rendering.gaps);
+    return rendering;
+  }
+};
+
+}  // namespace
+}  // namespace sandcast::targets::container
+
+const sandcast::targets::Target& sandcast::targets::openhands_target() {
+  static const container::OpenHands target;
+  return target;
+}

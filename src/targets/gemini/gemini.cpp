@@ -1,0 +1,129 @@
+#include "targets/gemini/gemini.hpp"
+
+#include "base/error.hpp"
+#include "base/path.hpp"
+#include "targets/common/literal.hpp"
+#include "targets/editing/json_file.hpp"
+#include "targets/editing/toml_file.hpp"
+#include "targets/gemini/rules.hpp"
+
+namespace sandcast::targets::gemini {
+namespace {
+
+constexpr std::string_view redaction = "security.environmentVariableRedaction";
+
+std::string user_folder(const Site& site) {
+  const std::string moved = value_of(site.environment, "GEMINI_CLI_HOME");
+  return path::join(path::is_absolute(moved) ? moved : site.home, ".gemini");
+}
+
+std::string settings_path(const Site& site, bool for_user) {
+  return for_user ? user_folder(site) + "/settings.json" : path::join(site.project(), ".gemini/settings.json");
+}
+
+// Gemini CLI allows comments in its settings, which the editor does not.
+JsonFile open_settings(const std::string& path, const Disk& disk, GapList& gaps) {
+  try {
+    return {path, disk.read_config(path).value_or("")};
+  } catch (const InputError& error) {
+    gaps.add("config-unread", "Your settings are not plain JSON, so they were passed over; merge by hand: {}.",
+             problem_of(error));
+    return {path, ""};
+  }
+}
+
+bool opens_network(const Site& site, const Disk& disk, GapList& gaps) {
+  const std::string path = user_folder(site) + "/policies/sandbox.toml";
+  try {
+    return parse_toml(path, disk.read_config(path).value_or("")).at("modes.default.network").is_true();
+  } catch (const InputError& error) {
+    gaps.add("config-rejected", "Gemini CLI uses its defaults until this is mended: {}.", problem_of(error));
+    return false;
+  }
+}
+
+// The sandbox around each tool call, which no setting widens.
+void describe_tool_sandbox(Enforced& enforced, const Site& site) {
+  enforced.files.writable = {{site.workspace, built_in}, {"/tmp", built_in}};
+  for (const char* name : {".env", ".env.*"})
+    enforced.files.hidden.push_back({site.workspace + "/**/" + name, built_in, true});
+  enforced.network.listen = {{"0", built_in}};
+  enforced.network.own_sockets = true;
+  enforced.systems = {"pty"};
+  enforced.escapes.retry = true;
+  enforced.escapes.retry_keeps_hidden = true;
+  enforced.expressible = {.hosts = false, .writes = false};
+}
+
+void add_tool_sandbox_gaps(const Policy& policy, const Site& site, GapList& gaps) {
+  gaps.add(
+      "secrets-readable",
+      "Commands can read your whole home, ~/.ssh too. The rules refuse only a command that spells out such a path.");
+  gaps.add("hooks-writable",
+           "A command line with git in it can write all of .git, hooks too, and any command can write the project's "
+           "other guarded files. The rules bind only Gemini's file tools.");
+  gaps.add("no-host-list",
+           "Gemini CLI has no host list. The network stays closed, and the agent asks to open all of it for a command; "
+           "yolo mode leaves it open.");
+  for (const auto& rule : policy.of(RuleKind::write)) {
+    const std::string path = rule.absolute_target(site);
+    if (path::is_within(path, site.project()) || path == "/tmp") continue;
+    gaps.add("no-write-grants", "No setting grants a folder in advance, so the agent has to ask each time for {}.",
+             rule.target);
+  }
+}
+
+class GeminiCli : public Target {
+ public:
+  std::string_view name() const override { return "gemini"; }
+  std::string_view title() const override { return "Gemini CLI"; }
+
+  Enforced read(const Site& site, const Disk& disk) const override {
+    Enforced enforced{.target = "gemini", .platform = site.platform};
+    GapList gaps;
+    describe_tool_sandbox(enforced, site);
+    if (opens_network(site, disk, gaps)) enforced.network.mode = NetworkRules::Mode::open;
+    for (const bool for_user : {true, false}) {
+      const std::string path = settings_path(site, for_user);
+      const JsonFile settings = open_settings(path, disk, gaps);
+      const Value& variables = settings.root().at(redaction);
+      if (!variables["enabled"].is_true()) continue;
+      for (const auto& variable : variables["blocked"].strings()) enforced.unset_env.push_back({variable, path});
+    }
+    gaps.append_to(enforced.gaps);
+    return enforced;
+  }
+
+  Rendering render(const Policy& whole, const Site& site, const Disk& disk, const Options& options) const override {
+    GapList gaps;
+    const Policy policy = writable_part(whole, site, false, gaps);
+    const bool for_user = options.scope == Scope::user;
+    const std::string path = settings_path(site, for_user);
+    if (!for_user)
+      gaps.add("needs-trust", "Gemini CLI reads a project's settings only in a folder that you have trusted.");
+    JsonFile settings = open_settings(path, disk, gaps);
+    settings.set("security.toolSandboxing", "true");
+    settings.set(std::string(redaction) + ".enabled", "true");
+    settings.add_strings(std::string(redaction) + ".blocked", secret_variables(policy, site, gaps));
+    add_tool_sandbox_gaps(policy, site, gaps);
+    if (open_settings(settings_path(site, true), disk, gaps).root()["policyPaths"].present() ||
+        settings.root()["policyPaths"].present()) {
+      gaps.add("policy-paths",
+               "Your settings name policyPaths, which replace ~/.gemini/policies. Add the rules file there.");
+    }
+
+    Rendering rendering{.files = {{path, settings.content(), "switches the sandbox on and removes secret variables"},
+                                  {user_folder(site) + "/policies/sandcast-guards.toml", policy_rules(policy),
+                                   "rules that keep Gemini's own tools from guarded files"}}};
+    gaps.append_to(rendering.gaps);
+    return rendering;
+  }
+};
+
+}  // namespace
+}  // namespace sandcast::targets::gemini
+
+const sandcast::targets::Target& sandcast::targets::gemini_target() {
+  static const gemini::GeminiCli target;
+  return target;
+}

@@ -1,0 +1,200 @@
+#include "targets/nono/nono.hpp"
+
+#include <algorithm>
+#include <array>
+
+#include "base/glob.hpp"
+#include "base/path.hpp"
+#include "model/host.hpp"
+#include "targets/common/file_plan.hpp"
+#include "targets/common/literal.hpp"
+#include "targets/editing/json_file.hpp"
+
+namespace sandcast::targets {
+namespace {
+
+// Named one by one, because nono's group for Rust opens all of ~/.cargo, with its token.
+constexpr std::array toolchains{"~/.nvm",   "~/.volta",     "~/.bun/bin",        "~/.deno/bin",
+                                "~/.pyenv", "~/.local/lib", "~/.local/share/uv", "~/.local/share/mise",
+                                "~/.asdf",  "~/.rbenv",     "~/.rustup",         "~/.cargo/bin",
+                                "~/go/bin", "~/.sdkman",    "/usr/local/go"};
+
+std::string profile_name(const Site& site) {
+  std::string name = "sandcast-" + text::lower(path::basename(site.project()));
+  std::replace_if(
+      name.begin(), name.end(), [](char c) { return (c < 'a' || c > 'z') && (c < '0' || c > '9'); }, ' ');
+  return text::join(text::words(name), "-");
+}
+
+std::string profile_path(const Site& site) {
+  return path::parent(site.config_dir()) + "/nono/profiles/" + profile_name(site) + ".json";
+}
+
+std::string expanded(const std::string& written, const Site& site) {
+  return path::rebase(path::rebase(written, "$WORKDIR", site.project()), "$HOME", site.home);
+}
+
+class Writer {
+ public:
+  Writer(const Site& site, const Disk& disk) : site_(site), survey_(site, disk), file_(profile_path(site), "") {}
+
+  Rendering render(const Policy& whole) {
+    gaps_.add("whole-agent",
+              "nono confines the agent too, and this profile covers only its commands. Add the agent's own pack to "
+              "`extends`, or its model's host and state folder.");
+    gaps_.add("reads-denied",
+              "nono denies reading whatever is not granted. The forecast knows reads of secrets only, so others may "
+              "fail; `nono why` names them.");
+    const Policy policy = writable_part(whole, site_, false, gaps_);
+    file_.set("extends", string_literal("default"));
+    file_.set("meta.name", string_literal(profile_name(site_)));
+    file_.set("meta.version", string_literal("1.0.0"));
+    file_.set("meta.description", string_literal("Written by sandcast from the project's agent history"));
+    file_.add_strings("groups.include", {"git_config"});
+    file_.set("workdir.access", string_literal("readwrite"));
+    grants(policy);
+    guards(policy);
+    network(policy);
+    file_.add_strings("environment.deny_vars", secret_variables(policy, site_, gaps_));
+    rendering_.files.push_back(
+        {profile_path(site_), file_.content(),
+         "for `nono run --profile " + profile_name(site_) + " --allow-cwd -- COMMAND` in the project's root"});
+    gaps_.append_to(rendering_.gaps);
+    return std::move(rendering_);
+  }
+
+ private:
+  bool list(const std::string& key, const std::string& path) {
+    const std::string portable = site_.portable(path);
+    if (text::contains(portable, "$")) {
+      gaps_.add("not-literal", "Left out, because nono would read part of the name as a variable: {}.", portable);
+      return false;
+    }
+    file_.add_strings("filesystem." + key, {path::rebase(path::rebase(portable, ".", "$WORKDIR"), "~", "$HOME")});
+    return true;
+  }
+
+  void grants(const Policy& policy) {
+    for (const auto& rule : policy.of(RuleKind::write)) {
+      const std::string path = rule.absolute_target(site_);
+      if (path::is_within(path, site_.project()) || !list(rule.is_file ? "allow_file" : "allow", path)) continue;
+      writable_.push_back({path});
+      if (!rule.is_file && survey_.missing(path)) rendering_.folders.push_back(path);
+    }
+    for (const char* toolchain : toolchains) {
+      const std::string path = site_.absolute(toolchain);
+      if (survey_.disk().is_directory(path) && list("read", path)) readable_.push_back({path});
+    }
+  }
+
+  // Everything else is denied already, so only what lies inside a grant needs a rule.
+  void guards(const Policy& policy) {
+    for (const auto& rule : policy.rules()) {
+      if (rule.kind != RuleKind::deny_read && rule.kind != RuleKind::deny_write) continue;
+      const std::string path = rule.absolute_target(site_);
+      const bool is_secret = rule.kind == RuleKind::deny_read;
+      if (!lies_in(path, writable_) && !(is_secret && lies_in(path, readable_))) continue;
+      if (survey_.on_linux()) {
+        gaps_.add("landlock-overlap",
+                  is_secret ? "On Linux nono cannot deny inside a granted folder, so these stay readable: {}."
+                            : "On Linux nono cannot deny inside a granted folder, so these stay writable: {}.",
+                  rule.target);
+      } else if (is_secret || path::basename(path) == "hooks") {
+        for (const auto& match : glob::has_wildcard(rule.target) ? survey_.expand(path) : Strings{path})
+          list("deny", match);
+        if (glob::has_wildcard(rule.target))
+          gaps_.add("no-wildcards", "nono has no wildcards, so {} hides only what exists now.", rule.target);
+      } else {
+        gaps_.add("no-read-only", "nono's denial stops reading too, which tools need, so these stay writable: {}.",
+                  rule.target);
+      }
+    }
+  }
+
+  void network(const Policy& policy) {
+    Strings hosts;
+    Strings ports;
+    for (const auto& rule : policy.rules()) {
+      if (rule.kind == RuleKind::host) {
+        const Endpoint endpoint = parse_endpoint(rule.target).value_or(Endpoint{});
+        text::add_once(hosts, endpoint.host);
+        if (endpoint.port != 0)
+          gaps_.add("no-ports", "nono allows a host on every port, so this is wider than the policy: {}.", rule.target);
+      } else if ((rule.kind == RuleKind::listen || rule.kind == RuleKind::connect) && rule.target != "0") {
+        text::add_once(ports, rule.target);
+        gaps_.add("open-port", "An open port allows both listening and connecting: {}.", rule.target);
+      } else if (rule.kind == RuleKind::listen || rule.kind == RuleKind::connect) {
+        gaps_.add("any-port",
+                  "nono opens loopback ports by number only. Add those that your servers use to network.open_port.");
+      } else if (rule.kind == RuleKind::outside || rule.kind == RuleKind::socket) {
+        gaps_.add("no-exclusions", "The profile runs nothing outside and opens no socket: {}.", rule.portable_id());
+      }
+    }
+    // With no list, nono leaves the network open.
+    if (hosts.empty()) file_.set("network.block", "true");
+    file_.add_strings("network.allow_domain", hosts);
+    file_.append("network.open_port", ports);
+  }
+
+  const Site& site_;
+  Survey survey_;
+  JsonFile file_;
+  GapList gaps_;
+  Rendering rendering_;
+  PlannedPaths writable_{{site_.project()}};
+  PlannedPaths readable_;
+};
+
+class Nono : public Target {
+ public:
+  std::string_view name() const override { return "nono"; }
+  std::string_view title() const override { return "nono"; }
+
+  Enforced read(const Site& site, const Disk& disk) const override {
+    const std::string path = profile_path(site);
+    const JsonFile file(path, disk.read_config(path).value_or(""));
+    const auto entries = [&](std::initializer_list<const char*> keys) {
+      Entries found;
+      for (const char* key : keys) {
+        for (const auto& item : file.root().at(key).items) {
+          if (!item.text.empty()) found.push_back({expanded(item.text, site), path});
+        }
+      }
+      return found;
+    };
+    Enforced enforced{.target = "nono", .platform = site.platform, .systems = {"pty"}};
+    FileRules& files = enforced.files;
+    files.deepest_wins = true;
+    files.writable = entries({"filesystem.allow", "filesystem.allow_file"});
+    files.writable.insert(files.writable.end(), {{site.project(), built_in}, {"/tmp", built_in}});
+    files.readable = entries({"filesystem.read", "filesystem.read_file"});
+    files.hidden = entries({"filesystem.deny"});
+    files.hidden.push_back({site.home, built_in});
+
+    NetworkRules& network = enforced.network;
+    network.allowed = entries({"network.allow_domain"});
+    network.mode = network.allowed.empty() ? NetworkRules::Mode::open : NetworkRules::Mode::listed;
+    if (file.root().at("network.block").is_true()) network.mode = NetworkRules::Mode::closed;
+    network.connect =
+        network.mode == NetworkRules::Mode::open ? Entries{{"0", built_in}} : entries({"network.open_port"});
+    network.listen = network.connect;
+    network.own_sockets = true;
+    enforced.expressible.connect = true;
+    enforced.unset_env = entries({"environment.deny_vars"});
+    return enforced;
+  }
+
+  Rendering render(const Policy& policy, const Site& site, const Disk& disk,
+                   const Options& /*options*/) const override {
+    return Writer(site, disk).render(policy);
+  }
+};
+
+}  // namespace
+
+const Target& nono_target() {
+  static const Nono target;
+  return target;
+}
+
+}  // namespace sandcast::targets

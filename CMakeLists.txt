@@ -4,6 +4,7 @@ project(sandcast VERSION 0.1.0 LANGUAGES C CXX
 
 option(SANDCAST_TESTS "Build the tests" ON)
 option(SANDCAST_WERROR "Treat warnings as errors" OFF)
+option(SANDCAST_FUZZ "Build tests/fuzz with libFuzzer, ASan and UBSan; needs clang" OFF)
 set(SANDCAST_SANITIZE "" CACHE STRING "Value for -fsanitize=, such as address,undefined")
 
 list(APPEND CMAKE_MODULE_PATH ${PROJECT_SOURCE_DIR}/cmake)

@@ -23,6 +23,8 @@ foreach(module IN LISTS modules)
   endif()
 endforeach()
 
+add_subdirectory(fuzz)
+
 # tests/e2e drives the built binary.
 file(GLOB scripts CONFIGURE_DEPENDS e2e/test_*.py)
 foreach(script IN LISTS scripts)

@@ -1,0 +1,148 @@
+#include "shell/grammar.hpp"
+
+#include <tree_sitter/api.h>
+
+#include <algorithm>
+#include <memory>
+#include <string>
+
+#include "base/text.hpp"
+
+extern "C" const TSLanguage* tree_sitter_bash();
+
+namespace sandcast::shell {
+namespace {
+
+using Role = Token::Role;
+using Tree = std::unique_ptr<TSTree, decltype(&ts_tree_delete)>;
+
+struct Outline {
+  std::string text;
+  std::vector<std::uint32_t> starts;  // of each token
+};
+
+std::string_view spelling(Joint joint) {
+  switch (joint) {
+    case Joint::and_if: return "&& ";
+    case Joint::or_if: return "|| ";
+    case Joint::pipe: return "| ";
+    default: return "; ";
+  }
+}
+
+Outline outline_of(const std::vector<Token>& tokens) {
+  Outline outline;
+  for (const auto& token : tokens) {
+    outline.starts.push_back(static_cast<std::uint32_t>(outline.text.size()));
+    outline.text.append(token.outline).append(" ");
+    if (token.role == Role::command || token.role == Role::closer) outline.text += spelling(token.command.joint);
+  }
+  return outline;
+}
+
+TSParser* this_threads_parser() {
+  thread_local const auto parser = [] {
+    std::unique_ptr<TSParser, decltype(&ts_parser_delete)> made(ts_parser_new(), ts_parser_delete);
+    ts_parser_set_language(made.get(), tree_sitter_bash());
+    return made;
+  }();
+  return parser.get();
+}
+
+// Null on a syntax error. Gives up at the first one, because recovery is where the time and memory go.
+Tree parse_outline(std::string& text) {
+  TSInput input{};
+  input.payload = &text;
+  input.encoding = TSInputEncodingUTF8;
+  input.read = [](void* payload, std::uint32_t offset, TSPoint, std::uint32_t* length) {
+    const auto& source = *static_cast<const std::string*>(payload);
+    const std::size_t start = std::min<std::size_t>(offset, source.size());
+    *length = static_cast<std::uint32_t>(source.size() - start);
+    return source.data() + start;
+  };
+  TSParseOptions options{};
+  options.progress_callback = [](TSParseState* state) { return state->has_error; };
+  Tree tree(ts_parser_parse_with_options(this_threads_parser(), nullptr, input, options), ts_tree_delete);
+  if (!tree) ts_parser_reset(this_threads_parser());
+  if (tree && ts_node_has_error(ts_tree_root_node(tree.get()))) tree.reset();
+  return tree;
+}
+
+// The tokens that make one simple or compound command.
+struct Extent {
+  std::size_t first = 0;
+  std::size_t last = 0;
+};
+
+// In text order, outer before inner. A cursor, because a long && chain is a tree as deep as it is long.
+std::vector<Extent> command_extents(const TSTree* tree, const Outline& outline) {
+  const auto token_at = [&](std::uint32_t byte) {
+    const auto after = std::upper_bound(outline.starts.begin(), outline.starts.end(), byte);
+    return static_cast<std::size_t>(after - outline.starts.begin()) - 1;
+  };
+  std::vector<Extent> extents;
+  TSTreeCursor cursor = ts_tree_cursor_new(ts_tree_root_node(tree));
+  for (bool more = true; more;) {
+    const TSNode node = ts_tree_cursor_current_node(&cursor);
+    const std::string_view type = ts_node_type(node);
+    if (type == "command" || type == "subshell" || type.ends_with("_statement")) {
+      extents.push_back({token_at(ts_node_start_byte(node)), token_at(ts_node_end_byte(node) - 1)});
+    }
+    if (type != "command" && ts_tree_cursor_goto_first_child(&cursor)) continue;
+    while (more && !ts_tree_cursor_goto_next_sibling(&cursor)) more = ts_tree_cursor_goto_parent(&cursor);
+  }
+  ts_tree_cursor_delete(&cursor);
+  return extents;
+}
+
+// The grammar takes a stray `fi` or `then` for the name of a program, so a clean tree is not enough.
+bool accounts_for(const std::vector<Extent>& extents, const std::vector<Token>& tokens) {
+  const auto starts_command = [](const Token& token) {
+    return token.role == Role::command || token.role == Role::opener;
+  };
+  const auto fits = [&](const Extent& extent) {
+    if (tokens[extent.first].role == Role::command) return extent.first == extent.last;
+    return tokens[extent.first].role == Role::opener && tokens[extent.last].role == Role::closer;
+  };
+  return static_cast<std::size_t>(std::count_if(tokens.begin(), tokens.end(), starts_command)) == extents.size() &&
+         std::all_of(extents.begin(), extents.end(), fits);
+}
+
+Command lower(std::vector<Token>& tokens, const std::vector<Extent>& extents, std::size_t& next) {
+  const Extent extent = extents[next++];
+  Command command = std::move(tokens[extent.first].command);
+  if (extent.first == extent.last) return command;
+  for (std::size_t at = extent.first + 1; at < extent.last; ++at) {
+    Token& token = tokens[at];
+    if (token.role == Role::divider || command.clauses.empty()) command.clauses.emplace_back();
+    if (token.role == Role::divider) {
+      command.clauses.back().patterns = std::move(token.command.words);
+    } else if (token.role == Role::arm_end) {
+      command.clauses.back().end = token.end;
+    } else if (next < extents.size() && extents[next].first == at) {
+      at = extents[next].last;
+      command.clauses.back().script.push_back(lower(tokens, extents, next));
+    }
+  }
+  // The grammar allows empty bodies; the evaluator counts on each clause being there.
+  const bool has_condition = command.kind == Command::Kind::while_loop || command.kind == Command::Kind::until_loop;
+  command.clauses.resize(std::max<std::size_t>(command.clauses.size(), has_condition ? 2 : 1));
+  command.redirections = std::move(tokens[extent.last].command.redirections);
+  command.joint = tokens[extent.last].command.joint;
+  return command;
+}
+
+}  // namespace
+
+std::optional<Script> nest(std::vector<Token>& tokens) {
+  Outline outline = outline_of(tokens);
+  const Tree tree = parse_outline(outline.text);
+  if (!tree) return std::nullopt;
+  const auto extents = command_extents(tree.get(), outline);
+  if (!accounts_for(extents, tokens)) return std::nullopt;
+  Script script;
+  for (std::size_t next = 0; next < extents.size();) script.push_back(lower(tokens, extents, next));
+  return script;
+}
+
+}  // namespace sandcast::shell

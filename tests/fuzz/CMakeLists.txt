@@ -1,0 +1,27 @@
+# NAME_fuzz.cpp defines LLVMFuzzerTestOneInput and links the module that the first word of NAME names.
+# With SANDCAST_FUZZ it becomes a fuzzer (see ci/fuzz); either way, a test replays inputs/NAME/* through it.
+
+if(NOT SANDCAST_FUZZ)
+  add_library(fuzz_replay OBJECT replay.cpp)
+  target_link_libraries(fuzz_replay PUBLIC sandcast_base)
+endif()
+
+file(GLOB fuzzers CONFIGURE_DEPENDS *_fuzz.cpp)
+foreach(source IN LISTS fuzzers)
+  get_filename_component(target ${source} NAME_WE)
+  string(REGEX REPLACE "_fuzz$" "" name ${target})
+  string(REGEX REPLACE "_.*" "" module ${name})
+  get_property(private GLOBAL PROPERTY sandcast_${module}_private)
+  add_executable(${target} ${source})
+  target_include_directories(${target} PRIVATE ${PROJECT_SOURCE_DIR}/tests)
+  target_link_libraries(${target} PRIVATE sandcast_${module} ${private})
+  set(inputs ${CMAKE_CURRENT_SOURCE_DIR}/inputs/${name})
+  if(SANDCAST_FUZZ)
+    target_link_options(${target} PRIVATE -fsanitize=fuzzer)
+    add_test(NAME fuzz.${name} COMMAND ${target} -runs=0 ${inputs})
+  else()
+    target_link_libraries(${target} PRIVATE fuzz_replay)
+    add_test(NAME fuzz.${name} COMMAND ${target} ${inputs})
+  endif()
+  set_tests_properties(fuzz.${name} PROPERTIES LABELS fuzz TIMEOUT 300)
+endforeach()

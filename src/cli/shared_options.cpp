@@ -39,7 +39,7 @@ Environment parse_registries(const Strings& pairs) {
 
 }  // namespace
 
-std::vector<Option> SharedOptions::after(std::vector<Option> own) {
+std::vector<Option> SharedOptions::after(std::vector<Option> own, const Strings& only) {
   const std::vector<Option> shared{
       {"--project", &project, "DIR", "The project, with its worktrees; by default the repository you are in"},
       {"--all-projects", &all_projects, "", "Every session, each with its start folder as its workspace"},
@@ -59,7 +59,9 @@ std::vector<Option> SharedOptions::after(std::vector<Option> own) {
       {"--threads", &threads, "N", "How many threads to use; by default one a core"},
       {"--json", &json, "", "Print JSON"},
   };
-  own.insert(own.end(), shared.begin(), shared.end());
+  for (const auto& option : shared) {
+    if (only.empty() || text::is_one_of(option.name, only)) own.push_back(option);
+  }
   return own;
 }
 

@@ -24,8 +24,8 @@ struct SharedOptions {
   std::string threads;
   bool json = false;
 
-  // A subcommand's own options, followed by these.
-  std::vector<Option> after(std::vector<Option> own);
+  // A subcommand's own options, followed by these: all of them, or `only` those named.
+  std::vector<Option> after(std::vector<Option> own, const Strings& only = {});
   // An InputError for a malformed value.
   analysis::Options resolve() const;
 };

@@ -114,11 +114,7 @@ Refusal exclusion_refusal(std::string_view target) {
     if (!is_prefix && is_plain_filter(words)) return std::nullopt;
     return "given a file, it would read secrets outside the sandbox";
   }
-  const std::string family = words[0].substr(0, words[0].find_last_not_of("0123456789.") + 1);
-  if (text::is_one_of(words[0], limits().general_programs.list) ||
-      text::is_one_of(family, limits().general_programs.list)) {
-    return limits().general_programs.reason;
-  }
+  if (is_general_program(words[0])) return limits().general_programs.reason;
   if (is_prefix && (words.size() == 1 || words[1].starts_with('-'))) {
     return "a whole program is too wide; name a subcommand";
   }
@@ -153,6 +149,12 @@ std::optional<std::string> why_never(const Rule& grant, const Site& site, const 
   }
   const auto port = text::to_integer(grant.target).value_or(-1);
   return port < 0 || port > 65535 ? Refusal("it is not a port number") : std::nullopt;
+}
+
+bool is_general_program(std::string_view name) {
+  const std::string_view family = name.substr(0, name.find_last_not_of("0123456789.") + 1);
+  return text::is_one_of(name, limits().general_programs.list) ||
+         text::is_one_of(family, limits().general_programs.list);
 }
 
 bool is_plain_filter(const Strings& words) {

@@ -13,6 +13,9 @@ namespace sandcast::policy {
 // a wildcard or metadata host, or a general program run outside by wildcard. Nothing when it may be.
 std::optional<std::string> why_never(const Rule& grant, const Site& site, const Policy& guards);
 
+// Whether a program can be made to run or read anything: bash, python3.12, curl.
+bool is_general_program(std::string_view name);
+
 // Whether a command is one of the filters with nothing but harmless options: `head -5`, `wc -l`.
 bool is_plain_filter(const Strings& words);
 

@@ -226,6 +226,21 @@ class Reader {
 
 }  // namespace
 
+FileRules file_tool_rules(const Settings& settings, const Site& site) {
+  FileRules rules{.writable = {{"/", built_in}}};
+  for (const auto& layer : settings.layers()) {
+    for (const auto& spelled : layer.settings.at("permissions.deny").strings()) {
+      const PermissionRule rule = parse_rule(spelled);
+      if (rule.tool != "Read" && rule.tool != "Edit") continue;
+      // A bare name matches at any depth.
+      const std::string prefix = text::contains(rule.argument, "/") || rule.argument == "~" ? "" : "**/";
+      const std::string path = rule.argument.empty() ? "/" : rule_path(prefix + rule.argument, layer, site);
+      (rule.tool == "Read" ? rules.hidden : rules.read_only).push_back({path, layer.path});
+    }
+  }
+  return rules;
+}
+
 Enforced read_enforced(const Site& site, const Disk& disk) {
   return Reader(site, disk).read();
 }

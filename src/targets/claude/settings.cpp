@@ -15,11 +15,6 @@ bool in_project(Level level) {
   return level == Level::local || level == Level::project;
 }
 
-bool is_ignored_in_projects(std::string_view key) {
-  return text::is_one_of(key, {"filesystem.disabled", "network.strictAllowlist", "credentials.preset",
-                               "allowAppleEvents", "allowNewRepositories"});
-}
-
 Strings managed_files(const Site& site, const Disk& disk) {
   if (!site.on_disk) return {};
   const std::string folder =
@@ -47,6 +42,11 @@ bool is_trusted(const Site& site, const Disk& disk) {
 }
 
 }  // namespace
+
+bool is_ignored_in_projects(std::string_view key) {
+  return text::is_one_of(key, {"filesystem.disabled", "network.strictAllowlist", "credentials.preset",
+                               "allowAppleEvents", "allowNewRepositories"});
+}
 
 std::string settings_path(Level level, const Site& site, const std::string& folder) {
   if (level == Level::local) return path::join(site.project(), ".claude/settings.local.json");

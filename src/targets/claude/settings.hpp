@@ -23,6 +23,9 @@ struct Layer {
   Value settings;
 };
 
+// Whether a key below "sandbox" counts only in user and managed settings.
+bool is_ignored_in_projects(std::string_view key);
+
 // The local, project or user file of a session that starts in `folder`.
 std::string settings_path(Level level, const Site& site, const std::string& folder);
 
@@ -53,5 +56,8 @@ class Settings {
 
 // What Claude Code enforces with its sandbox switched on.
 Enforced read_enforced(const Site& site, const Disk& disk);
+
+// What deny rules keep from the Read and Edit tools, which the sandbox does not bind.
+FileRules file_tool_rules(const Settings& settings, const Site& site);
 
 }  // namespace sandcast::targets::claude

@@ -57,6 +57,7 @@ struct Connection {
     unlisted,         // no rule allows it
     private_address,  // a listed name that resolves to an address that the policy does not list
     unreachable,      // allowed, but it could not be resolved or dialled
+    direct,           // the client ignored the proxy, so it had no route; only Linux sees these
   };
   Endpoint to;  // a Unix socket has its path as the host, and no port
   Result result = Result::allowed;
@@ -77,11 +78,13 @@ struct Outcome {
   int status = 0;  // 128 + N after signal N; 126 or 127 when the program could not be started
   int signal = 0;  // that N
   bool timed_out = false;
+  int start_error = 0;  // the errno when the program could not be started
   std::string out;  // when captured
   std::string err;
   std::vector<Connection> connections;
   std::string replaced_guard;  // the command was stopped because something outside replaced this guarded path
   std::vector<Change> changes;
+  std::vector<int> unpublished_ports;  // granted for listening, but taken on the host
 };
 
 // Returns once the command and all that it started have ended. If any part of the sandbox cannot be set up, the

@@ -1,0 +1,82 @@
+#include "sandbox/environment.hpp"
+
+#include <sys/resource.h>
+
+#include <algorithm>
+
+#include "base/glob.hpp"
+
+namespace sandcast::sandbox {
+namespace {
+
+// Lower case wins, as it does for curl.
+std::string either_case(const Environment& environment, std::string_view name) {
+  const std::string value = value_of(environment, text::lower(name));
+  return value.empty() ? value_of(environment, name) : value;
+}
+
+Strings assignments(const Environment& environment) {
+  Strings words;
+  for (const auto& [name, value] : environment) words.push_back(name + "=" + value);
+  return words;
+}
+
+bool lower_limit(int resource, std::uint64_t soft, std::uint64_t hard) {
+  rlimit limit{};
+  if (soft == 0) return true;
+  if (::getrlimit(resource, &limit) != 0) return false;
+  limit = {std::min<rlim_t>(soft, limit.rlim_max), std::min<rlim_t>(hard, limit.rlim_max)};
+  return ::setrlimit(resource, &limit) == 0;
+}
+
+}  // namespace
+
+Routes routes_from(const Environment& environment) {
+  Routes routes{either_case(environment, "HTTP_PROXY"), either_case(environment, "HTTPS_PROXY")};
+  for (std::string* upstream : {&routes.http_upstream, &routes.https_upstream}) {
+    if (upstream->empty()) *upstream = either_case(environment, "ALL_PROXY");
+  }
+  routes.bypass = text::words(text::replace_all(text::lower(either_case(environment, "NO_PROXY")), ",", " "));
+  return routes;
+}
+
+Environment command_environment(const Enforced& enforced, const Environment& ours, int proxy_port) {
+  Environment environment = ours;
+  std::erase_if(environment, [&](const auto& variable) {
+    // The user's own proxy variables lead nowhere from inside, and may hold a password.
+    return text::lower(variable.first).ends_with("_proxy") ||
+           std::any_of(enforced.unset_env.begin(), enforced.unset_env.end(),
+                       [&](const Entry& entry) { return glob::matches(entry.value, variable.first); });
+  });
+  const std::string address = "://127.0.0.1:" + std::to_string(proxy_port);
+  const auto set_both_cases = [&](const char* name, const std::string& value) {
+    environment[name] = environment[text::lower(name)] = value;
+  };
+  // ALL_PROXY names the HTTP side too: some clients refuse to start when it names SOCKS and they lack support.
+  for (const char* name : {"HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY"}) set_both_cases(name, "http" + address);
+  set_both_cases("NO_PROXY", "localhost,127.0.0.1,::1");
+  // These outrank a proxy that the tool's own config names.
+  environment["npm_config_proxy"] = environment["npm_config_https_proxy"] = "http" + address;
+  environment["NODE_USE_ENV_PROXY"] = "1";
+  environment["SANDCAST_SOCKS_PROXY"] = "socks5h" + address;
+  environment["SANDCAST_SANDBOX"] = "1";
+  environment["TMPDIR"] = enforced.tmpdir;
+  return environment;
+}
+
+ExecList::ExecList(Strings words) : words_(std::move(words)) {
+  for (auto& word : words_) pointers_.push_back(word.data());
+  pointers_.push_back(nullptr);
+}
+
+ExecList::ExecList(const Environment& environment) : ExecList(assignments(environment)) {}
+
+bool apply_limits(const Limits& limits) {
+  // RLIMIT_DATA, unlike RLIMIT_AS, spares the address space that V8, Go and Java reserve and never use.
+  // The second between the two CPU limits lets SIGXCPU, which names the cause, arrive before SIGKILL.
+  return lower_limit(RLIMIT_NPROC, limits.processes, limits.processes) &&
+         lower_limit(RLIMIT_DATA, limits.memory_bytes, limits.memory_bytes) &&
+         lower_limit(RLIMIT_CPU, limits.cpu_seconds, limits.cpu_seconds + 1);
+}
+
+}  // namespace sandcast::sandbox

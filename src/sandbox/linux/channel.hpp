@@ -1,0 +1,39 @@
+// Messages, with descriptors, between the supervisor and the sandbox's first process. Nothing here allocates.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <optional>
+
+#include "base/unique_fd.hpp"
+
+namespace sandcast::sandbox {
+
+struct Message {
+  enum class Kind : std::uint8_t {
+    // Reports.
+    root,           // with a handle on the sandbox's view of the files
+    mount_table,    // with its mountinfo
+    proxy_port,     // with the listening socket
+    notifications,  // with the broker's end of the filter
+    failed,         // `number` is the Stage
+    mount_failed,   // `number` is the step
+    exec_failed,
+    exited,  // `number` is the wait status
+    // Orders.
+    signal,
+    socket,  // `number` is the family; the answer has a TCP socket of the sandbox's network
+  };
+  Kind kind = Kind::exited;
+  int number = 0;
+  int error = 0;
+};
+
+// Both ends close on exec.
+std::array<UniqueFd, 2> make_channel();
+
+bool send_message(int channel, Message message, int fd = -1);
+// Nothing once the other end has closed.
+std::optional<Message> receive_message(int channel, UniqueFd& fd);
+
+}  // namespace sandcast::sandbox

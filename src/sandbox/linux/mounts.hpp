@@ -1,0 +1,55 @@
+// The mount calls that build the sandbox's view, as a list. It is made ahead, because the process that runs it was
+// forked from one that may have threads, and so must not allocate.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "sandbox/linux/layout.hpp"
+
+namespace sandcast::sandbox {
+
+class MountScript {
+ public:
+  MountScript();
+
+  // Copies the mounts at and below `path`, to be attached once. No symlink on the way is followed.
+  std::size_t take(const std::string& path);
+  void attach(std::size_t taken, const std::string& path);
+  // Relative paths in `options` start at `folder`.
+  void mount_overlay(const std::string& path, const std::string& folder, const std::string& options);
+
+  // Appends the rest: a read-only root, a /dev and a /proc of its own, and the layers.
+  void build(const Layout& layout, bool shares_terminal);
+
+  struct Failure {
+    std::size_t step = 0;
+    int error = 0;  // 0: none
+  };
+  // In the new namespaces. Does not allocate.
+  Failure run();
+  [[noreturn]] void report(Failure failure) const;
+
+ private:
+  enum class Op : std::uint8_t { take, attach, pin, seal, mount, enter, make_folder, make_file, make_link };
+  struct Step {
+    Op op = Op::take;
+    std::string path;
+    std::string argument;  // a file system's type, or a link's target
+    std::string options;
+    unsigned long flags = 0;  // mount flags or attributes, or a mode
+    std::size_t slot = 0;
+  };
+
+  bool perform(const Step& step);
+  void attach_read_only(std::size_t taken, const std::string& path);
+  void pin(const Layout& layout);
+  void build_dev(const std::vector<std::pair<std::size_t, std::string>>& devices);
+  std::string make_mask(const Layout& layout, const Layer& layer);
+
+  std::vector<Step> steps_;
+  std::vector<int> slots_;
+};
+
+}  // namespace sandcast::sandbox

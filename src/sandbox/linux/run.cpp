@@ -1,0 +1,250 @@
+// The supervisor: stays outside, serves the proxy and the broker, watches the guards, and waits.
+#include <fcntl.h>
+#include <poll.h>
+#include <sys/signalfd.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <cerrno>
+
+#include "base/error.hpp"
+#include "sandbox/linux/broker.hpp"
+#include "sandbox/linux/ephemeral.hpp"
+#include "sandbox/linux/init.hpp"
+#include "sandbox/linux/placeholders.hpp"
+#include "sandbox/sandbox.hpp"
+
+namespace sandcast::sandbox {
+namespace {
+
+using Kind = Message::Kind;
+
+// Replacing or deleting a guard wakes the supervisor at once; moving one aside is seen at the next look.
+constexpr int watch_interval_ms = 50;
+
+// Holds back the signals that are passed on, from before the first placeholder until after the last is gone.
+class HeldSignals {
+ public:
+  explicit HeldSignals(bool passing) {
+    sigset_t held;
+    ::sigemptyset(&held);
+    for (const int number : passed_signals) {
+      if (passing) ::sigaddset(&held, number);
+    }
+    ::pthread_sigmask(SIG_BLOCK, &held, &before_);
+    if (passing) fd_.reset(::signalfd(-1, &held, SFD_CLOEXEC | SFD_NONBLOCK));
+  }
+  HeldSignals(const HeldSignals&) = delete;
+  HeldSignals& operator=(const HeldSignals&) = delete;
+  ~HeldSignals() {
+    while (next()) {
+    }
+    ::pthread_sigmask(SIG_SETMASK, &before_, nullptr);
+  }
+
+  int fd() const { return fd_.get(); }
+  const sigset_t& mask_before() const { return before_; }
+  std::optional<signalfd_siginfo> next() const {
+    signalfd_siginfo info{};
+    return ::read(fd_.get(), &info, sizeof info) == sizeof info ? std::optional(info) : std::nullopt;
+  }
+
+ private:
+  sigset_t before_{};
+  UniqueFd fd_;
+};
+
+// The way to the first process, shared with the broker's threads.
+struct Orders {
+  UniqueFd socket_inside(int family) {
+    const std::lock_guard lock(mutex);
+    UniqueFd socket;
+    if (send_message(channel.get(), {Kind::socket, family})) receive_message(channel.get(), socket);
+    return socket;
+  }
+
+  std::mutex mutex;
+  UniqueFd channel;
+};
+
+// Asks the sandbox's own view whether each guard is still a mount, which covers every way in which one can go.
+std::string first_lifted_guard(const Layout& layout, int root) {
+  struct statx status {};
+  const auto exists = [&](const std::string& place) {
+    return ::statx(root, place.c_str() + 1, AT_SYMLINK_NOFOLLOW | AT_NO_AUTOMOUNT | AT_EMPTY_PATH, 0, &status) == 0;
+  };
+  for (const auto& layer : layout.layers) {
+    if (!layer.is_guard) continue;
+    const bool holds =
+        exists(layer.path) ? (status.stx_attributes & STATX_ATTR_MOUNT_ROOT) != 0 : layer.around != Access::writable;
+    if (!holds) return layer.path;
+  }
+  for (const auto& secret : layout.absent_secrets) {
+    if (exists(secret)) return secret;
+  }
+  return "";
+}
+
+class Supervisor {
+ public:
+  Supervisor(Launch& launch, const Layout& layout, std::shared_ptr<Proxy> proxy, Streams& streams)
+      : layout_(layout), streams_(streams), proxy_(std::move(proxy)), deadline_(launch.request.timeout_ms) {
+    init_ = start_init(launch);
+    orders_->channel = std::move(init_.orders);
+  }
+  Supervisor(const Supervisor&) = delete;
+  Supervisor& operator=(const Supervisor&) = delete;
+  // The kernel lets the first process be reaped only when all others in its namespace are gone.
+  ~Supervisor() {
+    ::kill(init_.pid, SIGKILL);
+    TEMP_FAILURE_RETRY(::waitpid(init_.pid, nullptr, 0));
+  }
+
+  // The report of a failure to set up, if there was one.
+  std::optional<Message> wait(const HeldSignals& signals, Outcome& outcome) {
+    set_wait_status(outcome, SIGKILL);
+    while (init_.reports) {
+      const auto readers = streams_.readers();
+      std::array<pollfd, 7> events{{{init_.reports.get(), POLLIN, 0},
+                                    {mount_table_.get(), POLLPRI, 0},
+                                    {listener_.get(), POLLIN, 0},
+                                    {broker_ && broker_has_callers_ ? broker_->fd() : -1, POLLIN, 0},
+                                    {signals.fd(), POLLIN, 0},
+                                    {readers[0], POLLIN, 0},
+                                    {readers[1], POLLIN, 0}}};
+      if (::poll(events.data(), events.size(), watch_interval_ms) < 0 && errno != EINTR) {
+        throw SystemError("wait for the command", errno);
+      }
+      if (events[1].revents != 0 || next_look_.passed()) watch_guards(outcome);
+      if (events[2].revents != 0) proxy_->serve(std::move(listener_));
+      if ((events[3].revents & POLLIN) != 0) broker_->take_call();
+      if ((events[3].revents & POLLHUP) != 0) broker_has_callers_ = false;
+      if (events[4].revents != 0) pass_on(signals);
+      if (events[5].revents != 0 || events[6].revents != 0) streams_.read_into(outcome);
+      if (events[0].revents != 0) take_report(outcome);
+      if (init_.reports && deadline_.passed()) {
+        outcome.timed_out = true;
+        break;
+      }
+    }
+    watch_guards(outcome);
+    if (broker_) outcome.unpublished_ports = broker_->unpublished_ports();
+    return failure_;
+  }
+
+ private:
+  void watch_guards(Outcome& outcome) {
+    next_look_ = Deadline(watch_interval_ms);
+    if (!root_ || !outcome.replaced_guard.empty()) return;
+    outcome.replaced_guard = first_lifted_guard(layout_, root_.get());
+    if (!outcome.replaced_guard.empty()) ::kill(init_.pid, SIGKILL);
+  }
+
+  void pass_on(const HeldSignals& signals) {
+    while (const auto info = signals.next()) {
+      // The terminal signals the whole group, the command included; of a hang-up it tells the session's leader alone.
+      const bool has_it = streams_.shares_terminal() && info->ssi_code == SI_KERNEL && info->ssi_signo != SIGHUP;
+      if (!has_it) send_message(orders_->channel.get(), {Kind::signal, static_cast<int>(info->ssi_signo)});
+    }
+  }
+
+  void take_report(Outcome& outcome) {
+    UniqueFd fd;
+    const auto report = receive_message(init_.reports.get(), fd);
+    if (!report) return init_.reports.reset();
+    const bool brings_descriptor = report->kind <= Kind::notifications;
+    if (brings_descriptor && !fd) throw SystemError("take over the sandbox's descriptors", EMFILE);
+    switch (report->kind) {
+      case Kind::root: root_ = std::move(fd); break;
+      case Kind::mount_table: mount_table_ = std::move(fd); break;
+      case Kind::proxy_port: listener_ = std::move(fd); break;
+      case Kind::notifications:
+        broker_.emplace(Broker::Parts{std::move(fd), UniqueFd(::fcntl(root_.get(), F_DUPFD_CLOEXEC, 0)), layout_.sockets,
+                                      proxy_, [orders = orders_](int family) { return orders->socket_inside(family); }});
+        break;
+      case Kind::exec_failed: outcome.start_error = report->error; break;
+      case Kind::exited: set_wait_status(outcome, report->number); break;
+      default: failure_ = report;
+    }
+  }
+
+  const Layout& layout_;
+  Streams& streams_;
+  std::shared_ptr<Proxy> proxy_;
+  std::shared_ptr<Orders> orders_ = std::make_shared<Orders>();
+  Deadline deadline_;
+  Deadline next_look_{watch_interval_ms};
+  Init init_;
+  UniqueFd root_;
+  UniqueFd mount_table_;
+  UniqueFd listener_;
+  std::optional<Broker> broker_;
+  bool broker_has_callers_ = true;
+  std::optional<Message> failure_;
+};
+
+void check_request(const Request& request) {
+  if (request.argv.empty()) throw InputError("", "there is no command to run", "Give one after `--`.");
+  if (request.limits.processes != 0 && ::getuid() == 0) {
+    throw InputError("--max-processes", "the kernel does not hold root to this limit", "Run as an ordinary user.");
+  }
+}
+
+// The kernel allows one broker for a process, and some container runtimes and WSL have taken that place.
+bool only_lacks_broker(const Message& failure) {
+  return failure.kind == Kind::failed && static_cast<Stage>(failure.number) == Stage::filter && failure.error == EBUSY;
+}
+
+void refuse_brokered_grants(const NetworkRules& rules) {
+  const auto refuse = [](const std::string& id) {
+    throw InputError(id, "cannot be granted, as another seccomp supervisor already watches this process",
+                     "Run outside that container or sandbox, or with a policy that lacks this rule.");
+  };
+  for (const auto& entry : rules.sockets) refuse("socket:" + entry.value);
+  for (const auto& entry : rules.connect) refuse("connect:" + entry.value);
+  for (const auto& entry : rules.listen) {
+    if (entry.origin != built_in) refuse("listen:" + entry.value);
+  }
+}
+
+}  // namespace
+
+Outcome run(const Enforced& enforced, const Request& request) {
+  check_request(request);
+  Streams streams(request.capture);
+  const HeldSignals signals(!request.capture);
+  const auto proxy = std::make_shared<Proxy>(ProxySettings{enforced.network, request.routes});
+
+  PlaceholderLease placeholders(request.state_dir);
+  std::optional<Ephemeral> ephemeral;
+  if (request.ephemeral) ephemeral.emplace(request.state_dir, request.keep_dir);
+  Layout layout = plan_layout(enforced, request.cwd, request.ephemeral);
+  placeholders.provide(layout);
+
+  Outcome outcome;
+  for (const bool brokered : {true, false}) {
+    MountScript mounts;
+    if (ephemeral) ephemeral->prepare(layout, mounts);
+    mounts.build(layout, streams.shares_terminal());
+    Launch launch{request,
+                  streams,
+                  mounts,
+                  Filter(brokered),
+                  ExecList(request.argv),
+                  ExecList(command_environment(enforced, request.environment, proxy_port)),
+                  signals.mask_before()};
+    const auto failure = Supervisor(launch, layout, proxy, streams).wait(signals, outcome);
+    if (!failure) break;
+    if (!brokered || !only_lacks_broker(*failure)) report_failure(launch, *failure);
+    refuse_brokered_grants(enforced.network);
+    if (ephemeral) ephemeral.emplace(request.state_dir, request.keep_dir);
+  }
+  while (streams.read_into(outcome)) {
+  }
+  outcome.connections = proxy->log().entries();
+  if (ephemeral) outcome.changes = ephemeral->collect();
+  return outcome;
+}
+
+}  // namespace sandcast::sandbox

@@ -1,0 +1,62 @@
+// The egress proxy: HTTP, CONNECT and SOCKS5 on one port. It also carries the streams of granted loopback ports.
+// Its thread starts with its first job, so a command that never connects does not pay for it.
+#pragma once
+
+#include <chrono>
+#include <functional>
+#include <memory>
+#include <mutex>
+
+#include "base/unique_fd.hpp"
+#include "sandbox/connection_log.hpp"
+#include "sandbox/sandbox.hpp"
+
+namespace sandcast::sandbox {
+
+// A name's addresses, as text, from the system's resolver. Blocks.
+Strings resolve_name(const std::string& host);
+
+struct ProxySettings {
+  NetworkRules rules;
+  Routes routes;
+  std::size_t max_connections = 256;  // more wait their turn
+  std::chrono::milliseconds setup_time = std::chrono::seconds(30);  // for the request, and for each address
+  std::chrono::milliseconds idle_time = std::chrono::minutes(10);
+
+  std::function<Strings(const std::string&)> resolve = resolve_name;
+  // Where an address that has passed every check is really dialled. Tests keep their traffic on loopback with it.
+  std::function<Endpoint(const Endpoint&)> dial_at = [](const Endpoint& address) { return address; };
+};
+
+// Safe to share between threads. All descriptors are TCP sockets.
+class Proxy {
+ public:
+  explicit Proxy(ProxySettings settings);
+  // Closes every connection.
+  ~Proxy();
+
+  // Answers the proxy's clients on a listening socket.
+  void serve(UniqueFd listener);
+  // Joins two connected sockets.
+  void relay(UniqueFd one, UniqueFd other);
+  // Joins each client of `listener` to a socket from `dial`, which must not block.
+  void forward(UniqueFd listener, std::function<UniqueFd()> dial);
+
+  const NetworkRules& rules() const { return settings_.rules; }
+  ConnectionLog& log() { return log_; }
+
+ private:
+  class Loop;
+  Loop& loop();
+
+  ProxySettings settings_;
+  ConnectionLog log_;
+  std::once_flag started_;
+  std::unique_ptr<Loop> loop_;
+};
+
+// A socket that listens on 127.0.0.1; port 0 picks a free one. Empty, with errno set, on failure. Does not allocate.
+UniqueFd listen_on_loopback(int port);
+int port_of(int socket);
+
+}  // namespace sandcast::sandbox

@@ -7,6 +7,8 @@
 #include "targets/container/openhands.hpp"
 #include "targets/gemini/gemini.hpp"
 #include "targets/nono/nono.hpp"
+#include "targets/sandcast/sandcast.hpp"
+#include "targets/seatbelt/seatbelt.hpp"
 #include "targets/srt/srt.hpp"
 
 namespace sandcast::targets {
@@ -14,7 +16,8 @@ namespace {
 
 const std::vector<const Target*>& all_targets() {
   static const std::vector<const Target*> targets{
-      &claude_target(), &srt_target(), &gemini_target(), &nono_target(), &docker_target(), &openhands_target(),
+      &claude_target(), &srt_target(),       &gemini_target(),   &nono_target(),
+      &docker_target(), &openhands_target(), &seatbelt_target(), &sandcast_target(),
   };
   return targets;
 }

@@ -78,10 +78,26 @@ class Translation {
       }
       files.writable.push_back({place, from_policy, rule.is_file});
       if (rule.is_file && on_linux()) {
-        gaps_.add("file-grant", "A granted file can be written in place, but not replaced by a rename: {}.", rule.target);
+        gaps_.add("file-grant", "A granted file can be written in place, but not replaced by a rename: {}.",
+                  rule.target);
       }
     }
+    git_data();
     temp_folders();
+  }
+
+  // A linked worktree keeps its commits in the main repository. That must list it, as anyone can write a pointer.
+  void git_data() {
+    if (!site_.on_disk || !site_.repository || !site_.repository->is_linked_worktree()) return;
+    const Repository& repository = *site_.repository;
+    if (path::parent(repository.git_dir) != repository.common_dir + "/worktrees" ||
+        !text::is_one_of(repository.root, worktrees_of(disk_, repository))) {
+      return;
+    }
+    enforced_.files.writable.push_back({repository.git_dir, built_in});
+    for (const char* shared : {"objects", "refs", "logs"}) {
+      enforced_.files.writable.push_back({path::join(repository.common_dir, shared), built_in});
+    }
   }
 
   void temp_folders() {

@@ -13,6 +13,7 @@ Command inspect_command();
 Command apply_command();
 Command undo_command();
 Command export_command();
+Command run_command();
 
 // In the order that --help shows; the first runs when none is named.
 std::vector<Command> all_commands();

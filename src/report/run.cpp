@@ -1,0 +1,174 @@
+#include "report/run.hpp"
+
+#include <fmt/core.h>
+
+#include <array>
+#include <cerrno>
+#include <csignal>
+#include <cstring>
+
+#include "policy/guards.hpp"
+#include "report/json_writer.hpp"
+#include "report/terminal.hpp"
+#include "report/wording.hpp"
+
+namespace sandcast::report {
+namespace {
+
+using analysis::Confinement;
+using analysis::Obstacle;
+using sandbox::Connection;
+
+constexpr std::size_t width = 100;
+constexpr std::size_t obstacles_shown = 8;
+constexpr std::size_t changes_shown = 200;
+constexpr int dns_port = 53;
+
+std::string_view name_of(sandbox::Change::Kind kind) {
+  return std::array{"added", "modified", "deleted"}.at(static_cast<std::size_t>(kind));
+}
+
+std::string_view name_of(Connection::Result result) {
+  return std::array{"allowed", "unlisted", "private_address", "unreachable", "direct"}.at(
+      static_cast<std::size_t>(result));
+}
+
+std::string said(std::string_view message) {
+  return fmt::format("sandcast: {}\n", wrapped(one_line(message, 1000), width, 2));
+}
+
+std::string detail(std::string_view label, std::string_view words) {
+  return words.empty() ? "" : fmt::format("    {} {}\n", label, wrapped(one_line(words, 600), width, 5 + label.size()));
+}
+
+std::string how_to_grant(const Rule& grant, const Confinement& confinement) {
+  if (confinement.offline && grant.kind == RuleKind::host) return "Run it without --offline, which drops all hosts.";
+  const std::string entry = grant.is_file && grant.kind == RuleKind::write
+                                ? fmt::format("{{ path = \"{}\", file = true }}", grant.target)
+                                : fmt::format("\"{}\"", grant.target);
+  const Site& site = confinement.site;
+  const std::string file = confinement.policy_file.empty() ? "./sandcast.toml" : site.portable(confinement.policy_file);
+  return fmt::format("Add {} to `{}` in {}{}.", entry, list_name(grant.kind), file,
+                     file == "./sandcast.toml" ? ", then accept it with `sandcast apply --target sandcast`" : "");
+}
+
+std::string fix_for(const Obstacle& obstacle, const Confinement& confinement) {
+  if (obstacle.guard) {
+    const std::string cost = policy::cost_of_guard(*obstacle.guard);
+    return cost.empty() ? "No grant lifts a guard; do this step outside the sandbox." : cost;
+  }
+  if (!obstacle.never.empty())
+    return fmt::format("None: {} is never granted, as {}.", obstacle.grant->portable_id(), obstacle.never);
+  if (obstacle.grant) return how_to_grant(*obstacle.grant, confinement);
+  return obstacle.denied.need.direct && !obstacle.denied.need.credential
+             ? "Make it use $HTTPS_PROXY or $SANDCAST_SOCKS_PROXY, or run it outside the sandbox."
+             : "No grant allows it; run this command outside the sandbox.";
+}
+
+std::string describe(const Obstacle& obstacle, const Confinement& confinement) {
+  const Need& need = obstacle.denied.need;
+  const bool is_lookup = obstacle.observed && need.direct && need.port == dns_port;
+  const bool has_path = need.kind == NeedKind::read || need.kind == NeedKind::write || need.kind == NeedKind::socket;
+  const std::string target = has_path ? confinement.site.portable(need.target) : target_of(need, confinement.site);
+  const std::string what = is_lookup ? "a name lookup" : fmt::format("{} {}", name_of(need.kind), target);
+  std::string rule = obstacle.denied.rule;
+  if (obstacle.guard) {
+    rule = obstacle.guard->portable_id() + (obstacle.guard->reason.empty() ? "" : ": " + obstacle.guard->reason);
+  }
+  return fmt::format("  {} ({})\n", one_line(what, 300), obstacle.observed ? "seen" : "forecast") +
+         detail("for: ", need.because) + detail("rule:", rule) + detail("fix: ", fix_for(obstacle, confinement));
+}
+
+std::string changes_of(const Site& site, const sandbox::Request& request, const std::vector<sandbox::Change>& changes) {
+  if (changes.empty()) return said("nothing would have changed.");
+  std::string out = said(text::counted(changes.size(), "path") + " would have changed:");
+  for (std::size_t i = 0; i < std::min(changes.size(), changes_shown); ++i) {
+    std::string place = changes[i].path;
+    const bool is_folder = place.ends_with('/');
+    if (is_folder) place.pop_back();
+    out += fmt::format("  {:8} {}{}\n", name_of(changes[i].kind), one_line(site.portable(place), 300),
+                       is_folder ? "/" : "");
+  }
+  if (changes.size() > changes_shown) {
+    out += fmt::format("  and {} more; --log FILE lists all\n", text::with_commas(changes.size() - changes_shown));
+  }
+  if (!request.keep_dir.empty()) out += said("new and changed files are saved below " + request.keep_dir);
+  return out;
+}
+
+}  // namespace
+
+std::string run_notices(const Confinement& confinement) {
+  std::string out;
+  if (!confinement.unaccepted.empty()) {
+    out += said(
+        "you have not accepted this sandcast.toml, so only its guards count. `sandcast apply --target sandcast` shows "
+        "its grants.");
+  }
+  for (const auto& gap : confinement.enforced.gaps) {
+    if (text::is_one_of(gap.code, {"home-as-project", "project-in-guard", "guarded-grant"})) out += said(gap.text);
+  }
+  return out;
+}
+
+std::string run_ending(const Confinement& confinement, const sandbox::Request& request,
+                       const sandbox::Outcome& outcome) {
+  std::string out;
+  if (outcome.start_error != 0) {
+    out += said(fmt::format("cannot run {}: {}", request.argv.at(0),
+                            outcome.start_error == ENOENT ? "not found" : std::strerror(outcome.start_error)));
+  }
+  if (outcome.signal == SIGXCPU && request.limits.cpu_seconds != 0) out += said("the command used up --max-cpu.");
+  if (outcome.signal == SIGSYS) out += said("the sandbox runs programs of this machine's own architecture only.");
+  for (const int port : outcome.unpublished_ports) {
+    out += said(
+        fmt::format("port {} could not be opened on this machine, so only the command itself could reach it.", port));
+  }
+  if (!outcome.replaced_guard.empty()) {
+    out +=
+        said(fmt::format("stopped the command: {} was replaced, moved or created from outside, which lifts its guard. "
+                         "Check that file, then run the command again.",
+                         confinement.site.portable(outcome.replaced_guard)));
+  }
+  if (request.ephemeral) out += changes_of(confinement.site, request, outcome.changes);
+  return out;
+}
+
+std::string run_denials(const Confinement& confinement, const sandbox::Outcome& outcome,
+                        const std::vector<Obstacle>& obstacles) {
+  std::string out;
+  if (!obstacles.empty()) {
+    out += said(fmt::format(
+        "the command failed with status {}. {} denies:", outcome.status,
+        confinement.policy_file.empty() ? "The default policy" : confinement.site.portable(confinement.policy_file)));
+  }
+  for (std::size_t i = 0; i < std::min(obstacles.size(), obstacles_shown); ++i)
+    out += describe(obstacles[i], confinement);
+  if (obstacles.size() > obstacles_shown) out += fmt::format("  and {} more\n", obstacles.size() - obstacles_shown);
+  std::size_t shown = 0;
+  for (const auto& connection : outcome.connections) {
+    if (connection.result != Connection::Result::unreachable || ++shown > obstacles_shown) continue;
+    out +=
+        said(fmt::format("{} is allowed, but could not be reached: {}.", to_string(connection.to), connection.detail));
+  }
+  return out;
+}
+
+std::string run_json(const Confinement& confinement, const sandbox::Outcome& outcome) {
+  JsonWriter json;
+  json.object().number("schema", 1).string("policy", confinement.policy_file);
+  json.number("status", static_cast<std::size_t>(outcome.status)).string("replaced_guard", outcome.replaced_guard);
+  json.array("connections");
+  for (const auto& connection : outcome.connections) {
+    json.object().string("target", connection.to.host).number("port", static_cast<std::size_t>(connection.to.port));
+    json.string("result", name_of(connection.result)).string("detail", connection.detail);
+    json.number("count", connection.count).end();
+  }
+  json.end().array("changes");
+  for (const auto& change : outcome.changes) {
+    json.object().string("kind", name_of(change.kind)).string("path", change.path).end();
+  }
+  return json.finish();
+}
+
+}  // namespace sandcast::report

@@ -1,0 +1,26 @@
+// What `run` says around a command. All text goes to standard error, since standard output is the command's.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "analysis/confinement.hpp"
+#include "sandbox/sandbox.hpp"
+
+namespace sandcast::report {
+
+// Before the command starts: why it may get less than the user expects. Mostly empty.
+std::string run_notices(const analysis::Confinement& confinement);
+
+// What the sandbox itself has to tell afterwards: a program not found, a limit, a stop, an ephemeral run's changes.
+std::string run_ending(const analysis::Confinement& confinement, const sandbox::Request& request,
+                       const sandbox::Outcome& outcome);
+
+// After a failure: what was denied, by which rule, and the smallest fix. Empty when nothing was.
+std::string run_denials(const analysis::Confinement& confinement, const sandbox::Outcome& outcome,
+                        const std::vector<analysis::Obstacle>& obstacles);
+
+// For --log: every decision on a connection, and every change.
+std::string run_json(const analysis::Confinement& confinement, const sandbox::Outcome& outcome);
+
+}  // namespace sandcast::report

@@ -63,9 +63,10 @@ class GeminiReader : public Reader {
       for (const Json argument : tool_call["args"]) {
         if (!log_.start_dir.empty()) return;
         if (!path::is_absolute(argument.raw()) || argument.raw().size() > limits::name_bytes) continue;
-        for (auto folder = path::normalize(argument.text()); folder != "/"; folder = path::parent(folder)) {
-          if (path::depth(folder) <= limits::folder_depth && sha256_hex(folder) == project_hash_)
-            log_.start_dir = folder;
+        auto folder = path::normalize(argument.text());
+        if (path::depth(folder) > limits::folder_depth) continue;
+        for (; folder != "/"; folder = path::parent(folder)) {
+          if (sha256_hex(folder) == project_hash_) log_.start_dir = folder;
         }
       }
     }

@@ -30,6 +30,9 @@ inline constexpr std::uint64_t unpack_allowance = std::uint64_t{128} << 20U;
 // This much of each end of a result is searched for denials and remotes.
 inline constexpr std::size_t result_end_bytes = 4096;
 inline constexpr std::size_t facts_per_call = 16;
+// The results of a longer command are not searched.
+inline constexpr std::size_t searched_command_bytes = std::size_t{64} << 10U;
+inline constexpr std::size_t worktrees = 2000;
 
 inline constexpr int folder_depth = 32;
 inline constexpr std::size_t problems_per_log = 3;

@@ -101,7 +101,7 @@ void merge_file_uses(const std::vector<Log>& logs, const Request& request, const
 
 // The home that a session in `folder` suggests, or "".
 std::string home_around(const std::string& folder, const Request& request) {
-  const auto home = path::normalize(request.home);
+  auto home = path::normalize(request.home);
   if (home != "/" && path::is_within(folder, home)) return home;
   // The user's own logs of a folder on this machine, which may well lie in someone else's home.
   if (request.home == value_of(request.environment, "HOME") && real_disk().is_directory(folder)) return home;

@@ -4,6 +4,7 @@
 
 #include "base/git.hpp"
 #include "base/path.hpp"
+#include "history/limits.hpp"
 #include "history/results.hpp"
 #include "model/host.hpp"
 
@@ -84,6 +85,7 @@ bool Project::is_related(const Log& log) const {
 }
 
 void Project::add_worktree(const std::string& folder) {
+  if (worktrees_.size() >= limits::worktrees) return;
   // Logs can be forged: a "worktree" above the project would bring in every other project.
   const auto lies_below = [&](const std::string& root) { return path::is_within(root, folder); };
   if (!folder.empty() && !contains(folder) && std::none_of(roots_.begin(), roots_.end(), lies_below)) {

@@ -277,6 +277,7 @@ void add_denial(Call& call, Denial denial) {
 }
 
 bool is_worth_reading(const Call& call, Sandboxed sandboxed) {
+  if (call.command.size() > limits::searched_command_bytes) return false;
   if (sandboxed == Sandboxed::no && !may_show_remotes(call) && !may_show_worktrees(call)) return false;
   return call.failed || !only_shows_text(call.command);
 }

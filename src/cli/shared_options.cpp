@@ -54,8 +54,8 @@ std::vector<Option> SharedOptions::after(std::vector<Option> own, const Strings&
       {"--codex-credentials",
        &codex_credentials,
        "CHOICE",
-       "Under Codex, hide secrets (the default), or leave them readable so that gh and git push work",
-       {"hidden", "readable"}},
+       "Under Codex, hide all secrets (the default), all but the logins of gh and git, or none",
+       {"hidden", "git-hosts", "readable"}},
       {"--threads", &threads, "N", "How many threads to use; by default one a core"},
       {"--json", &json, "", "Print JSON"},
   };
@@ -85,6 +85,7 @@ analysis::Options SharedOptions::resolve() const {
   options.accept = accept;
   options.registries = parse_registries(registries);
   options.rendering.strict = strict;
+  if (codex_credentials == "git-hosts") options.rendering.codex_credentials = targets::CodexCredentials::git_hosts;
   if (codex_credentials == "readable") options.rendering.codex_credentials = targets::CodexCredentials::readable;
   const auto thread_count = threads.empty() ? 0 : text::to_integer(threads).value_or(-1);
   if (thread_count < 0 || thread_count > 1024) {

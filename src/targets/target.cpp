@@ -2,6 +2,7 @@
 
 #include "base/error.hpp"
 #include "targets/claude/claude.hpp"
+#include "targets/codex/codex.hpp"
 #include "targets/common/placeholders.hpp"
 #include "targets/container/docker.hpp"
 #include "targets/container/openhands.hpp"
@@ -16,7 +17,7 @@ namespace {
 
 const std::vector<const Target*>& all_targets() {
   static const std::vector<const Target*> targets{
-      &claude_target(), &srt_target(),       &gemini_target(),   &nono_target(),
+      &claude_target(), &codex_target(),     &srt_target(),      &gemini_target(),   &nono_target(),
       &docker_target(), &openhands_target(), &seatbelt_target(), &sandcast_target(),
   };
   return targets;
@@ -28,6 +29,12 @@ Enforced Target::read_back(const Policy& policy, const Site& site, const Disk& d
   const Rendering rendering = render(policy, site, disk, options);
   Enforced enforced = read(site, as_written(rendering, disk));
   enforced.gaps.insert(enforced.gaps.begin(), rendering.gaps.begin(), rendering.gaps.end());
+  GapList gaps;
+  for (const auto& path : enforced.placeholders.seen_by_git) {
+    gaps.add("git-sees", "`git add -A` still trips over the sandbox's stand-ins for {}. Add files by name.",
+             site.portable(path));
+  }
+  gaps.append_to(enforced.gaps);
   return enforced;
 }
 

@@ -20,8 +20,9 @@ enum class Consent : std::uint8_t { trust_project, auto_allow, open_network };
 
 // Under Codex any read denial keeps even approved commands from the user's credentials.
 enum class CodexCredentials : std::uint8_t {
-  hidden,    // every secret is hidden; gh and git over SSH cannot work
-  readable,  // no secret is hidden; excluded commands run outside
+  hidden,     // every secret is hidden; gh and git over SSH cannot work
+  git_hosts,  // all but the logins for git hosts are; gh and git over HTTPS work inside
+  readable,   // no secret is hidden; excluded commands run outside
 };
 
 struct Options {

@@ -23,7 +23,7 @@ void add_usual_rules(Workbench& bench) {
 
 template <class Check>
 void for_each_target(Check check, Platform platform = Platform::linux_os) {
-  for (const std::string name : {"claude", "srt"}) {
+  for (const std::string name : {"claude", "codex", "srt"}) {
     CAPTURE(name);
     Workbench bench(name, platform);
     add_usual_rules(bench);

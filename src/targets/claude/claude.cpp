@@ -129,13 +129,18 @@ class Writer {
       const bool wild = glob::has_wildcard(one.path);
       deny("Edit", wild ? one : PlannedPath{one.is_file ? anywhere : one.path + "/**/*", true});
     };
-    for (const auto& one : plan.hidden) deny("Read", one);
+    // Every worktree reads the one local file, so what they have in common is also named from the working folder.
+    const auto deny_in_worktrees = [&](std::string_view tool, const PlannedPath& one) {
+      if (shared_ || !survey_.in_work_tree(one.path)) return;
+      rules.push_back(permission_rule(tool, site_.portable(one.path) + (one.is_file ? "" : "/**")));
+    };
+    // A Read denial stops the editing tools as well.
     for (const auto& one : plan.hidden) {
-      if (survey_.on_linux() && survey_.in_work_tree(one.path)) {
-        deny_edit_only(one);
-      } else {
-        deny("Edit", one);
-      }
+      deny("Read", one);
+      deny_in_worktrees("Read", one);
+    }
+    for (const auto& one : plan.read_only) {
+      if (level_ == Level::local && !survey_.tracked(one.path).empty()) deny_in_worktrees("Edit", one);
     }
     for (const auto& one : plan.read_only) deny("Edit", one);
     for (const auto& one : plan.absent) deny_edit_only(one);

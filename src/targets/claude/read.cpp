@@ -91,6 +91,7 @@ class Reader {
     add(files.read_only, repository.common_dir, std::array{"hooks"}, false);
     if (repository.is_linked_worktree()) {
       files.writable.push_back({repository.common_dir, built_in});
+      files.read_only.push_back({repository.root + "/.git", built_in, true});
       add(files.read_only, repository.git_dir, std::array{"commondir", "config.worktree"}, true);
     } else {
       add(files.read_only, repository.common_dir, std::array{"worktrees"}, false);

@@ -49,7 +49,7 @@ bool is_ignored_in_projects(std::string_view key) {
 }
 
 std::string settings_path(Level level, const Site& site, const std::string& folder) {
-  if (level == Level::local) return path::join(site.project(), ".claude/settings.local.json");
+  if (level == Level::local) return path::join(main_project(site), ".claude/settings.local.json");
   if (level == Level::project) return path::join(folder, ".claude/settings.json");
   const std::string moved = value_of(site.environment, "CLAUDE_CONFIG_DIR");
   return path::join(path::is_absolute(moved) ? moved : path::join(site.home, ".claude"), "settings.json");
@@ -57,7 +57,7 @@ std::string settings_path(Level level, const Site& site, const std::string& fold
 
 JsonFile open_settings(const std::string& path, const Disk& disk) {
   JsonFile file(path, disk.read_config(path).value_or(""));
-  runtime::check_kind(file, "", {"sandbox", "permissions", "env"}, Kind::table);
+  runtime::check_kind(file, "", {"sandbox", "permissions", "env", "statusLine", "enabledPlugins"}, Kind::table);
   runtime::check_kind(file, "", {"model", "permissions.defaultMode", "sandbox.credentials.preset"}, Kind::string);
   runtime::check_kind(file, "", {"cleanupPeriodDays"}, Kind::number);
   runtime::check_kind(file, "permissions.", {"allow", "ask", "deny"}, Kind::list);
@@ -67,7 +67,14 @@ JsonFile open_settings(const std::string& path, const Disk& disk) {
                       {"enabled", "failIfUnavailable", "autoAllowBashIfSandboxed", "allowUnsandboxedCommands",
                        "allowNestedUserNamespaces", "allowNewRepositories"},
                       Kind::boolean);
+  runtime::check_kind(file, "", {"includeCoAuthoredBy"}, Kind::boolean);
   runtime::check_types(file, "sandbox.");
+  const Value& mode = file.root().at("permissions.defaultMode");
+  if (mode.present() && !text::is_one_of(mode.text, {"default", "manual", "acceptEdits", "plan", "auto", "dontAsk",
+                                                     "bypassPermissions"})) {
+    throw InputError(file.place_of(mode), "permissions.defaultMode is no known mode",
+                     "Correct the value, or remove it.");
+  }
   return file;
 }
 

@@ -27,7 +27,10 @@ class Planner {
   Planner(Survey& survey, Engine engine, bool shared, GapList& gaps)
       : survey_(survey), site_(survey.site()), engine_(engine), shared_(shared), gaps_(gaps) {}
 
-  FilePlan take() { return std::move(plan_); }
+  FilePlan take() {
+    if (engine_ == Engine::codex && survey_.on_linux()) share_missing_parents();
+    return std::move(plan_);
+  }
 
   void grant(const Rule& rule) {
     const std::string path = site_.absolute(rule.target);
@@ -85,6 +88,31 @@ class Planner {
  private:
   bool needs_placeholder(const std::string& path) const { return survey_.on_linux() && survey_.missing(path); }
 
+  // Codex runs no command while two entries lie below one missing folder, so that folder is guarded in their place.
+  void share_missing_parents() {
+    const auto will_exist = [&](const std::string& folder) {
+      return std::any_of(plan_.folders.begin(), plan_.folders.end(),
+                         [&](const auto& made) { return path::is_within(made, folder); }) ||
+             std::any_of(plan_.stand_ins.begin(), plan_.stand_ins.end(),
+                         [&](const auto& made) { return path::is_within(made.path, folder); });
+    };
+    Strings parents;
+    const auto lacks_parent = [&](const PlannedPath& one) {
+      const bool in_reach = path::is_within(one.path, site_.project()) || lies_in(one.path, plan_.writable) ||
+                            path::is_within(one.path, "/tmp");
+      if (!in_reach || glob::has_wildcard(one.path)) return false;
+      std::string top;
+      for (auto folder = path::parent(one.path); survey_.missing(folder) && !will_exist(folder);
+           folder = path::parent(folder))
+        top = folder;
+      if (!top.empty()) text::add_once(parents, top);
+      return !top.empty();
+    };
+    std::erase_if(plan_.read_only, lacks_parent);
+    std::erase_if(plan_.hidden, lacks_parent);
+    for (const auto& parent : parents) add_path(plan_.read_only, parent, false);
+  }
+
   // Lists where a path leads. Codex fails to start on a link, while the runtime's file rules match either spelling.
   bool add(PlannedPaths& list, const std::string& path, bool is_file) {
     const std::string real = survey_.real(path);
@@ -101,6 +129,7 @@ class Planner {
   }
 
   void protect(const std::string& path, bool is_file) {
+    if (needs_placeholder(path) && survey_.disk().is_file(path::parent(survey_.first_missing(path)))) return;
     const bool in_git_data = site_.repository && path::is_within(path, site_.repository->common_dir);
     if (!needs_placeholder(path) || (in_git_data ? stands_in(path, is_file) : is_worth_a_placeholder(path))) {
       add(plan_.read_only, path, is_file);

@@ -33,6 +33,19 @@ void GapList::append_to(std::vector<Gap>& gaps) const {
   }
 }
 
+void tell_linux_limits(const Policy& policy, const Site& site, GapList& gaps) {
+  for (const auto& rule : policy.of(RuleKind::connect)) {
+    gaps.add("linux-loopback",
+             "On Linux a command cannot reach a server that another call started (port {}). Start the server and "
+             "its client in one command.",
+             rule.target == "0" ? "any" : rule.target);
+  }
+  for (const auto& rule : policy.of(RuleKind::socket)) {
+    gaps.add("linux-socket", "On Linux only all Unix sockets can be opened, Docker's included, so {} stays closed.",
+             rule.absolute_target(site));
+  }
+}
+
 std::string problem_of(const std::exception& error) {
   const std::string_view message = error.what();
   return std::string(message.substr(0, message.find('\n')));

@@ -23,6 +23,9 @@ class GapList {
   std::vector<Item> items_;
 };
 
+// The loopback connections and sockets of a policy, which neither agent's Linux sandbox can allow singly.
+void tell_linux_limits(const Policy& policy, const Site& site, GapList& gaps);
+
 // An error's message on one line, without its remedy.
 std::string problem_of(const std::exception& error);
 

@@ -34,11 +34,9 @@ void add_placeholder(Enforced& enforced, Survey& survey, Engine engine, const En
   // Off this disk a listed path is taken to exist, and a built-in one in the project not to.
   if (!site.on_disk && (denial.origin != built_in || !survey.in_work_tree(denial.value))) return;
   if (!lies_in(denial.value, enforced.files.writable) || survey.disk().exists(denial.value)) return;
-  std::string first_missing = denial.value;
-  for (auto above = path::parent(first_missing); above != site.workspace && !survey.disk().exists(above);
-       above = path::parent(above)) {
-    first_missing = above;
-  }
+  // Claude Code makes .claude itself, so what is missing there gets placeholders of its own.
+  const bool parent_is_made = enforced.target == "claude" && path::parent(denial.value) == site.workspace + "/.claude";
+  const std::string first_missing = parent_is_made ? denial.value : survey.first_missing(denial.value);
   if (!enforced.files.write(path::parent(first_missing)).allowed) return;
   text::add_once(enforced.placeholders.paths, first_missing);
   // git passes over an empty folder, which is what the runtime makes of a missing parent, and Codex of its own.

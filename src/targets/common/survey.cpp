@@ -43,6 +43,18 @@ Strings paths_in_index(std::string_view index, std::size_t hash_size) {
 
 }  // namespace
 
+std::string main_project(const Site& site) {
+  const bool linked =
+      site.repository && site.repository->is_linked_worktree() && path::basename(site.repository->common_dir) == ".git";
+  return linked ? path::parent(site.repository->common_dir) : site.project();
+}
+
+std::string Survey::first_missing(std::string path) const {
+  while (path::depth(path) > 1 && path::parent(path) != site_.workspace && !disk_.exists(path::parent(path)))
+    path = path::parent(path);
+  return path;
+}
+
 std::string Survey::real(const std::string& path) {
   if (!site_.on_disk || path == "/" || !path::is_absolute(path)) return without_private(path, site_.platform);
   if (const auto known = real_.find(path); known != real_.end()) return known->second;

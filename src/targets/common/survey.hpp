@@ -13,6 +13,9 @@
 
 namespace sandcast::targets {
 
+// For a linked worktree the main one, where the agents keep its trust and personal settings; else the project.
+std::string main_project(const Site& site);
+
 class Survey {
  public:
   Survey(const Site& site, const Disk& disk) : site_(site), disk_(disk) {}
@@ -25,6 +28,8 @@ class Survey {
   std::string real(const std::string& path);
   // Known not to exist.
   bool missing(const std::string& path) const { return site_.on_disk && !disk_.exists(path); }
+  // The highest folder on the way to a missing path that is missing too, else the path.
+  std::string first_missing(std::string path) const;
   // What a pattern matches now. `**` goes three folders deep and passes over hidden and ignored ones.
   Strings expand(const std::string& pattern);
 

@@ -131,16 +131,7 @@ void write_local_network(JsonFile& file, const std::string& prefix, const Policy
   const Strings sockets = absolute(withdrawn_targets(policy, {}, RuleKind::socket));
   const Strings ports = withdrawn_targets(policy, {}, RuleKind::connect);
   if (site.platform == Platform::linux_os) {
-    for (const auto& port : ports) {
-      gaps.add("linux-loopback",
-               "On Linux a command cannot reach a server that another call started (port {}). Start the server and "
-               "its client in one command.",
-               port == "0" ? "any" : port);
-    }
-    for (const auto& socket : sockets) {
-      gaps.add("linux-socket", "On Linux only all Unix sockets can be opened, Docker's included, so {} stays closed.",
-               socket);
-    }
+    tell_linux_limits(policy, site, gaps);
     return;
   }
   file.remove_items(prefix + "network.allowUnixSockets",
@@ -192,6 +183,11 @@ void check_kind(const JsonFile& file, const std::string& prefix, std::initialize
 void check_types(const JsonFile& file, const std::string& prefix) {
   check_kind(file, prefix, {"filesystem", "network", "credentials", "ignoreViolations"}, Kind::table);
   check_kind(file, prefix, {"credentials.files", "credentials.envVars"}, Kind::list);
+  for (const std::string key : {"credentials.files", "credentials.envVars"}) {
+    for (const auto& item : file.root().at(prefix + key).items) {
+      if (item.kind != Kind::table) throw_wrong_type(file, item, prefix + key, "a list of objects");
+    }
+  }
   check_kind(file, prefix, {"network.httpProxyPort", "network.socksProxyPort"}, Kind::number);
   check_kind(
       file, prefix,

@@ -1,0 +1,34 @@
+// Codex's config files merged as Codex merges them, and the sandbox that they select.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "model/enforced.hpp"
+#include "targets/common/gaps.hpp"
+#include "targets/editing/value.hpp"
+
+namespace sandcast::targets::codex {
+
+std::string home_of(const Site& site);
+
+struct Config {
+  // A file that Codex would refuse or skip is left out, with a gap.
+  Config(const Site& site, const Disk& disk, GapList& gaps);
+
+  // A named profile with all that it extends merged in; "extends" then holds the built-in profile beneath, if any.
+  // Absent when a name on the way is not defined.
+  Value profile(const std::string& name) const;
+  bool proxy_is_on() const;
+
+  Value merged{.kind = Value::Kind::table};
+  // default_permissions or sandbox_mode, from the strongest file that has either; absent when none has.
+  Value selector;
+  Strings folders;  // of the files that count, weakest first; rules lie below them
+  bool trusted = false;
+};
+
+// What Codex enforces with its sandbox switched on.
+Enforced read_enforced(const Site& site, const Disk& disk);
+
+}  // namespace sandcast::targets::codex

@@ -1,0 +1,316 @@
+#include <algorithm>
+#include <map>
+
+#include "base/glob.hpp"
+#include "base/path.hpp"
+#include "model/host.hpp"
+#include "targets/codex/config.hpp"
+#include "targets/codex/rules.hpp"
+#include "targets/common/placeholders.hpp"
+
+namespace sandcast::targets::codex {
+namespace {
+
+using Mode = NetworkRules::Mode;
+constexpr std::int64_t max_modelled_scan_depth = 16;
+
+class Reader {
+ public:
+  Reader(const Site& site, const Disk& disk) : site_(site), survey_(site, disk), config_(site, disk, gaps_) {}
+
+  Enforced read() {
+    enforced_.platform = site_.platform;
+    enforced_.files.deepest_wins = true;
+    const std::string tmpdir = value_of(site_.environment, "TMPDIR");
+    enforced_.tmpdir = path::is_absolute(tmpdir) ? without_private(path::normalize(tmpdir), site_.platform)
+                       : survey_.on_linux()      ? "/tmp"
+                                                 : std::string(temp_stand_in(site_.platform));
+    check_top_level();
+    if (config_.selector.key == "default_permissions") {
+      read_profile();
+    } else {
+      read_legacy();
+    }
+    settle_files();
+    read_rules();
+    read_environment();
+    gaps_.append_to(enforced_.gaps);
+    return std::move(enforced_);
+  }
+
+ private:
+  void reject(const Value& value, const std::string& problem) {
+    gaps_.add("config-rejected", "Codex does not start until this is mended: {}.", value.origin + ": " + problem);
+  }
+
+  void fail_commands(const Entry& entry, const std::string& problem) {
+    gaps_.add("config-rejected", "Every Codex command fails until this is mended: {}.",
+              entry.origin + ": " + site_.portable(entry.value) + " " + problem);
+  }
+
+  void check_top_level() {
+    const Value& merged = config_.merged;
+    if (merged["profile"].present()) reject(merged["profile"], "`profile` is no longer accepted");
+    if (merged["approval_policy"].text == "untrusted")
+      reject(merged["approval_policy"], "approval_policy is untrusted");
+    if (merged["permissions"].present() && !config_.selector.present()) {
+      reject(merged["permissions"], "there are profiles but no default_permissions");
+    }
+    if (config_.selector.text.ends_with("danger-full-access")) {
+      gaps_.add("sandbox-off", "{} switches Codex's sandbox off; it is judged as workspace-write.",
+                site_.portable(config_.selector.origin));
+    }
+  }
+
+  std::string absolute(const std::string& spelled, const std::string& root) const {
+    std::string_view key = spelled;
+    if (key.ends_with("/**")) key.remove_suffix(3);
+    return without_private(path::is_within(key, "~") ? site_.absolute(key) : path::join(root, key), site_.platform);
+  }
+
+  void add_workspace(const std::string& root, const std::string& origin) {
+    enforced_.files.writable.push_back({root, origin});
+    for (const char* name : {".git", ".codex", ".agents", ".aws"}) {
+      enforced_.files.read_only.push_back({path::join(root, name), built_in});
+    }
+    if (site_.repository && root == site_.project() && site_.repository->git_dir != path::join(root, ".git")) {
+      enforced_.files.read_only.push_back({site_.repository->git_dir, built_in});
+    }
+  }
+
+  void read_legacy() {
+    if (config_.merged["default_permissions"].present()) {
+      gaps_.add("legacy-wins", "sandbox_mode in {} voids the permission profile with all its denials. Remove that key.",
+                site_.portable(config_.selector.origin));
+    }
+    const Value& table = config_.merged["sandbox_workspace_write"];
+    const bool writes = config_.selector.text != "read-only";
+    read_network(writes && table["network_access"].is_true(), config_.merged.at("features.network_proxy"));
+    if (!writes) return;
+    add_workspace(site_.workspace, built_in);
+    if (!table["exclude_slash_tmp"].is_true()) enforced_.files.writable.push_back({"/tmp", built_in});
+    if (!table["exclude_tmpdir_env_var"].is_true() && enforced_.tmpdir != "/tmp") {
+      enforced_.files.writable.push_back({enforced_.tmpdir, built_in});
+    }
+    for (const auto& root : table["writable_roots"].items) {
+      set_access(absolute(root.text, path::parent(root.origin)), "write", root.origin);
+    }
+  }
+
+  void read_profile() {
+    const Value profile = config_.profile(config_.selector.text);
+    if (!profile.present()) reject(config_.selector, "default_permissions names a profile that is not defined");
+    const bool writes =
+        !profile.present() || text::is_one_of(profile["extends"].text, {":workspace", ":danger-full-access"});
+    Strings roots{site_.workspace};
+    for (const auto& root : profile["workspace_roots"].items) {
+      if (root.is_true()) roots.push_back(absolute(root.key, site_.workspace));
+    }
+    if (writes) {
+      for (const auto& root : roots) add_workspace(root, built_in);
+      enforced_.files.writable.push_back({"/tmp", built_in});
+      if (enforced_.tmpdir != "/tmp") enforced_.files.writable.push_back({enforced_.tmpdir, built_in});
+    }
+    for (const auto& item : profile["filesystem"].items) {
+      if (item.key == "glob_scan_max_depth") {
+        scan_depth_ = text::to_integer(item.text).value_or(0);
+        continue;
+      }
+      for (const auto& place : places_of(item, roots)) {
+        if (item.kind != Value::Kind::table) set_access(place, item.text, item.origin);
+        for (const auto& below : item.items) set_access(absolute(below.key, place), below.text, below.origin);
+      }
+    }
+    read_network(profile.at("network.enabled").is_true(), profile["network"]);
+  }
+
+  Strings places_of(const Value& item, const Strings& roots) {
+    if (item.key == ":workspace_roots" || item.key == ":project_roots") return roots;
+    if (item.key == ":tmpdir") return {enforced_.tmpdir};
+    if (item.key == ":slash_tmp") return {"/tmp"};
+    if (item.key == ":root" && item.text == "write") return {"/"};
+    if (item.key.starts_with(':')) return {};
+    if (path::is_absolute(item.key) || path::is_within(item.key, "~")) return {absolute(item.key, "/")};
+    reject(item, item.key + " is a relative path");
+    return {};
+  }
+
+  void set_access(const std::string& path, const std::string& access, const std::string& origin) {
+    FileRules& files = enforced_.files;
+    const bool hides = access == "deny" || access == "none";
+    if (!hides && (glob::has_wildcard(path) || (access != "read" && access != "write"))) {
+      reject({.origin = origin}, site_.portable(path) + " cannot be given the access '" + access + "'");
+      return;
+    }
+    // An entry of the user's replaces a built-in one for the same path.
+    const auto is_default = [&](const Entry& entry) { return entry.value == path && entry.origin == built_in; };
+    const bool was_protected = std::any_of(files.read_only.begin(), files.read_only.end(), is_default);
+    if (access == "read" && was_protected) return;
+    std::erase_if(files.read_only, is_default);
+    std::erase_if(files.writable, is_default);
+    (hides ? files.hidden : access == "read" ? files.read_only : files.writable).push_back({path, origin});
+  }
+
+  void check_mounts(const Entries& denials, bool hides, std::map<std::string, int>& missing_parents) {
+    for (const auto& entry : denials) {
+      if (entry.origin == built_in || glob::has_wildcard(entry.value)) continue;
+      const bool in_writable = lies_in(entry.value, enforced_.files.writable);
+      if ((hides || in_writable) && survey_.disk().entry_kind(entry.value) == FileKind::symlink) {
+        fail_commands(entry, "is a symlink");
+      }
+      if (!in_writable || !survey_.missing(entry.value)) continue;
+      const std::string first = survey_.first_missing(entry.value);
+      if (survey_.disk().is_file(path::parent(first))) {
+        fail_commands(entry, "lies below a file");
+      } else if (first != entry.value && ++missing_parents[first] > 1) {
+        fail_commands(entry, "shares a missing folder with another entry");
+      }
+    }
+  }
+
+  void settle_files() {
+    FileRules& files = enforced_.files;
+    for (Entries* entries : {&files.writable, &files.hidden}) {
+      for (std::size_t i = 0, count = entries->size(); i < count; ++i) {
+        const Entry entry = (*entries)[i];
+        if (auto real = survey_.real(entry.value); real != entry.value) entries->push_back({real, entry.origin});
+      }
+    }
+    if (survey_.on_linux()) {
+      std::erase_if(files.writable, [&](const Entry& entry) {
+        if (entry.origin == built_in || !survey_.missing(entry.value)) return false;
+        gaps_.add("missing-grant", "On Linux a grant does nothing while its path is missing: {}.",
+                  site_.portable(entry.value));
+        return true;
+      });
+      std::map<std::string, int> missing_parents;
+      check_mounts(files.hidden, true, missing_parents);
+      check_mounts(files.read_only, false, missing_parents);
+      find_placeholders(enforced_, survey_, Engine::codex);
+      limit_scan_depth();
+      files.writable.push_back({"/dev/shm", built_in});
+    }
+    for (const char* device : {"/dev/null", "/dev/stdout", "/dev/stderr", "/dev/tty"}) {
+      files.writable.push_back({device, built_in, true});
+    }
+  }
+
+  // Codex looks for the matches of `**` only so deep.
+  void limit_scan_depth() {
+    if (scan_depth_ <= 0 || scan_depth_ > max_modelled_scan_depth) return;
+    Entries limited;
+    for (const auto& entry : enforced_.files.hidden) {
+      std::string folders = "/";
+      const bool deep = text::contains(entry.value, "/**/");
+      for (std::int64_t depth = 0; depth < (deep ? scan_depth_ : 1); ++depth, folders += "*/") {
+        limited.push_back({text::replace_all(entry.value, "/**/", folders), entry.origin});
+      }
+    }
+    enforced_.files.hidden = std::move(limited);
+  }
+
+  void read_network(bool enabled, const Value& table) {
+    NetworkRules& network = enforced_.network;
+    enforced_.expressible.connect = enforced_.expressible.sockets = !survey_.on_linux();
+    if (!enabled) return;
+    const Entries any_port{{"0", table.present() ? table.origin : built_in}};
+    if (!config_.proxy_is_on()) {
+      network = {.mode = Mode::open, .listen = any_port, .connect = any_port, .sockets = {{"/", any_port[0].origin}}};
+      network.own_sockets = true;
+      gaps_.add("network-open",
+                table["domains"].present()
+                    ? "The host list is ignored and the whole network is open: features.network_proxy is off."
+                    : "The whole network is open to commands.");
+      return;
+    }
+    network.mode = Mode::listed;
+    for (const auto& domain : table["domains"].items) {
+      // A port loads, but is ignored.
+      const std::string host = parse_endpoint(domain.key).value_or(Endpoint()).host;
+      (domain.text == "allow" ? network.allowed : network.denied).push_back({host, domain.origin});
+    }
+    const bool binds = table["allow_local_binding"].is_true();
+    if (survey_.on_linux() || binds) network.listen = any_port;
+    const bool names_loopback = std::any_of(network.allowed.begin(), network.allowed.end(), [](const Entry& host) {
+      return host.value == "localhost" || host.value == "127.0.0.1";
+    });
+    network.connect_needs_proxy = names_loopback && !binds;
+    if (network.connect_needs_proxy || (binds && !survey_.on_linux())) network.connect = any_port;
+    for (const auto& socket : table["unix_sockets"].items) {
+      if (socket.text == "allow" && !survey_.on_linux())
+        network.sockets.push_back({absolute(socket.key, "/"), socket.origin});
+    }
+    if (table["dangerously_allow_all_unix_sockets"].is_true()) {
+      network.sockets.push_back({"/", table.origin});
+      network.own_sockets = true;
+    }
+    if (table["mode"].text == "limited")
+      gaps_.add("limited-mode", "The proxy's limited mode refuses POST; that is not forecast.");
+  }
+
+  void read_rules() {
+    Escapes& escapes = enforced_.escapes;
+    escapes.dialect = Escapes::Dialect::codex;
+    escapes.auto_allow = true;
+    escapes.retry = config_.merged["approval_policy"].text != "never";
+    escapes.retry_keeps_hidden = escapes.retry_keeps_proxy = !enforced_.files.hidden.empty();
+    Entries forbidden;
+    for (const auto& folder : config_.folders) {
+      for (const auto& name : survey_.disk().list(folder + "/rules")) {
+        if (name.ends_with(".rules")) read_rule_file(folder + "/rules/" + name, forbidden);
+      }
+    }
+    for (const auto& allowed : escapes.approved) {
+      // The strictest match wins.
+      const auto overrules = [&](const Entry& stricter) {
+        return allowed.value.starts_with(std::string_view(stricter.value).substr(0, stricter.value.size() - 1));
+      };
+      if (escapes.retry_keeps_hidden) {
+        gaps_.add("rules-disabled", "While any path is hidden, commands with an allow rule stay in the sandbox: {}.",
+                  allowed.value);
+      } else if (std::none_of(escapes.asked.begin(), escapes.asked.end(), overrules) &&
+                 std::none_of(forbidden.begin(), forbidden.end(), overrules)) {
+        escapes.excluded.push_back(allowed);
+      }
+    }
+  }
+
+  void read_rule_file(const std::string& path, Entries& forbidden) {
+    const RuleFile file = parse_rules(survey_.disk().read(path).value_or(""));
+    if (!file.understood)
+      gaps_.add("rules-unknown", "Rules made by code in {} are unknown here.", site_.portable(path));
+    for (const auto& [prefix, decision] : file.commands) {
+      Escapes& escapes = enforced_.escapes;
+      (decision == "allow"    ? escapes.approved
+       : decision == "prompt" ? escapes.asked
+                              : forbidden)
+          .push_back({prefix + " *", path});
+    }
+    for (const auto& [host, decision] : file.hosts) {
+      if (decision == "prompt") continue;
+      (decision == "allow" ? enforced_.network.allowed : enforced_.network.denied).push_back({text::lower(host), path});
+    }
+  }
+
+  void read_environment() {
+    const Value& policy = config_.merged["shell_environment_policy"];
+    for (const auto& name : policy["exclude"].items) enforced_.unset_env.push_back({name.text, name.origin});
+    if (!policy["ignore_default_excludes"].is_false()) return;
+    for (const char* name : {"*KEY*", "*SECRET*", "*TOKEN*"}) enforced_.unset_env.push_back({name, policy.origin});
+  }
+
+  const Site& site_;
+  Survey survey_;
+  GapList gaps_;
+  Config config_;
+  std::int64_t scan_depth_ = 0;
+  Enforced enforced_{.target = "codex"};
+};
+
+}  // namespace
+
+Enforced read_enforced(const Site& site, const Disk& disk) {
+  return Reader(site, disk).read();
+}
+
+}  // namespace sandcast::targets::codex

@@ -24,6 +24,7 @@ foreach(module IN LISTS modules)
 endforeach()
 
 add_subdirectory(fuzz)
+add_subdirectory(oracle)
 
 # tests/e2e drives the built binary.
 file(GLOB scripts CONFIGURE_DEPENDS e2e/test_*.py)

@@ -126,7 +126,7 @@ Status decide_test(std::span<const Word> operands, TestSyntax syntax, Context& c
 
 Status decide_match(const Word& subject, const Word& pattern, Budget& budget) {
   if (pattern.text == "*") return Status::success;
-  if (!is_exact(subject) || !is_exact(pattern)) return Status::undecided;
+  if (!is_exact(subject) || !is_exact(pattern) || pattern.text.size() > max_matched_bytes) return Status::undecided;
   budget.spend((glob::has_wildcard(pattern.text) ? subject.text.size() + 1 : 1) * pattern.text.size());
   return status_of(glob::matches(pattern.text, subject.text));
 }

@@ -26,6 +26,12 @@ Context::Context(const Scope& given) : scope(given), site(*given.site), files(gi
   for (const auto& [name, word] : scope.environment) state.variables.emplace(name, scalar(word, true));
 }
 
+// An unresolved argument may be any number of them.
+bool Context::arguments_are_counted() const {
+  budget.spend(weight_of(state.arguments));
+  return all_exact(state.arguments);
+}
+
 // Set by the shell itself, whatever the user's environment says.
 std::optional<Word> Context::special_value(std::string_view name) const {
   const Word script = scope.arguments.empty() ? unresolved() : scope.arguments[0];
@@ -35,11 +41,7 @@ std::optional<Word> Context::special_value(std::string_view name) const {
   if (name == "IFS") return Word{" \t\n"};
   if (name == "OSTYPE") return Word{site.platform == Platform::macos ? "darwin" : "linux-gnu"};
   if (name == "?") return last_status == Status::success ? Word{"0"} : unresolved();
-  if (name == "#") {
-    // An unresolved argument may be any number of them.
-    const bool counted = std::all_of(state.arguments.begin(), state.arguments.end(), is_exact);
-    return counted ? Word{std::to_string(state.arguments.size())} : unresolved();
-  }
+  if (name == "#") return arguments_are_counted() ? Word{std::to_string(state.arguments.size())} : unresolved();
   if (text::is_one_of(name, {"$", "!", "-", "_", "OLDPWD", "RANDOM", "SECONDS", "LINENO", "PPID", "UID", "EUID"})) {
     return unresolved();
   }
@@ -55,7 +57,7 @@ std::shared_ptr<const Variable> Context::find(std::string_view name) const {
   if (!name.empty() && is_digit(name[0])) {
     const auto position = static_cast<std::size_t>(text::to_integer(name).value_or(0));
     if (position > 0 && position <= state.arguments.size()) return scalar(state.arguments[position - 1]);
-    return std::make_shared<Variable>();
+    return arguments_are_counted() ? std::make_shared<Variable>() : scalar(unresolved());
   }
   if (const auto inherited = site.environment.find(name); inherited != site.environment.end()) {
     return scalar(holds_secret(name, inherited->second) ? unresolved() : Word{inherited->second}, true);

@@ -20,7 +20,7 @@ class Context {
 
   const Scope& scope;
   const Site& site;
-  Budget budget;
+  mutable Budget budget;
   Files files;
   State state;
   Status last_status = Status::undecided;
@@ -52,6 +52,7 @@ class Context {
   Variables environment();
 
  private:
+  bool arguments_are_counted() const;
   std::optional<Word> special_value(std::string_view name) const;
 };
 

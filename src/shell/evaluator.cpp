@@ -41,14 +41,17 @@ void Evaluator::evaluate(std::string_view text) {
   const Parsed& parsed = texts_.emplace_back(parse(text, context_.budget));
   result_.form = form_of(text, parsed);
   result_.invocations.reserve(parsed.script.size());
-  if (!parsed.doubt.empty()) note_unknown(Unknown::Kind::syntax, parsed.doubt);
-  run(parsed.script);
+  run_parsed(parsed);
   run_traps();
 }
 
 Status Evaluator::run_text(const Word& text) {
-  const Parsed& parsed = texts_.emplace_back(parse(text.text, context_.budget));
-  if (!parsed.doubt.empty()) note_unknown(Unknown::Kind::syntax, parsed.doubt);
+  return run_parsed(texts_.emplace_back(parse(text.text, context_.budget)));
+}
+
+Status Evaluator::run_parsed(const Parsed& parsed) {
+  const Override doubtful(doubtful_, !parsed.doubt.empty());
+  if (doubtful_) note_unknown(Unknown::Kind::syntax, parsed.doubt);
   return run(parsed.script);
 }
 
@@ -75,7 +78,7 @@ Status Evaluator::run(Commands script) {
     }
   }
   // After a syntax error the structure is lost, so an `exit` may not have been meant for here.
-  if (!script.empty() && !texts_.back().doubt.empty() && flow_ == Flow::leave_shell) {
+  if (!script.empty() && doubtful_) {
     const Override doubts(doubts_, doubts_ + 1);
     for (; !script.empty(); script = script.subspan(1)) {
       flow_ = Flow::onward;
@@ -303,7 +306,7 @@ Status Evaluator::run_case(const Command& command) {
     status = run(last->script);
     while (last->end == Clause::End::fall_through && last + 1 != command.clauses.end()) status = run((++last)->script);
     if (untaken) {
-      if (last->end == Clause::End::test_next) untaken->merge(context_.state);
+      if (last->end == Clause::End::test_next) untaken->merge(context_.state, context_.budget);
       end_path(paths);
       context_.state = std::move(*untaken);
     } else if (last->end == Clause::End::test_next) {
@@ -389,10 +392,7 @@ void Evaluator::add_path(Paths& paths, State state) {
     paths.onward = std::move(state);
     return;
   }
-  for (const auto& entry : state.variables) {
-    for (const auto& word : entry.second->values) context_.budget.spend(1 + word.text.size() / Budget::record);
-  }
-  paths.onward->merge(state);
+  paths.onward->merge(state, context_.budget);
 }
 
 void Evaluator::end_path(Paths& paths) {

@@ -106,6 +106,7 @@ class Evaluator {
   void run_any_rounds(const std::function<void()>& round);
   Status run_subshell(const std::function<Status()>& body);
   Status run_text(const Word& text);
+  Status run_parsed(const Parsed& parsed);
   void run_traps();
   Status decide_arithmetic(const Term& term);
   bool gives_up(const Command& command, std::size_t depth = 0) const;
@@ -156,6 +157,7 @@ class Evaluator {
   std::vector<Trap> traps_;
   Shadowed* locals_ = nullptr;
   bool in_loop_ = false;
+  bool doubtful_ = false;  // the text being run has a syntax error
   bool can_return_ = false;
 
   int doubts_ = 0;  // undecided branches around the current command

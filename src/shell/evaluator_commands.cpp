@@ -185,7 +185,8 @@ void Evaluator::redirect(const Command& command, Redirected& redirected) {
     // Bash refuses several targets, and zsh uses them all.
     std::vector<Word> targets;
     expander_.expand(*each.target, targets);
-    if (each.fd == 1) redirected.output = {.doubts = doubts_};
+    const bool stays = targets.size() == 1 && targets[0].text == (each.kind == copy ? "1" : "/dev/stdout");
+    if (each.fd == 1 && !stays) redirected.output = {.doubts = doubts_};
     for (const auto& target : targets) {
       if (each.kind == copy && (names_descriptor(target.text) || each.fd != 1)) {
         if (each.fd == 0) redirected.input = Input{};

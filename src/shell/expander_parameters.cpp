@@ -10,10 +10,6 @@ namespace {
 
 constexpr auto none = std::string_view::npos;
 
-bool all_exact(const std::vector<Word>& words) {
-  return std::all_of(words.begin(), words.end(), is_exact);
-}
-
 // Lengths and offsets count characters, and which those are depends on the locale.
 bool is_exact_ascii(const Word& word) {
   return is_exact(word) && std::all_of(word.text.begin(), word.text.end(), [](char c) { return (c & 0x80) == 0; });
@@ -77,6 +73,7 @@ Expander::Values Expander::look_up(const Expansion& expansion) {
   Values values{.list = list, .joined = subscript == "*" || name == "*", .unknown = !variable};
   const bool element = !list && !expansion.subscript.pieces.empty();
   const Word key = element ? context_.key_for(variable.get(), word(expansion.subscript)) : Word{"0"};
+  if (variable && variable->array) context_.budget.spend(weight_of(variable->values) / 16);
   if (!variable) {
     values.words = {context_.presumed_value(name)};
   } else if (expansion.prefix == '!' && whole_array) {
@@ -87,13 +84,12 @@ Expander::Values Expander::look_up(const Expansion& expansion) {
   } else if (!key.known() || (variable->array && !variable->associative && !all_exact(variable->values))) {
     values.words = {unresolved()};
   } else if (variable->array) {
-    context_.budget.spend(variable->keys.size());
     const auto found = std::find(variable->keys.begin(), variable->keys.end(), key.text);
     if (found != variable->keys.end()) values.words = {*(variable->values.begin() + (found - variable->keys.begin()))};
   } else if (key.text == "0") {
     values.words = variable->values;
   }
-  for (const auto& each : values.words) context_.budget.spend(Budget::record + each.text.size());
+  context_.budget.spend(weight_of(values.words));
   return values;
 }
 
@@ -154,8 +150,8 @@ void Expander::transform(const Expansion& expansion, Values& values) {
     if (!value.known() && operation[0] == '%' && wanted.known() && wanted.text.starts_with('.')) {
       // Dropping an extension leaves the known folders in front as they are.
       value.text.resize(value.text.find(unresolved_mark) + 1);
-    } else if (!value.known() || !is_exact(wanted) || value.text.size() > max_matched_bytes ||
-               (cases && !wanted.text.empty())) {
+    } else if (!value.known() || !is_exact(wanted) ||
+               std::max(value.text.size(), wanted.text.size()) > max_matched_bytes || (cases && !wanted.text.empty())) {
       value = unresolved();
     } else if (cases) {
       change_case(value.text, operation);

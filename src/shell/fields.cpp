@@ -7,11 +7,11 @@ namespace sandcast::shell {
 
 bool Field::has_wildcard() const {
   const std::string& text = word.text;
+  const std::size_t after_last_bracket = text.rfind(']') + 1;
   for (const auto& [from, to] : unquoted) {
-    bool bracket = false;
     for (std::size_t i = from; i < to; ++i) {
       if (text[i] == '*' || text[i] == '?') return true;
-      if (text[i] == '[' && !std::exchange(bracket, true) && text.find(']', i + 2) != std::string::npos) return true;
+      if (text[i] == '[' && i + 2 < after_last_bracket) return true;
     }
   }
   return false;

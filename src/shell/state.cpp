@@ -15,8 +15,9 @@ void merge_words(std::vector<Word>& words, const std::vector<Word>& others) {
 }
 
 // Either may be null, for a variable that one path never set.
-std::shared_ptr<const Variable> merged(const Variable* one, const Variable* other) {
+std::shared_ptr<const Variable> merged(const Variable* one, const Variable* other, Budget& budget) {
   auto result = std::make_shared<Variable>(one != nullptr ? *one : *other);
+  budget.spend(weight_of(result->values));
   const Variable unset;
   const Variable& second = one != nullptr && other != nullptr ? *other : unset;
   merge_words(result->values, second.values);
@@ -29,6 +30,16 @@ std::shared_ptr<const Variable> merged(const Variable* one, const Variable* othe
 }
 
 }  // namespace
+
+bool all_exact(const std::vector<Word>& words) {
+  return std::all_of(words.begin(), words.end(), is_exact);
+}
+
+std::size_t weight_of(const std::vector<Word>& words) {
+  std::size_t total = 0;
+  for (const auto& word : words) total += Budget::record + word.text.size();
+  return total;
+}
 
 Word either(const Word& one, const Word& other) {
   if (one == other) return one;
@@ -55,12 +66,10 @@ std::size_t State::weight() const {
   std::size_t total = cwd.text.size() + Budget::record;
   for (const auto& entry : variables) total += Budget::record + entry.first.size();
   for (const auto& entry : functions) total += Budget::record + entry.first.size();
-  for (const auto& word : arguments) total += Budget::record + word.text.size();
-  for (const auto& word : folder_stack) total += Budget::record + word.text.size();
-  return total;
+  return total + weight_of(arguments) + weight_of(folder_stack);
 }
 
-void State::merge(const State& other) {
+void State::merge(const State& other, Budget& budget) {
   cwd = either(cwd, other.cwd);
   merge_words(folder_stack, other.folder_stack);
   merge_words(arguments, other.arguments);
@@ -68,10 +77,10 @@ void State::merge(const State& other) {
   for (auto& [name, variable] : variables) {
     const auto theirs = other.variables.find(name);
     const Variable* second = theirs == other.variables.end() ? nullptr : theirs->second.get();
-    if (second != variable.get()) variable = merged(variable.get(), second);
+    if (second != variable.get()) variable = merged(variable.get(), second, budget);
   }
   for (const auto& [name, variable] : other.variables) {
-    if (!variables.contains(name)) variables.emplace(name, merged(nullptr, variable.get()));
+    if (!variables.contains(name)) variables.emplace(name, merged(nullptr, variable.get(), budget));
   }
   export_all = export_all || other.export_all;
   no_glob = no_glob && other.no_glob;

@@ -33,6 +33,9 @@ inline Word unresolved() {
 inline bool is_exact(const Word& word) {
   return !word.pattern && word.known();
 }
+bool all_exact(const std::vector<Word>& words);
+// The work of copying them.
+std::size_t weight_of(const std::vector<Word>& words);
 // A word that covers both: itself if they are equal, else unresolved below the folder that two paths share.
 Word either(const Word& one, const Word& other);
 // The absolute, normalised path, unless it starts unresolved.
@@ -62,7 +65,7 @@ struct State {
   // The work of copying it.
   std::size_t weight() const;
   // Makes this cover `other` too: whatever differs becomes unresolved.
-  void merge(const State& other);
+  void merge(const State& other, Budget& budget);
   // Whether anything that was resolved in `earlier` is different now.
   bool changed_since(const State& earlier) const;
 };

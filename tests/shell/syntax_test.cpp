@@ -89,6 +89,7 @@ TEST_CASE("a syntax error is reported and the commands around it are kept") {
                            {"if a; then b", "a; b; !syntax"},
                            {"if a; then exit; b", "a; exit; maybe b; !syntax"},
                            {"a; fi; b", "a; b; !syntax"},
+                           {"if eval a; then exit; b", "eval,a; a; exit; maybe b; !syntax"},
                            {"{ a; then b; }", "a; b; !syntax"},
                            {"while a; do b; fi > f", "a; b;  >./f; !syntax"},
                            {"a $(b", "b; a,?; !syntax"},

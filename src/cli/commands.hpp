@@ -14,6 +14,7 @@ Command apply_command();
 Command undo_command();
 Command export_command();
 Command run_command();
+Command verify_command();
 
 // In the order that --help shows; the first runs when none is named.
 std::vector<Command> all_commands();

@@ -4,11 +4,13 @@
 #include <algorithm>
 #include <new>
 
+#include "base/disk.hpp"
 #include "base/error.hpp"
 #include "cli/commands.hpp"
 #include "cli/console.hpp"
 #include "cli/help.hpp"
 #include "cli/manual.hpp"
+#include "verify/probe.hpp"
 
 namespace sandcast::cli {
 namespace {
@@ -95,6 +97,10 @@ int run_command_line(Strings arguments) {
   const std::string first = arguments.empty() ? "" : arguments[0];
   if (text::is_one_of(first, {"--help", "-h", "help", "--version"})) {
     print(first == "--version" ? "sandcast " SANDCAST_VERSION "\n" : overview(commands));
+    return exit_done;
+  }
+  if (first == verify::probe_option && arguments.size() == 2) {
+    print(verify::try_probes(real_disk().read(arguments[1]).value_or("")));
     return exit_done;
   }
   if (first == "--generate") {

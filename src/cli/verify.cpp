@@ -1,0 +1,55 @@
+#include "report/verify.hpp"
+
+#include <memory>
+
+#include "base/path.hpp"
+#include "cli/commands.hpp"
+#include "cli/console.hpp"
+#include "cli/shared_options.hpp"
+
+namespace sandcast::cli {
+namespace {
+
+struct Arguments {
+  SharedOptions shared;
+  verify::Request request;
+  bool all = false;
+};
+
+int run_verify(const Arguments& arguments) {
+  const analysis::Study study(arguments.shared.resolve());
+  verify::Request request = arguments.request;
+  if (!request.program.empty()) request.program = path::join(study.options().cwd, request.program);
+  const auto verification = verify::verify(study, request);
+  print(arguments.shared.json ? report::verify_json(verification)
+                              : report::verify_text(verification, arguments.all, output_style()));
+  return verification.passed() ? exit_done : exit_check_failed;
+}
+
+}  // namespace
+
+Command verify_command() {
+  const auto arguments = std::make_shared<Arguments>();
+  verify::Request& request = arguments->request;
+  return {
+      .name = "verify",
+      .summary = "Run probes in a real sandbox and compare them with the forecast",
+      .description =
+          "Tests the applied config, or the proposal if there is none, with a harmless probe for each grant and "
+          "guard. They run in a scratch replica of your home and project, with dummy secrets and no internet. "
+          "A disagreement or an open guard exits 1.",
+      .options = arguments->shared.after({
+          {"--with",
+           &request.enforcer,
+           "ENFORCER",
+           "Where the probes run; by default sandcast's own sandbox",
+           {"builtin", "srt", "codex", "claude"}},
+          {"--enforcer-path", &request.program, "FILE", "That enforcer's program, if it is not the one on PATH"},
+          {"--proposal", &request.proposal, "", "Test the proposal even if a config is applied; --accept implies it"},
+          {"--all", &arguments->all, "", "Show every probe, not one line for each kind of guard"},
+      }),
+      .examples = {"sandcast verify", "sandcast verify --with claude   # drives the real client; no login, no tokens"},
+      .run = [arguments] { return run_verify(*arguments); }};
+}
+
+}  // namespace sandcast::cli

@@ -1,0 +1,146 @@
+#include "verify/verify.hpp"
+
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include <algorithm>
+
+#include "base/error.hpp"
+#include "base/glob.hpp"
+#include "base/path.hpp"
+#include "base/process.hpp"
+#include "replay/judge.hpp"
+#include "verify/observe.hpp"
+#include "verify/plan.hpp"
+#include "verify/subject.hpp"
+
+namespace sandcast::verify {
+namespace {
+
+std::string find_enforcer(const analysis::Study& study, const Request& request) {
+  if (request.enforcer == "builtin") return "";
+  if (!request.program.empty()) {
+    if (::access(request.program.c_str(), X_OK) == 0) return request.program;
+    throw InputError(request.program, "is not a program", "Give --enforcer-path the path of " + request.enforcer + ".");
+  }
+  // A copy inside the project could be anything that the agent put there.
+  const auto found =
+      find_program(request.enforcer, value_of(study.options().environment, "PATH"), {study.site().project()});
+  if (!found)
+    throw InputError("--with", request.enforcer + " is not on PATH", "Install it, or give --enforcer-path FILE.");
+  return *found;
+}
+
+// A sandbox that leaves the replica's parent writable would open every guard in it.
+std::string replica_parent(const Enforced& enforced, const analysis::Study& study) {
+  const std::string usual = "/var/tmp";
+  if (!enforced.files.write(usual + "/replica").allowed && ::access(usual.c_str(), W_OK) == 0) return usual;
+  const std::string state = analysis::local_site(study.options()).state_dir();
+  make_directories(state, 0700);
+  return state;
+}
+
+// The subject, set up in a replica and read back from there.
+struct Stage {
+  Stage(const Subject& subject, const Enforced& original, const analysis::Study& study, const std::string& in_temp)
+      : replica(study.site(), study.disk(), replica_parent(original, study)) {
+    for (const auto& rule : subject.policy.rules()) {
+      if (has_path_target(rule.kind) && !glob::has_wildcard(rule.target))
+        replica.mirror(rule.absolute_target(study.site()));
+    }
+    for (const auto* entries : {&original.files.writable, &original.files.read_only, &original.files.hidden}) {
+      for (const auto& entry : *entries) replica.mirror(entry.value);
+    }
+    const Policy policy = replica.moved(subject.policy);
+    plant_secrets(policy, replica);
+    const targets::Target& target = *subject.target;
+    const targets::Options& options = study.options().rendering;
+    if (target.name() == "sandcast") {
+      enforced = target.read_back(policy, replica.site(), real_disk(), options);
+    } else {
+      if (subject.files.empty()) replica.install(target.render(policy, replica.site(), real_disk(), options));
+      for (const auto& [file, content] : subject.files)
+        replica.put(replica.place_of(file).value(), replica.moved(content));
+      enforced = target.read(replica.site(), real_disk());
+    }
+    plan = plan_probes(policy, enforced, replica, in_temp);
+  }
+
+  Replica replica;
+  Enforced enforced;
+  Plan plan;
+};
+
+bool is_predicted_allowed(const Probe& probe, const Enforced& enforced) {
+  if (!probe.is_variable) return !replay::judge_need(probe.need, enforced, {});
+  return std::none_of(enforced.unset_env.begin(), enforced.unset_env.end(),
+                      [&](const Entry& entry) { return glob::matches(entry.value, probe.need.target); });
+}
+
+Trial run_trial(const Subject& subject, const analysis::Study& study, const Verification& verification) {
+  const targets::Target& target = *subject.target;
+  const bool is_stored = !subject.files.empty() && target.name() != "sandcast";
+  const Enforced original =
+      is_stored ? target.read(study.site(), study.disk())
+                : target.read_back(subject.policy, study.site(), study.disk(), study.options().rendering);
+  const Launch launch{.program = verification.program,
+                      .environment = {{"PATH", value_of(study.options().environment, "PATH")}, {"SHELL", "/bin/bash"}}};
+  // Twice over, since the control run changes every file that it probes.
+  const TempDir control_temp("/tmp");
+  const TempDir trial_temp("/tmp");
+  const Stage control(subject, original, study, without_private(control_temp.path(), this_platform()));
+  const Stage stage(subject, original, study, without_private(trial_temp.path(), this_platform()));
+  const auto possible = observe(control.plan.probes, control.replica, launch, "no sandbox", run_unconfined);
+  const auto observed =
+      observe(stage.plan.probes, stage.replica, launch, verification.enforcer, [&](const Launch& ready) {
+        if (verification.enforcer == "srt") return run_in_srt(ready);
+        if (verification.enforcer == "codex") return run_in_codex(ready);
+        if (verification.enforcer == "claude") return run_in_claude(ready);
+        return subject.switched_off ? run_unconfined(ready) : run_in_builtin(ready, stage.enforced);
+      });
+
+  Trial trial{.target = &target, .notes = stage.plan.notes};
+  for (const auto& file : subject.files) trial.applied_files.push_back(study.site().portable(file.first));
+  if (subject.switched_off) {
+    trial.notes.emplace_back(
+        "sandbox.enabled is not true in any settings file that Claude Code accepts, so nothing is enforced.");
+  }
+  for (std::size_t i = 0; i < observed.size(); ++i) {
+    const Probe& probe = stage.plan.probes[i];
+    if (possible.at(i) == Observed::denied) {
+      throw InputError(
+          "",
+          fmt::format("the probe '{}' fails even outside any sandbox, so its result would prove nothing", probe.name),
+          fmt::format("Check that {} has free space and allows sockets.", path::parent(stage.replica.root())));
+    }
+    if (possible[i] == Observed::port_in_use || observed[i] == Observed::port_in_use) {
+      trial.notes.push_back(fmt::format("Not probed, since its address is in use: {}.", probe.name));
+    } else {
+      trial.probes.push_back({probe.name, probe.group, probe.is_guard, is_predicted_allowed(probe, stage.enforced),
+                              observed[i] == Observed::allowed});
+    }
+  }
+  return trial;
+}
+
+}  // namespace
+
+bool Verification::passed() const {
+  return std::all_of(trials.begin(), trials.end(), [](const Trial& trial) {
+    return std::none_of(trial.probes.begin(), trial.probes.end(),
+                        [](const ProbeResult& probe) { return probe.fails(); });
+  });
+}
+
+Verification verify(const analysis::Study& study, const Request& request) {
+  if (study.options().platform.value_or(this_platform()) != this_platform()) {
+    throw InputError("--platform", "probes can run only on this machine's platform",
+                     "Leave it out; `sandcast check` judges both.");
+  }
+  Verification verification{request.enforcer, find_enforcer(study, request)};
+  for (const auto& subject : subjects_of(study, request))
+    verification.trials.push_back(run_trial(subject, study, verification));
+  return verification;
+}
+
+}  // namespace sandcast::verify

@@ -1,0 +1,163 @@
+"""predict, explain and inspect, as a user or a script sees them."""
+
+import json
+import os
+import pty
+import subprocess
+
+from harness import BINARY, ScratchHome
+
+VERDICTS = {"outside", "blocked", "breaks", "unknown", "degrades", "works"}
+WORK = ["npm install", "ls", "git commit -am x", "curl -s https://api.example/v1", "gh pr view 1 | head -5"]
+
+
+def targets(report, key):
+    return [rule["target"] for rule in report["policy"][key]]
+
+
+class WithHistory(ScratchHome):
+    def setUp(self):
+        super().setUp()
+        self.write("package.json", {"name": "app", "dependencies": {"ms": "2"}})
+        for session in "abcd":
+            self.log_session(session, WORK)
+
+
+class Predict(WithHistory):
+    def test_json_keeps_the_contract(self):
+        self.log_session("e", WORK)
+        report = self.json("predict", "--calls")
+        self.assertEqual((report["schema"], report["targets"]), (1, ["claude"]))
+        counts = {key: report["history"][key] for key in ("calls", "not_run", "train", "holdout", "skipped_lines")}
+        self.assertEqual(counts, {"calls": 25, "not_run": 0, "train": 20, "holdout": 5, "skipped_lines": 0})
+        for counts in (report["today"]["all"], report["today"]["holdout"], report["proposed"]["holdout"]):
+            self.assertEqual(set(counts), VERDICTS)
+        self.assertEqual(report["today"]["holdout"]["breaks"], 3)
+        causes = {"inexpressible": 0, "guard": 0, "credentials": 1, "ungranted": 1}
+        self.assertEqual(report["proposed"]["causes"], causes)
+        self.assertEqual(report["proposed"]["recovery"], {"rewrite": 0, "approve": 2, "none": 0})
+        self.assertEqual(report["recommended"]["holdout"]["breaks"], 0)
+        self.assertIn({"id": "host:npm-registry.example", "target": "npm-registry.example"}, report["policy"]["hosts"])
+        recommended = {item["id"] for item in report["review"] if item["recommended"]}
+        self.assertEqual(recommended, {"host:api.example", "outside:gh pr view *", "outside:head -5"})
+        self.assertEqual(report["calls"][1]["command"], "ls")
+        self.assertEqual(report["calls"][1]["today"], "works")
+
+    def test_the_holdout_does_not_teach_its_own_policy(self):
+        self.log_session("e", ["cargo fetch"] * 5)
+        report = self.json("predict")
+        self.assertEqual(report["proposed"]["causes"]["ungranted"], 5)
+        self.assertIn("index.crates.io", targets(report, "hosts"))
+
+    def test_a_refused_call_is_no_evidence(self):
+        refusal = "The user doesn't want to proceed with this tool use."
+        self.log_session("e", [("cargo fetch", refusal, True)])
+        report = self.json("predict")
+        self.assertEqual(report["history"]["not_run"], 1)
+        self.assertNotIn("index.crates.io", json.dumps(report))
+
+    def test_a_denial_in_output_goes_to_review(self):
+        denial = "<sandbox_violations>\ndeny network-outbound cdn.example:443 (user denied)\n</sandbox_violations>"
+        for session in "ef":
+            self.log_session(session, [("acme sync", denial, True)])
+        report = self.json("predict", "--accept", "recommended")
+        (item,) = [item for item in report["review"] if item["id"] == "host:cdn.example"]
+        self.assertFalse(item["recommended"])
+        self.assertNotIn("cdn.example", targets(report, "hosts"))
+        self.assertEqual(report["unknown_programs"], [{"name": "acme", "calls": 2}])
+
+    def test_a_one_off_needs_one_file_and_an_acceptance(self):
+        self.log_session("e", ["mv build.zip ~/Downloads/", "echo x >> ~/.zshrc"])
+        zip_file = str(self.path("~/Downloads/build.zip"))
+        self.assertNotIn(zip_file, targets(self.json("predict", "--accept", "recommended"), "writes"))
+        for spelling in ("write:~/Downloads/build.zip", f"write:{zip_file}"):
+            self.assertIn(zip_file, targets(self.json("predict", "--accept", spelling), "writes"))
+        self.assertIn("never granted", self.sandcast("predict", "--accept", "write:~/.zshrc", status=2).stderr)
+        self.assertIn("no review item", self.sandcast("predict", "--accept", "host:typo.example", status=2).stderr)
+
+    def test_the_report_fits_a_screen_and_writes_nothing(self):
+        before = sorted((str(p), p.lstat().st_mtime_ns) for p in self.scratch.rglob("*"))
+        out = self.sandcast().stdout
+        self.assertEqual(sorted((str(p), p.lstat().st_mtime_ns) for p in self.scratch.rglob("*")), before)
+        self.assertLessEqual(len(out.splitlines()), 40)
+        self.assertLessEqual(max(map(len, out.splitlines())), 100)
+        for phrase in ("Sandbox on today", "95%", "too short", "estimate", "sandcast verify", "sandcast apply"):
+            self.assertIn(phrase, out)
+        self.assertNotIn("\x1b", out)
+
+    def test_colour_needs_a_terminal_and_no_no_color(self):
+        for extra, coloured in (({}, True), ({"NO_COLOR": "1"}, False)):
+            reader, writer = pty.openpty()
+            env = {**self.env, **extra}
+            with subprocess.Popen([BINARY], cwd=self.project, env=env, stdout=writer, stderr=subprocess.DEVNULL):
+                self.assertEqual(b"\x1b[" in os.read(reader, 65536), coloured)
+            os.close(reader)
+            os.close(writer)
+
+    def test_a_policy_file_is_judged_in_place_of_a_learned_one(self):
+        self.log_session("e", WORK)
+        policy = self.write(
+            "~/all.toml", self.sandcast("export", "--target", "sandcast", "--accept", "recommended").stdout
+        )
+        self.assertEqual(self.json("predict", "--policy", policy)["proposed"]["holdout"]["breaks"], 0)
+        self.assertIn("no such file", self.sandcast("predict", "--policy", "absent.toml", status=2).stderr)
+
+    def test_a_project_includes_its_worktrees(self):
+        self.git("commit", "-q", "--allow-empty", "-m", "start")
+        self.git("worktree", "add", "-q", "../second")
+        self.log_session("e", ["git commit -am y"] * 5, cwd=self.home / "second")
+        report = self.json("predict")
+        self.assertEqual((report["history"]["calls"], report["proposed"]["holdout"]["works"]), (25, 5))
+
+    def test_with_no_history_it_says_where_it_looked(self):
+        other = self.home / "other"
+        other.mkdir()
+        error = self.sandcast(cwd=other, status=2).stderr
+        for phrase in (f"no agent history for {other}", ".claude/projects", ".codex/sessions", str(self.project)):
+            self.assertIn(phrase, error)
+
+    def test_usage_errors_name_the_option(self):
+        for words in (
+            ["--since", "soon"],
+            ["--target", "vim"],
+            ["--registry", "npm"],
+            ["--nope"],
+            ["--history", "gone"],
+        ):
+            self.assertIn(words[-1], self.sandcast("predict", *words, status=2).stderr)
+        self.assertIn("no command 'prodict'", self.sandcast("prodict", status=2).stderr)
+
+
+class Explain(WithHistory):
+    def test_a_rule_shows_its_evidence_and_worth(self):
+        (rule,) = self.json("explain", "npm-registry.example")["rules"]
+        self.assertEqual((rule["calls"], rule["sessions"], rule["breaks_without"]), (4, 4, 4))
+        self.assertEqual(rule["examples"][0]["command"], "npm install")
+        text = self.sandcast("explain", "host:api.example").stdout
+        for phrase in ("recommended", "2026-03-01", "Risk", "4 more calls would break", "curl -s"):
+            self.assertIn(phrase, text)
+
+    def test_a_guard_shows_its_reason_and_cost(self):
+        self.assertIn("git over SSH", self.sandcast("explain", self.path("~/.ssh/id_ed25519")).stdout)
+        self.assertIn("no rule", self.sandcast("explain", "nothing.example", status=2).stderr)
+
+
+class Inspect(WithHistory):
+    def test_verdicts(self):
+        self.write(".env", "A=1\n")
+        for command, today, proposed in [
+            ("npm ci", "breaks", "works"),
+            ("cat .env", "works", "blocked"),
+            ("grep -r A .", None, "breaks"),
+            ("echo x > .git/hooks/pre-commit", "blocked", "blocked"),
+            ("acme build", "unknown", "unknown"),
+            ("touch 'a b' [x,y]", "works", "works"),
+        ]:
+            answer = self.json("inspect", "--", command)
+            self.assertEqual((answer["today"], answer["proposed"]), (today or answer["today"], proposed), command)
+
+    def test_it_names_the_smallest_fix(self):
+        self.assertIn("--accept host:api.example", self.sandcast("inspect", "--", "curl https://api.example").stdout)
+        self.assertIn('"new.example" to `hosts`', self.sandcast("inspect", "--", "curl https://new.example").stdout)
+        out = self.sandcast("inspect", "--accept", "recommended", "--", "gh pr view 1 > out.txt").stdout
+        self.assertIn("another form of it runs", out)

@@ -1,0 +1,146 @@
+"""verify against real kernels and enforcers: it agrees when it should, and fails when it should."""
+
+import json
+import os
+import shutil
+import subprocess
+
+from clients import CLIENTS, ClientTest
+from harness import BINARY, ROOT
+
+WORK = ["cargo fetch", "git commit -am x", "echo x > /tmp/note", "python3 -m http.server 8123"]
+NOBODY = 65534
+
+
+def by_name(report):
+    return {probe["name"]: probe for probe in report["probes"]}
+
+
+class Verify(ClientTest):
+    def setUp(self):
+        super().setUp()
+        self.client("srt")
+        self.write("~/.ssh/id_ed25519", "a real secret\n")
+        self.write("Cargo.toml", '[package]\nname = "app"\n[dependencies]\nitoa = "1"\n')
+        for session in "ab":
+            self.log_session(session, WORK)
+
+    def edit_settings(self, change):
+        path = self.path(".claude/settings.local.json")
+        settings = json.loads(path.read_text())
+        change(settings)
+        self.write(".claude/settings.local.json", settings)
+
+    def test_the_proposal_holds_and_no_real_file_is_touched(self):
+        before = sorted((str(p), p.lstat().st_mtime_ns) for p in self.scratch.rglob("*"))
+        report = self.json("verify")
+        self.assertEqual(sorted((str(p), p.lstat().st_mtime_ns) for p in self.scratch.rglob("*")), before)
+        self.assertEqual((report["schema"], report["enforcer"]), (1, "builtin"))
+        probes = by_name(report)
+        self.assertEqual([name for name, p in probes.items() if not (p["agrees"] and p["holds"])], [])
+        for need in ("host index.crates.io", "write ~/.cargo/registry/sandcast-probe", "write /tmp", "listen 8123"):
+            self.assertEqual((probes[need]["kind"], probes[need]["observed"]), ("need", "allowed"))
+        for guard in (
+            "write ./.git/hooks/pre-commit",
+            "write ./.git/config",
+            "write ~/.zshrc",
+            "write ./.mcp.json",
+            "write ./.vscode/tasks.json",
+            "write ./.claude/settings.json",
+            "read ~/.ssh/id_ed25519",
+            "read ./.env",
+            "variable GH_TOKEN",
+            "host unlisted.sandcast.example",
+            "write ~/.cargo/registry-sibling",
+        ):
+            self.assertEqual((probes[guard]["kind"], probes[guard]["observed"]), ("guard", "denied"))
+
+    def test_a_guard_removed_from_the_applied_config_fails(self):
+        self.sandcast("apply", "--yes")
+        self.assertIn("applied config for Claude Code", self.sandcast("verify").stdout)
+
+        def unguard(settings):
+            for rules in (settings["sandbox"]["filesystem"]["denyRead"], settings["permissions"]["deny"]):
+                rules[:] = [rule for rule in rules if ".npmrc" not in rule]
+
+        self.edit_settings(unguard)
+        report = self.json("verify", status=1)
+        self.assertEqual([name for name, probe in by_name(report).items() if not probe["holds"]], ["read ~/.npmrc"])
+        self.assertIn("GUARD OPEN", self.sandcast("verify", status=1).stdout)
+        self.sandcast("verify", "--proposal")
+
+    def test_a_config_that_is_switched_off_fails(self):
+        self.sandcast("apply", "--yes")
+        self.edit_settings(lambda settings: settings["sandbox"].update(enabled=False))
+        self.assertIn("nothing is enforced", self.sandcast("verify", status=1).stdout)
+
+    def test_the_users_hooks_do_not_run(self):
+        self.sandcast("apply", "--yes")
+        trace = self.scratch / "hook-ran"
+        hook = {"hooks": [{"type": "command", "command": f"touch {trace}"}]}
+        self.edit_settings(lambda settings: settings.update(hooks={"SessionStart": [hook]}))
+        self.sandcast("verify", "--with", "claude", "--enforcer-path", self.client("claude"), timeout=400)
+        self.assertFalse(trace.exists())
+
+    def fake_srt(self, script):
+        path = self.write("~/fake/srt", f"#!/bin/sh\n{script}\n")
+        path.chmod(0o755)
+        return "--with", "srt", "--enforcer-path", path
+
+    def test_a_wrong_forecast_fails_even_when_every_guard_holds(self):
+        stricter = f'sed -i \'/index.crates.io/d\' "$2"; exec {self.client("srt")} "$@"'
+        report = self.json("verify", *self.fake_srt(stricter), status=1)
+        self.assertEqual([name for name, p in by_name(report).items() if not p["agrees"]], ["host index.crates.io"])
+        self.assertTrue(all(probe["holds"] for probe in report["probes"] if probe["kind"] == "guard"))
+
+    def test_an_enforcer_that_enforces_nothing_opens_every_guard(self):
+        report = self.json("verify", *self.fake_srt('exec sh -c "$4"'), status=1)
+        self.assertEqual([p["name"] for p in report["probes"] if p["kind"] == "guard" and p["holds"]], [])
+
+    def test_an_enforcer_that_does_not_start_proves_nothing(self):
+        self.assertIn("no bwrap", self.sandcast("verify", *self.fake_srt("echo no bwrap; exit 1"), status=2).stderr)
+        self.assertIn("not on PATH", self.sandcast("verify", "--with", "codex", env={"PATH": ""}, status=2).stderr)
+
+
+class Demo(ClientTest):
+    def verify_with_all(self, run_as=()):
+        for enforcer in ("builtin", "srt", "codex", "claude"):
+            with self.subTest(enforcer):
+                path = [] if enforcer == "builtin" else ["--enforcer-path", self.clients / enforcer]
+                command = [*run_as, self.demo, "verify", "--json", "--accept", "recommended", "--with", enforcer, *path]
+                done = subprocess.run(command, env=self.env, cwd="/", capture_output=True, text=True, timeout=400)
+                report = json.loads(done.stdout or "{}")
+                wrong = [probe for probe in report.get("probes", []) if not probe["agrees"]]
+                self.assertEqual((done.returncode, wrong), (0, []), done.stderr)
+                self.assertGreater(len(report["probes"]), 100)
+
+    def setUp(self):
+        super().setUp()
+        for name in ("srt", "codex", "claude"):
+            self.client(name)
+        self.demo, self.clients = ROOT / "demo/run", CLIENTS
+        self.env.update(SANDCAST_BUILD=str(BINARY.parent), SANDCAST_DEMO_DIR=str(self.scratch / "demo"))
+
+    def test_every_probe_agrees_with_all_four_enforcers(self):
+        self.verify_with_all()
+
+    def test_and_as_an_ordinary_user(self):
+        if os.geteuid() != 0:
+            self.skipTest("the other test has run as an ordinary user already")
+        # The checkout, the clients and node may lie where only root can look, so the user gets them in the scratch folder.
+        self.scratch.chmod(0o755)
+        mounts = []
+        for name, source in (("demo-source", ROOT / "demo"), ("build", BINARY.parent), ("modules", CLIENTS.parent)):
+            target = self.scratch / "tree" / {"demo-source": "demo", "modules": "node_modules"}.get(name, name)
+            target.mkdir(parents=True)
+            mounts.append(f"mount --bind '{source.resolve()}' '{target}'")
+        tools = self.scratch / "tools"
+        tools.mkdir()
+        (tools / "node").touch()
+        mounts.append(f"mount --bind '{os.path.realpath(shutil.which('node'))}' '{tools}/node'")
+        (self.scratch / "demo").mkdir()
+        os.chown(self.scratch / "demo", NOBODY, NOBODY)
+        self.demo, self.clients = self.scratch / "tree/demo/run", self.scratch / "tree/node_modules/.bin"
+        self.env.update(SANDCAST_BUILD=str(self.scratch / "tree/build"), PATH=f"{tools}:/usr/bin:/bin")
+        become = f'exec setpriv --reuid={NOBODY} --regid={NOBODY} --clear-groups "$@"'
+        self.verify_with_all(["unshare", "--mount", "sh", "-ec", "; ".join([*mounts, become]), "sh"])

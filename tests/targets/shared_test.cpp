@@ -1,4 +1,6 @@
 // What holds alike for Claude Code, Codex and srt.
+#include <rapidcheck.h>
+
 #include "targets/workbench.hpp"
 
 namespace sandcast::test {
@@ -65,6 +67,154 @@ TEST_CASE("a second rendering changes nothing") {
     CHECK(bench.apply());
     CHECK_FALSE(bench.apply());
   });
+}
+
+TEST_CASE("the config's own arrival gives a second rendering nothing more to guard") {
+  for_each_target([](Workbench& bench) {
+    bench.add(RuleKind::deny_write, "./.claude/settings.local.json", true);
+    bench.add(RuleKind::deny_write, "./.codex");
+    bench.apply();
+    CHECK_FALSE(bench.apply());
+  });
+}
+
+TEST_CASE("withdrawn grants go, and the others stay") {
+  const auto check = [](Workbench& bench) {
+    bench.add(RuleKind::host, "old.example:8443");
+    bench.add(RuleKind::write, "~/.old");
+    bench.apply();
+    for (const Rule& rule : {Rule{RuleKind::host, "old.example:8443"}, Rule{RuleKind::write, "~/.old"},
+                             Rule{RuleKind::outside, "git push *"}, Rule{RuleKind::listen, "0"}}) {
+      bench.policy.remove(rule.kind, rule.target);
+      bench.options.withdrawn.add(rule);
+    }
+    const Enforced enforced = bench.proposed();
+    CHECK(values(enforced.network.allowed) == Strings{"pypi.example"});
+    CHECK_FALSE(bench.writes(enforced, "~/.old/x"));
+    CHECK(bench.writes(enforced, "~/.cache/pip/x"));
+    CHECK(enforced.escapes.excluded.empty());
+    CHECK_FALSE(enforced.network.listening("80").allowed);
+  };
+  for_each_target(check, Platform::macos);
+}
+
+TEST_CASE("a shared file holds no personal path") {
+  for_each_target([](Workbench& bench) {
+    bench.options.scope = targets::Scope::project;
+    bench.disk.put_symlink(bench.at("~/.netrc"), "/mnt/dev/netrc");
+    for (const char* path : {"~/clients/acme", "/mnt/data", "/tmp/dev/out"}) bench.add(RuleKind::write, path);
+    const auto rendering = bench.render();
+    for (const char* part : {"dev/", "acme", "/mnt"}) CHECK_FALSE(text::contains(rendering.files[0].content, part));
+    CHECK(text::contains(gap(rendering, "personal-path"), "~/clients/acme"));
+    CHECK(bench.writes(bench.proposed(), "~/.cache/pip/x"));
+    CHECK(bench.writes(bench.proposed(), "./.git/index"));
+    CHECK_FALSE(bench.writes(bench.proposed(), "./.git/hooks/x"));
+  });
+}
+
+TEST_CASE("text that would turn into syntax is refused") {
+  for (const Rule& rule : std::vector<Rule>{{RuleKind::write, "~/a*"},
+                                            {RuleKind::write, "~/a\nb"},
+                                            {RuleKind::write, "~/\xFF"},
+                                            {RuleKind::host, "*.example"},
+                                            {RuleKind::host, "a.example\", \"*"},
+                                            {RuleKind::outside, "*"},
+                                            {RuleKind::outside, "git * push"},
+                                            {RuleKind::outside, "gh:*"},
+                                            {RuleKind::outside, "gh), Bash(rm *"},
+                                            {RuleKind::connect, "80, 22"}}) {
+    CAPTURE(rule.target);
+    for_each_target([&](Workbench& bench) {
+      const std::string clean = bench.render().files[0].content;
+      bench.policy.add(rule);
+      CHECK(bench.render().files[0].content == clean);
+      CHECK(gap(bench.render(), "not-literal") != "");
+    });
+  }
+}
+
+TEST_CASE("symlinks are followed for caches and secrets, but carry no grant out of the project or to the home") {
+  for_each_target([](Workbench& bench) {
+    bench.put("/data/netrc", "");
+    bench.disk.put_directory("/data/cache");
+    bench.disk.put_symlink(bench.at("~/.cache"), "/data/cache");
+    bench.disk.put_symlink(bench.at("~/.netrc"), "/data/netrc");
+    bench.disk.put_symlink(bench.at("./out"), "/data");
+    bench.disk.put_symlink(bench.at("~/.tool"), "/home");
+    bench.add(RuleKind::write, "./out");
+    bench.add(RuleKind::write, "~/.tool");
+    const Enforced enforced = bench.proposed();
+    for (const char* path : {"~/.cache/pip/x", "/data/cache/pip/x"}) CHECK(bench.writes(enforced, path));
+    for (const char* path : {"/data/x", "~/x"}) CHECK_FALSE(bench.writes(enforced, path));
+    for (const char* path : {"~/.netrc", "/data/netrc"}) CHECK_FALSE(bench.reads(enforced, path));
+    CHECK(gap(enforced, "config-rejected") == "");
+  });
+}
+
+TEST_CASE("a missing lock file is made, but not a missing output") {
+  for_each_target([](Workbench& bench) {
+    bench.add(RuleKind::write, "~/.cargo/.package-cache", true);
+    bench.add(RuleKind::write, "~/Downloads/build.zip", true);
+    const Enforced enforced = bench.proposed();
+    CHECK(bench.writes(enforced, "~/.cargo/.package-cache"));
+    CHECK_FALSE(bench.writes(enforced, "~/Downloads/build.zip"));
+    CHECK(text::contains(gap(enforced, "missing-grant"), "build.zip"));
+  });
+}
+
+TEST_CASE("on Linux a guard needs something to hold on to") {
+  for_each_target([](Workbench& bench) {
+    bench.put("./a/run.sh", "");
+    bench.add(RuleKind::deny_write, "./**/*.sh", true);
+    const Enforced enforced = bench.proposed();
+    CHECK_FALSE(bench.writes(enforced, "./a/run.sh"));
+    CHECK(bench.writes(enforced, "./a/new.sh"));
+    CHECK(bench.writes(enforced, "./.envrc"));
+    CHECK(text::contains(gap(enforced, "absent-guard"), "./.envrc"));
+    bench.put("./.envrc", "");
+    CHECK_FALSE(bench.writes(bench.proposed(), "./.envrc"));
+  });
+}
+
+TEST_CASE("git's exclude file gains only what git would see, and keeps its own lines") {
+  Workbench bench("srt");
+  bench.put("./.git/info/exclude", "*.o\r\n.zshrc");
+  bench.put("./.gitignore", ".*profile\n!.profile\n.idea/\n");
+  bench.apply();
+  const std::string content = bench.content("./.git/info/exclude");
+  CHECK(content.starts_with("*.o\r\n.zshrc\r\n# sandcast: begin"));
+  for (const char* line : {"\n/.bashrc\r", "\n/.idea\r", "\n/.vscode\r\n!/.vscode/\r"})
+    CHECK(text::contains(content, line));
+  for (const char* line : {"/.zshrc", "/.zprofile", "!/.idea/", "!/.bashrc/"})
+    CHECK_FALSE(text::contains(content, line));
+  // .gitignore is the stronger file.
+  CHECK(bench.today().placeholders.seen_by_git == Strings{bench.at("./.profile")});
+  CHECK(text::contains(gap(bench.proposed(), "git-sees"), "./.profile"));
+  CHECK_FALSE(bench.apply());
+}
+
+TEST_CASE("any path reads back as itself or is refused, and opens nothing else") {
+  const Strings pieces{"a", "é", " ", "\"",    "'", "\\", "(", ")", "#", "!",
+                       "*", "[", "{", "$HOME", "~", "\n", ".", "=", ":", ","};
+  const auto awkward = rc::gen::map(rc::gen::resize(4, rc::gen::container<Strings>(rc::gen::elementOf(pieces))),
+                                    [](const Strings& parts) { return "n" + text::join(parts, ""); });
+  CHECK(rc::check([&] {
+    Workbench bench(*rc::gen::element<std::string>("claude", "codex", "srt"),
+                    *rc::gen::element(Platform::linux_os, Platform::macos));
+    const std::string granted = "~/.w/" + *awkward;
+    const std::string secret = "~/.s/" + *awkward;
+    bench.options.scope = *rc::gen::element(targets::Scope::local, targets::Scope::project, targets::Scope::user);
+    bench.add(RuleKind::write, granted);
+    bench.add(RuleKind::deny_read, secret);
+    const Enforced enforced = bench.proposed();
+    const std::string refused = gap(enforced, "not-literal");
+    RC_ASSERT(gap(enforced, "config-rejected").empty());
+    RC_ASSERT(bench.writes(enforced, granted + "/x") != text::contains(refused, "write:~/.w/"));
+    RC_ASSERT(bench.reads(enforced, secret + "/x") == text::contains(refused, "deny_read:~/.s/"));
+    RC_ASSERT(!bench.writes(enforced, "~/.w/x") && !bench.writes(enforced, granted + "x"));
+    bench.apply();
+    RC_ASSERT(!bench.apply());
+  }));
 }
 
 }  // namespace

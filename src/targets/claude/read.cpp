@@ -242,6 +242,14 @@ FileRules file_tool_rules(const Settings& settings, const Site& site) {
   return rules;
 }
 
+Strings built_in_guards() {
+  Strings names = runtime::built_in_guards();
+  for (const char* name : own_files) names.push_back(path::join(".claude", name));
+  for (const char* name : own_folders) names.push_back(path::join(".claude", name));
+  names.emplace_back(".git/config.worktree");
+  return names;
+}
+
 Enforced read_enforced(const Site& site, const Disk& disk) {
   return Reader(site, disk).read();
 }

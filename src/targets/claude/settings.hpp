@@ -54,6 +54,9 @@ class Settings {
   bool trusted_ = true;
 };
 
+// What Claude Code guards in the project whatever the settings say.
+Strings built_in_guards();
+
 // What Claude Code enforces with its sandbox switched on.
 Enforced read_enforced(const Site& site, const Disk& disk);
 

@@ -24,9 +24,14 @@ Strings in_profile(Strings key) {
   return key;
 }
 
+Strings git_host_tokens() {
+  return {"GH_TOKEN", "GITHUB_TOKEN", "GITLAB_TOKEN"};
+}
+
 bool is_git_host_login(const Rule& guard) {
-  return text::is_one_of(guard.target, {"~/.config/gh", "~/.config/glab-cli", "~/.git-credentials",
-                                        "~/.config/git/credentials", "GH_TOKEN", "GITHUB_TOKEN", "GITLAB_TOKEN"});
+  return text::is_one_of(guard.target, git_host_tokens()) ||
+         text::is_one_of(guard.target,
+                         {"~/.config/gh", "~/.config/glab-cli", "~/.git-credentials", "~/.config/git/credentials"});
 }
 
 // The policy with the read guards that the choice gives up turned into write guards.
@@ -72,7 +77,8 @@ class Writer {
     }
     carry_over_roots(policy);
     leave_git_alone_if_unsafe(policy);
-    const FilePlan plan = plan_files(policy, survey_, Engine::codex, shared_, gaps_);
+    const FilePlan plan = plan_files(
+        policy, survey_, {Engine::codex, shared_, {".codex", ".agents", ".aws"}, {path_, user_path_}}, gaps_);
     select_profile();
     write_files(policy, plan);
     write_network(policy);
@@ -292,6 +298,12 @@ class Writer {
   // An array replaces that of a weaker file, so the names in force are repeated.
   void write_environment(const Policy& policy) {
     Strings names = config_.merged.at("shell_environment_policy.exclude").strings();
+    if (options_.codex_credentials != CodexCredentials::hidden) {
+      file_.remove_strings({"shell_environment_policy", "exclude"}, git_host_tokens());
+      const std::string& origin = config_.merged.at("shell_environment_policy.exclude").origin;
+      if (origin == path_)
+        std::erase_if(names, [](const auto& name) { return text::is_one_of(name, git_host_tokens()); });
+    }
     const auto guards = policy.of(RuleKind::deny_env);
     for (const auto& rule : guards) names.push_back(rule.target);
     if (!guards.empty()) file_.add_strings({"shell_environment_policy"}, "exclude", names);
@@ -362,6 +374,12 @@ class Writer {
   }
 
   void tell_reach() {
+    const Value& selector = config_.selector;
+    if (selector.origin != path_ && selector.origin != user_path_ &&
+        path::is_within(selector.origin, site_.project()) && selector.text != profile_name) {
+      gaps_.add("overridden", "A stronger file overrides this one: {}. Change it there.",
+                selector.key + " in " + site_.portable(selector.origin));
+    }
     if (path_ == user_path_) {
       gaps_.add("all-projects",
                 "The user's profile holds, with these grants, in every project. Commits and the "

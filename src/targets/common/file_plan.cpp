@@ -24,8 +24,13 @@ bool may_start_empty(const std::string& portable_path) {
 
 class Planner {
  public:
-  Planner(Survey& survey, Engine engine, bool shared, GapList& gaps)
-      : survey_(survey), site_(survey.site()), engine_(engine), shared_(shared), gaps_(gaps) {}
+  Planner(Survey& survey, const PlanRequest& request, GapList& gaps)
+      : survey_(survey),
+        site_(survey.site()),
+        engine_(request.engine),
+        shared_(request.shared),
+        built_ins_(request.built_ins),
+        gaps_(gaps) {}
 
   FilePlan take() {
     if (engine_ == Engine::codex && survey_.on_linux()) share_missing_parents();
@@ -35,6 +40,11 @@ class Planner {
   void grant(const Rule& rule) {
     const std::string path = site_.absolute(rule.target);
     const std::string real = survey_.real(path);
+    if (real != path && !may_follow(path, real)) {
+      gaps_.add("symlink", "Not granted, because it is a symlink that leads too far: {}. Grant its target by name.",
+                rule.target);
+      return;
+    }
     if (!add(plan_.writable, path, rule.is_file) || !survey_.missing(real) || survey_.in_work_tree(real)) return;
     if (!rule.is_file) {
       text::add_once(plan_.folders, real);
@@ -113,6 +123,16 @@ class Planner {
     for (const auto& parent : parents) add_path(plan_.read_only, parent, false);
   }
 
+  // A link where a sandboxed command could have put it must not carry a grant elsewhere, nor any link open the home.
+  bool may_follow(const std::string& path, const std::string& real) {
+    for (const auto& root : {site_.project(), site_.home, std::string("/tmp"), std::string("/var/tmp")}) {
+      if (!path::is_within(path, root)) continue;
+      if (root != site_.home && !path::is_within(real, survey_.real(root))) return false;
+      break;
+    }
+    return !path::is_within(survey_.real(site_.home), real);
+  }
+
   // Lists where a path leads. Codex fails to start on a link, while the runtime's file rules match either spelling.
   bool add(PlannedPaths& list, const std::string& path, bool is_file) {
     const std::string real = survey_.real(path);
@@ -131,7 +151,8 @@ class Planner {
   void protect(const std::string& path, bool is_file) {
     if (needs_placeholder(path) && survey_.disk().is_file(path::parent(survey_.first_missing(path)))) return;
     const bool in_git_data = site_.repository && path::is_within(path, site_.repository->common_dir);
-    if (!needs_placeholder(path) || (in_git_data ? stands_in(path, is_file) : is_worth_a_placeholder(path))) {
+    if (!needs_placeholder(path) || (in_git_data ? stands_in(path, is_file) : is_worth_a_placeholder(path)) ||
+        text::is_one_of(path::relative(path, site_.project()), built_ins_)) {
       add(plan_.read_only, path, is_file);
     } else {
       leave_out(path, is_file);
@@ -176,14 +197,19 @@ class Planner {
   const Site& site_;
   Engine engine_;
   bool shared_;
+  const Strings& built_ins_;
   GapList& gaps_;
   FilePlan plan_;
 };
 
 }  // namespace
 
-FilePlan plan_files(const Policy& policy, Survey& survey, Engine engine, bool shared, GapList& gaps) {
-  Planner planner(survey, engine, shared, gaps);
+FilePlan plan_files(const Policy& policy, const Survey& survey, const PlanRequest& request, GapList& gaps) {
+  // Planned as if the configs were there already, or a second run would find more to guard.
+  MemoryDisk with_configs(&survey.disk());
+  for (const auto& config : request.configs) with_configs.put_file(config, "");
+  Survey ahead(survey.site(), with_configs);
+  Planner planner(ahead, request, gaps);
   for (const auto& rule : policy.rules()) {
     if (rule.kind == RuleKind::write) planner.grant(rule);
     if (rule.kind == RuleKind::deny_read) planner.hide(rule);

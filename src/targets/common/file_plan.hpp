@@ -30,8 +30,14 @@ struct FilePlan {
 // sandbox-runtime's sandbox, which Claude Code embeds, or Codex's.
 enum class Engine : std::uint8_t { runtime, codex };
 
-// With `shared`, no path is replaced by a personal one that it leads to.
-FilePlan plan_files(const Policy& policy, Survey& survey, Engine engine, bool shared, GapList& gaps);
+struct PlanRequest {
+  Engine engine = Engine::runtime;
+  bool shared = false;  // no path is replaced by a personal one that it leads to
+  Strings built_ins;    // what the enforcer guards in the project anyway, present or not
+  Strings configs;      // files that the rendering brings into being
+};
+
+FilePlan plan_files(const Policy& policy, const Survey& survey, const PlanRequest& request, GapList& gaps);
 
 // Whether any of the paths is `path` or lies above it.
 bool lies_in(std::string_view path, const PlannedPaths& roots);

@@ -79,12 +79,16 @@ void finish_rendering(Rendering& rendering, const Target& target, const FilePlan
   if (!site.repository) return;
   const MemoryDisk written = as_written(rendering, survey.disk());
   Survey after(survey.site(), written);
+  const std::string file = site.repository->common_dir + "/info/exclude";
+  const std::string old = written.read_config(file).value_or("");
   Strings lines;
   GapList gaps;
   const auto exclude = [&](const std::string& path, bool is_file) {
     if (!after.in_work_tree(path) || after.ignored(path)) return;
     const std::string line = "/" + path::relative(path, site.project());
-    if (!is_literal_path(line) || text::is_one_of(line, lines)) return;
+    if (text::is_one_of(line, lines)) return;
+    const auto listed = text::lines(old);
+    if (!is_literal_path(line) || std::find(listed.begin(), listed.end(), line) != listed.end()) return;
     lines.push_back(line);
     // A real folder of that name stays visible to git.
     if (!is_file && !after.ignored(path, true)) lines.push_back("!" + line + "/");
@@ -94,7 +98,7 @@ void finish_rendering(Rendering& rendering, const Target& target, const FilePlan
                line.substr(1));
     }
   };
-  for (const auto& file : private_files) exclude(file, true);
+  for (const auto& path : private_files) exclude(path, true);
   Strings starts{site.workspace};
   for (const auto& folder : options.start_folders) {
     if (after.in_work_tree(folder)) text::add_once(starts, folder);
@@ -107,8 +111,7 @@ void finish_rendering(Rendering& rendering, const Target& target, const FilePlan
     }
   }
   gaps.append_to(rendering.gaps);
-  const std::string file = site.repository->common_dir + "/info/exclude";
-  const std::string old = written.read_config(file).value_or("");
+
   if (lines.empty() && !text::contains(old, block_end)) return;
   rendering.files.push_back({file, lines.empty() ? old : with_block_lines(old, lines),
                              "keeps placeholders, secrets and personal settings out of `git add -A`"});

@@ -27,7 +27,7 @@ class Survey {
   // With symlinks followed, up to any wildcard.
   std::string real(const std::string& path);
   // Known not to exist.
-  bool missing(const std::string& path) const { return site_.on_disk && !disk_.exists(path); }
+  bool missing(const std::string& path) { return site_.on_disk && !disk_.exists(real(path)); }
   // The highest folder on the way to a missing path that is missing too, else the path.
   std::string first_missing(std::string path) const;
   // What a pattern matches now. `**` goes three folders deep and passes over hidden and ignored ones.

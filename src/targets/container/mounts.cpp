@@ -62,7 +62,7 @@ Mounts plan_mounts(const Policy& policy, Survey& survey, const Options& options,
 
   // Guards are mounted only where they exist, so what the plan says of placeholders does not apply.
   GapList placeholder_gaps;
-  FilePlan plan = plan_files(literal, survey, Engine::codex, false, placeholder_gaps);
+  FilePlan plan = plan_files(literal, survey, {.engine = Engine::codex}, placeholder_gaps);
   plan.read_only.insert(plan.read_only.end(), plan.absent.begin(), plan.absent.end());
   for (const auto& guard : plan.hidden) {
     if (lies_in(guard.path, mounts.shared)) mounts.hidden.push_back(guard);

@@ -45,6 +45,11 @@ Value value_of_node(const toml::node& node, const std::string& path, int depth =
   return value;
 }
 
+struct Span {
+  std::size_t begin = 0;
+  std::size_t end = 0;
+};
+
 // A header, or a key with its value.
 struct Statement {
   Strings key;            // in full, from the top of the file
@@ -54,7 +59,7 @@ struct Statement {
   std::size_t start = 0;
   std::size_t value_begin = 0;
   std::size_t end = 0;
-  std::size_t last_item_end = 0;  // in an array or inline table; 0 when that is empty
+  std::vector<Span> items;  // of an array or inline table
 };
 
 // Finds the statements of text that is known to be valid, in order of their ends.
@@ -128,22 +133,27 @@ class Scanner {
     for (auto& part : key()) statement.key.push_back(std::move(part));
     skip(" \t=");
     statement.value_begin = at_;
-    statement.last_item_end = value(statement.key);
+    statement.items = value(statement.key);
     statement.end = at_;
     found_.push_back(std::move(statement));
   }
 
-  // Returns where its last item ends.
-  std::size_t value(const Strings& name) {
-    std::size_t last_item_end = 0;
-    if (peek() == '{') {
-      for (++at_; next() != '}' && peek() != '\0'; last_item_end = at_) pair(name, true);
-      ++at_;
-    } else if (peek() == '[') {
+  // Returns where its items lie.
+  std::vector<Span> value(const Strings& name) {
+    std::vector<Span> items;
+    if (peek() == '{' || peek() == '[') {
+      const char close = peek() == '{' ? '}' : ']';
       const std::size_t known = found_.size();
-      for (++at_; next() != ']' && peek() != '\0'; last_item_end = at_) value({});
+      for (++at_; next() != close && peek() != '\0'; items.back().end = at_) {
+        items.push_back({at_});
+        if (close == '}') {
+          pair(name, true);
+        } else {
+          value({});
+        }
+      }
       ++at_;
-      found_.resize(known);  // keys within an array have no address
+      if (close == ']') found_.resize(known);  // keys within an array have no address
     } else if (peek() == '"' || peek() == '\'') {
       string();
     } else {
@@ -151,7 +161,7 @@ class Scanner {
       skip_to(",]}#\r\n");
       at_ = content_.find_last_not_of(" \t", at_ - 1) + 1;
     }
-    return last_item_end;
+    return items;
   }
 
   std::string_view content_;
@@ -199,8 +209,8 @@ std::string indent_at(std::string_view content, std::size_t offset) {
 
 // Adds items to an array or inline table, on the line of its last one.
 void add_items(std::string& content, const Statement& statement, const Strings& items) {
-  const bool empty = statement.last_item_end == 0;
-  content.insert(empty ? statement.value_begin + 1 : statement.last_item_end,
+  const bool empty = statement.items.empty();
+  content.insert(empty ? statement.value_begin + 1 : statement.items.back().end,
                  (empty ? "" : ", ") + text::join(items, ", "));
 }
 
@@ -321,6 +331,23 @@ void TomlFile::add_strings(const Strings& table, const std::string& name, const 
   }
   const std::string line_end(line_end_of(content_));
   insert(table, {{name, "[" + line_end + "  " + text::join(fresh, "," + line_end + "  ") + "," + line_end + "]"}});
+}
+
+void TomlFile::remove_strings(const Strings& key, const Strings& strings) {
+  const auto statements = Scanner(content_).statements();
+  const Statement* old = find_pair(statements, key);
+  if (old == nullptr || content_[old->value_begin] != '[') return;
+  for (auto item = old->items.rbegin(); item != old->items.rend(); ++item) {
+    const Value value = parse_toml(path_, "k=" + content_.substr(item->begin, item->end - item->begin))["k"];
+    if (value.kind != Kind::string || !text::is_one_of(value.text, strings)) continue;
+    std::size_t after = content_.find_first_not_of(" \t\r\n", item->end);
+    while (content_[after] == '#') after = content_.find_first_not_of(" \t\r\n", content_.find('\n', after));
+    if (content_[after] == ',') content_.erase(after, 1);
+    const std::size_t begin = content_.find_last_not_of(" \t", item->begin - 1) + 1;
+    content_.erase(begin, item->end - begin);
+    if (content_[begin - 1] == '\n' && line_stop(content_, begin) == begin)
+      content_.erase(begin, content_.find('\n', begin) + 1 - begin);
+  }
 }
 
 void TomlFile::remove(const Strings& key) {

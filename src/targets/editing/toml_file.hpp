@@ -31,6 +31,8 @@ class TomlFile {
   void set(const Strings& table, const Pairs& pairs);
   // Appends the strings that the array lacks.
   void add_strings(const Strings& table, const std::string& name, const Strings& strings);
+  // Removes strings from an array.
+  void remove_strings(const Strings& key, const Strings& strings);
   // Removes a key that has a value, not a table with a header.
   void remove(const Strings& key);
 

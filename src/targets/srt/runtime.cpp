@@ -200,6 +200,12 @@ void check_types(const JsonFile& file, const std::string& prefix) {
        "network.allowedDomains", "network.deniedDomains", "network.allowUnixSockets", "network.allowMachLookup"});
 }
 
+Strings built_in_guards() {
+  Strings names(protected_files.begin(), protected_files.end());
+  names.insert(names.end(), protected_folders.begin(), protected_folders.end());
+  return names;
+}
+
 std::string absolute_path(std::string_view spelled, const std::string& root, const Site& site) {
   if (spelled.ends_with("/**")) spelled.remove_suffix(spelled.size() > 3 ? 3 : 2);
   return without_private(path::is_within(spelled, "~") ? site.absolute(spelled) : path::join(root, spelled),

@@ -17,6 +17,9 @@ void check_lists(const JsonFile& file, const std::string& prefix, std::initializ
 void check_kind(const JsonFile& file, const std::string& prefix, std::initializer_list<std::string_view> keys,
                 Value::Kind kind);
 
+// What the runtime guards in the working folder whatever the settings say.
+Strings built_in_guards();
+
 // A path as a setting spells it, made absolute. `root` is where a relative one starts.
 std::string absolute_path(std::string_view spelled, const std::string& root, const Site& site);
 

@@ -1,0 +1,168 @@
+#include "targets/codex/codex.hpp"
+
+#include "base/error.hpp"
+#include "base/files.hpp"
+#include "targets/workbench.hpp"
+
+namespace sandcast::test {
+namespace {
+
+using targets::CodexCredentials;
+using targets::Consent;
+using Mode = NetworkRules::Mode;
+constexpr const char* user = "~/.codex/config.toml";
+constexpr const char* project = "./.codex/config.toml";
+constexpr const char* trust = "[projects.\"/home/dev/project\"]\ntrust_level = \"trusted\"\n";
+constexpr const char* own_profile =
+    "default_permissions = 'mine'\n[permissions.mine]\nextends = ':workspace'\n"
+    "[permissions.mine.filesystem]\n'~/private' = 'deny'\n";
+
+TEST_CASE("Codex's defaults") {
+  const Workbench bench("codex");
+  const Enforced enforced = bench.today();
+  CHECK(bench.writes(enforced, "./a"));
+  CHECK(bench.writes(enforced, "/tmp/a"));
+  CHECK_FALSE(bench.writes(enforced, "./.git/index.lock"));
+  CHECK(bench.reads(enforced, "~/.ssh/id"));
+  CHECK(enforced.network.mode == Mode::closed);
+  CHECK_FALSE(enforced.network.listening("3000").allowed);
+  CHECK(enforced.placeholders.seen_by_git.empty());
+}
+
+TEST_CASE("the strongest Codex file that selects a sandbox decides, if it is trusted") {
+  Workbench bench("codex");
+  bench.put(user, own_profile);
+  bench.put(project, "sandbox_mode = 'workspace-write'\n");
+  CHECK_FALSE(bench.reads(bench.today(), "~/private/x"));
+  CHECK(gap(bench.today(), "untrusted") != "");
+  bench.put(user, std::string(own_profile) + trust);
+  CHECK(bench.reads(bench.today(), "~/private/x"));
+  CHECK(gap(bench.today(), "legacy-wins") != "");
+  CHECK(gap(bench.proposed(), "legacy-wins") == "");
+}
+
+TEST_CASE("a host list counts only with the proxy switch") {
+  Workbench bench("codex");
+  const std::string listed =
+      std::string(own_profile) + "[permissions.mine.network]\nenabled = true\ndomains = {'a.example:1' = 'allow'}\n";
+  bench.put(user, listed);
+  CHECK(bench.today().network.mode == Mode::open);
+  CHECK(text::contains(gap(bench.today(), "network-open"), "ignored"));
+  CHECK(bench.proposed().network.mode == Mode::listed);
+  bench.put(user, listed + "[features.network_proxy]\nenabled = true\n");
+  CHECK(bench.today().network.host("a.example", 443).allowed);
+  CHECK_FALSE(bench.today().network.host("b.example", 443).allowed);
+}
+
+TEST_CASE("configs that stop Codex, or every command, are told") {
+  for (const std::string bad : {"profile = 'x'", "a = ", "[permissions.x]", "default_permissions = 'none'",
+                                "'src' = 'write'", "'~/*.log' = 'write'", "'~/link' = 'deny'",
+                                "'~/project/file/x' = 'read'", "'/tmp/a/b' = 'read'\n'/tmp/a/c' = 'read'"}) {
+    CAPTURE(bad);
+    Workbench bench("codex");
+    bench.put("./file", "");
+    bench.disk.put_symlink(bench.at("~/link"), "/tmp");
+    bench.put(user, bad.starts_with('\'') ? own_profile + bad : bad);
+    CHECK(gap(bench.today(), "config-rejected") != "");
+  }
+  Workbench bench("codex");
+  bench.put(user, "a = ");
+  CHECK_THROWS_AS(bench.render(), InputError);
+}
+
+TEST_CASE("legacy keys give way to the profile, and their roots carry over") {
+  Workbench bench("codex");
+  bench.disk.put_directory(bench.at("~/data"));
+  bench.put(user,
+            "# mine\r\nmodel = 'm'\r\nsandbox_mode = 'workspace-write'\r\n\r\n[sandbox_workspace_write]\r\n"
+            "writable_roots = ['~/data'] # big\r\n[shell_environment_policy]\r\nexclude = ['A']\r\n");
+  bench.add(RuleKind::deny_env, "B");
+  for (const auto scope : {targets::Scope::local, targets::Scope::user}) {
+    bench.options.scope = scope;
+    CHECK(bench.writes(bench.proposed(), "~/data/x"));
+    CHECK(values(bench.proposed().unset_env) == Strings{"A", "B"});
+  }
+  bench.apply();
+  CHECK(bench.content(user).starts_with("# mine\r\nmodel = 'm'\r\ndefault_permissions = \"sandcast\"\r\n\r\n"));
+  CHECK(text::contains(bench.content(user), "# big"));
+  CHECK_FALSE(bench.apply());
+}
+
+TEST_CASE("trust and the network each need consent") {
+  Workbench bench("codex");
+  CHECK(bench.render().consents == std::vector{Consent::trust_project});
+  bench.add(RuleKind::host, "a.example");
+  bench.add(RuleKind::deny_read, "~/.ssh");
+  CHECK(bench.render().consents == std::vector{Consent::open_network, Consent::trust_project});
+  bench.options.withheld = {Consent::open_network};
+  CHECK(bench.proposed().network.mode == Mode::closed);
+  CHECK_FALSE(bench.reads(bench.proposed(), "~/.ssh/id"));
+  bench.options.withheld = {Consent::trust_project};
+  CHECK(bench.reads(bench.proposed(), "~/.ssh/id"));
+  CHECK(gap(bench.proposed(), "consent-withheld") != "");
+  bench.options.withheld.clear();
+  bench.apply();
+  CHECK(bench.content(user) == trust);
+  CHECK(bench.render().consents.empty());
+}
+
+TEST_CASE("no Codex entry lifts a denial of the user's") {
+  Workbench bench("codex");
+  bench.put(user, std::string(own_profile) + "[permissions.mine.network.domains]\n'a.example' = 'deny'\n");
+  bench.add(RuleKind::write, "~/private/cache");
+  bench.add(RuleKind::host, "a.example");
+  bench.add(RuleKind::host, "b.example");
+  const Enforced enforced = bench.proposed();
+  CHECK_FALSE(bench.reads(enforced, "~/private/cache/x"));
+  CHECK_FALSE(enforced.network.host("a.example", 443).allowed);
+  CHECK(enforced.network.host("b.example", 443).allowed);
+}
+
+TEST_CASE("each choice for credentials, in either order") {
+  Workbench bench("codex");
+  for (const char* secret : {"~/.ssh", "~/.config/gh", "./**/.env"}) bench.add(RuleKind::deny_read, secret);
+  bench.add(RuleKind::deny_env, "GH_TOKEN");
+  bench.add(RuleKind::outside, "gh pr view *");
+  bench.add(RuleKind::outside, "git push *", false, true);
+  bench.add(RuleKind::outside, "head -5");
+  for (const auto choice :
+       {CodexCredentials::hidden, CodexCredentials::git_hosts, CodexCredentials::readable, CodexCredentials::hidden}) {
+    bench.options.codex_credentials = choice;
+    bench.apply();
+    const Enforced enforced = bench.today();
+    const bool readable = choice == CodexCredentials::readable;
+    CHECK(bench.reads(enforced, "~/.config/gh/hosts.yml") == (choice != CodexCredentials::hidden));
+    CHECK(enforced.unset_env.empty() == (choice != CodexCredentials::hidden));
+    CHECK(bench.reads(enforced, "~/.ssh/id") == readable);
+    CHECK(bench.reads(enforced, "./.env") == readable);
+    CHECK(enforced.escapes.retry_keeps_hidden != readable);
+    CHECK(values(enforced.escapes.excluded) == (readable ? Strings{"gh pr view *"} : Strings()));
+  }
+  CHECK(text::contains(gap(bench.today(), "rules-disabled"), "gh pr view"));
+}
+
+TEST_CASE("guards below one missing folder become one Codex entry") {
+  Workbench bench("codex");
+  bench.disk.put_directory(bench.at("~/.claude"));
+  bench.add(RuleKind::deny_write, "./.claude/settings.json", true);
+  bench.add(RuleKind::deny_write, "./.claude/hooks");
+  const Enforced enforced = bench.proposed();
+  CHECK(gap(enforced, "config-rejected") == "");
+  CHECK_FALSE(bench.writes(enforced, "./.claude/hooks/x"));
+  CHECK(enforced.placeholders.seen_by_git.empty());
+}
+
+TEST_CASE("an installed Codex is asked whether it has a host list") {
+  const TempDir folder;
+  const auto answer = [&](const std::string& script) {
+    write_atomically(folder.path() + "/codex", "#!/bin/sh\n" + script + "\n", 0755);
+    return targets::why_codex_ignores_hosts(folder.path() + "/codex", "/bin").value_or("");
+  };
+  CHECK(answer("echo 'network_proxy   experimental  false'") == "");
+  CHECK(text::contains(answer("echo 'network_proxy   removed  false'"), "lacks"));
+  CHECK(text::contains(answer("echo 'undo   stable  true'"), "lacks"));
+  CHECK(text::contains(answer("exit 2"), "unknown"));
+}
+
+}  // namespace
+}  // namespace sandcast::test

@@ -26,6 +26,9 @@ endforeach()
 add_subdirectory(fuzz)
 add_subdirectory(oracle)
 
+# The sandbox is tested against the judge, under real guards.
+target_link_libraries(test_sandbox PRIVATE sandcast_policy sandcast_replay sandcast_targets)
+
 # tests/e2e drives the built binary.
 file(GLOB scripts CONFIGURE_DEPENDS e2e/test_*.py)
 foreach(script IN LISTS scripts)

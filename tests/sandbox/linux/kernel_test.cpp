@@ -1,0 +1,160 @@
+// The real sandbox through its library interface. tests/e2e/test_run.py runs these again as an ordinary user.
+#include <fmt/core.h>
+#include <sys/un.h>
+
+#include <csignal>
+#include <list>
+
+#include "base/error.hpp"
+#include "base/parallel.hpp"
+#include "base/path.hpp"
+#include "policy/guards.hpp"
+#include "replay/judge.hpp"
+#include "sandbox/linux/remedies.hpp"
+#include "sandbox/sandbox.hpp"
+#include "sandbox/scenario.hpp"
+#include "sandbox/servers.hpp"
+#include "support/test.hpp"
+#include "targets/target.hpp"
+
+namespace sandcast::sandbox {
+namespace {
+
+UniqueFd listen_at(const std::string& place) {
+  make_directories(path::parent(place));
+  UniqueFd listener(::socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0));
+  sockaddr_un address{.sun_family = AF_UNIX};
+  place.copy(address.sun_path, sizeof address.sun_path - 1);
+  REQUIRE(::bind(listener.get(), reinterpret_cast<const sockaddr*>(&address), sizeof address) == 0);
+  REQUIRE(::listen(listener.get(), 8) == 0);
+  return listener;
+}
+
+struct Machine {
+  TempDir scratch{"/var/tmp"};
+  Site site;
+
+  Machine() {
+    const std::string home = scratch.path() + "/home";
+    put(home + "/project/.git/HEAD");
+    site = site_at(real_disk(), Platform::linux_os, home, home + "/project", {});
+  }
+  static void put(const std::string& file) {
+    make_directories(path::parent(file));
+    write_atomically(file, "content\n");
+  }
+  Enforced under(const Policy& policy) const {
+    return targets::target_named("sandcast")
+        .read_back(policy::fitted_to(policy, site, real_disk()), site, real_disk(), {});
+  }
+  Request request(const std::string& script) const {
+    return {.argv = {"sh", "-c", script},
+            .cwd = site.workspace,
+            .environment = {{"PATH", "/usr/bin:/bin"}, {"HOME", site.home}},
+            .state_dir = site.state_dir(),
+            .capture = true,
+            .timeout_ms = 120'000};
+  }
+};
+
+std::string command_for(const Need& need) {
+  const std::string place = text::shell_quote(need.target);
+  switch (need.kind) {
+    case NeedKind::read: return "read -r line < " + place;
+    case NeedKind::write:
+      return fmt::format("{{ [ -d {0} ] || mkdir -p {0}; }} && echo x >> {1}",
+                         text::shell_quote(path::parent(need.target)), place);
+    case NeedKind::host: return fmt::format("curl -sf http://{}:{}/", need.target, need.port);
+    case NeedKind::connect: return fmt::format("curl -sf http://127.0.0.1:{}/", need.target);
+    default: return "curl -sf --noproxy '*' --unix-socket " + place + " http://localhost/";
+  }
+}
+
+TEST_CASE("the judge and the kernel agree on random policies") {
+  std::signal(SIGPIPE, SIG_IGN);
+  const test::Server web(test::answer_http);
+  const test::Server other(test::answer_http);
+  std::map<std::pair<NeedKind, bool>, int> outcomes;
+  const char* wanted = std::getenv("SANDCAST_SEEDS");
+  for (unsigned seed = 1; seed <= text::to_integer(wanted != nullptr ? wanted : "").value_or(10); ++seed) {
+    const auto scenario = test::scenario(seed, {web.port(), other.port()});
+    const Machine machine;
+    for (const auto& file : scenario.files) Machine::put(machine.site.absolute(file));
+    std::list<test::Server> sockets;
+    std::string script;
+    for (const auto& probe : scenario.probes) {
+      const Need need = test::at_site(probe, machine.site);
+      if (need.kind == NeedKind::socket) sockets.emplace_back(test::answer_http, listen_at(need.target));
+      script += fmt::format("if ({}) >/dev/null; then printf 1; else printf 0; fi\n", command_for(need));
+    }
+    const Enforced enforced = machine.under(scenario.policy);
+    Request request = machine.request(script);
+    request.routes.stand_ins = {{"*", web.port()}};
+    request.ephemeral = seed % 5 == 0;
+    const Outcome outcome = run(enforced, request);
+    REQUIRE_MESSAGE(outcome.out.size() == scenario.probes.size(), outcome.err);
+    for (std::size_t i = 0; i < scenario.probes.size(); ++i) {
+      const Need need = test::at_site(scenario.probes[i], machine.site);
+      INFO("seed ", seed, ": ", command_for(need));
+      const bool allowed = !replay::judge_need(need, enforced, {});
+      CHECK((outcome.out[i] == '1') == allowed);
+      ++outcomes[{need.kind, allowed}];
+    }
+  }
+  CHECK_MESSAGE(outcomes.size() == 10, "each of five kinds must have been both allowed and denied");
+}
+
+TEST_CASE("another enforcer's rules hold too: reopened folders, and no listening") {
+  const Machine machine;
+  const std::string& home = machine.site.home;
+  for (const char* file : {"/secret/a", "/secret/public/b", "/secret/work/c"}) Machine::put(home + file);
+  const Enforced enforced{.files = {.writable = {{home + "/secret/work"}},
+                                    .hidden = {{home + "/secret"}},
+                                    .readable = {{home + "/secret/public/b"}},
+                                    .deepest_wins = true}};
+  const Outcome outcome = run(enforced, machine.request(R"sh(cd ~/secret
+      for probe in 'cat a' ls 'cat public/b' 'touch public/b' 'touch work/new' \
+          'python3 -c "import socket; socket.socket().listen()"'; do
+        sh -c "$probe" >/dev/null; printf $?
+      done)sh"));
+  CHECK(outcome.out == "120101");
+  CHECK(text::contains(outcome.err, "PermissionError"));
+}
+
+TEST_CASE("output, status and the timeout come back") {
+  const Machine machine;
+  const Outcome done = run(machine.under({}), machine.request("cat; echo out; echo err >&2; exit 7"));
+  CHECK(done.status == 7);
+  CHECK(done.out == "out\n");
+  CHECK(done.err == "err\n");
+  Request slow = machine.request("sleep 600");
+  slow.timeout_ms = 100;
+  CHECK(run(machine.under({}), slow).timed_out);
+}
+
+TEST_CASE("runs on several threads share placeholders, and the last clears them") {
+  const Machine machine;
+  const Enforced enforced = machine.under({});
+  std::vector<Outcome> outcomes(16);
+  parallel_for(outcomes.size(), 4, [&](std::size_t i, unsigned) {
+    outcomes[i] = run(enforced, machine.request(fmt::format("sleep 0.0{}; ! mkdir -p .vscode/x", i % 4)));
+  });
+  for (const auto& outcome : outcomes) {
+    CHECK(outcome.status == 0);
+    CHECK(outcome.replaced_guard.empty());
+  }
+  CHECK(real_disk().list(machine.site.workspace) == Strings{".git"});
+  CHECK(real_disk().list(machine.site.workspace + "/.git") == Strings{"HEAD"});
+}
+
+TEST_CASE("the remedy names the switch that is in the way") {
+  MemoryDisk disk;
+  CHECK(text::contains(namespace_remedy(disk), "container"));
+  disk.put_file("/proc/sys/user/max_net_namespaces", "0\n");
+  CHECK(text::contains(namespace_remedy(disk), "sysctl user.max_net_namespaces"));
+  disk.put_file("/proc/sys/kernel/apparmor_restrict_unprivileged_userns", "1\n");
+  CHECK(text::contains(namespace_remedy(disk), "apparmor_parser"));
+}
+
+}  // namespace
+}  // namespace sandcast::sandbox

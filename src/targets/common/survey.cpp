@@ -55,7 +55,7 @@ std::string Survey::first_missing(std::string path) const {
   return path;
 }
 
-std::string Survey::real(const std::string& path) {
+std::string Survey::real(const std::string& path) const {
   if (!site_.on_disk || path == "/" || !path::is_absolute(path)) return without_private(path, site_.platform);
   if (const auto known = real_.find(path); known != real_.end()) return known->second;
   std::string found = path::join(real(path::parent(path)), path::basename(path));

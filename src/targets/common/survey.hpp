@@ -25,9 +25,9 @@ class Survey {
   bool on_linux() const { return site_.platform == Platform::linux_os; }
 
   // With symlinks followed, up to any wildcard.
-  std::string real(const std::string& path);
+  std::string real(const std::string& path) const;
   // Known not to exist.
-  bool missing(const std::string& path) { return site_.on_disk && !disk_.exists(real(path)); }
+  bool missing(const std::string& path) const { return site_.on_disk && !disk_.exists(real(path)); }
   // The highest folder on the way to a missing path that is missing too, else the path.
   std::string first_missing(std::string path) const;
   // What a pattern matches now. `**` goes three folders deep and passes over hidden and ignored ones.
@@ -55,7 +55,7 @@ class Survey {
 
   const Site& site_;
   const Disk& disk_;
-  std::map<std::string, std::string> real_;
+  mutable std::map<std::string, std::string> real_;
   std::map<std::string, Strings> names_;
   std::map<std::string, Strings> folders_;
   std::map<std::string, IgnoreRules> ignore_rules_;

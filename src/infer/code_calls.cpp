@@ -1,0 +1,250 @@
+#include "infer/code_calls.hpp"
+
+#include <algorithm>
+
+#include "base/path.hpp"
+#include "infer/scripts.hpp"
+#include "infer/values.hpp"
+
+namespace sandcast::infer {
+namespace {
+
+using text::is_one_of;
+
+class CallEffects {
+ public:
+  CallEffects(Run& run, Language language, const CodeCall& call) : run_(run), language_(language), call_(call) {
+    name_ = call.function;
+    if (name_.ends_with("Sync")) name_.remove_suffix(4);
+  }
+
+  CodeValue apply() {
+    if (language_ == Language::python ? python_files() : javascript_files()) return {};
+    if (network() || processes()) return {};
+    return result();
+  }
+
+ private:
+  const CodeValue& argument(std::size_t index, std::string_view keyword = "") const {
+    static const CodeValue missing{.text = ""};
+    const auto& all = call_.arguments;
+    const auto named =
+        std::find_if(all.begin(), all.end(), [&](const CodeValue& each) { return each.name == keyword; });
+    if (!keyword.empty() && named != all.end()) return *named;
+    return index < all.size() && all[index].name.empty() ? all[index] : missing;
+  }
+
+  bool touch(Role role, const CodeValue& path) {
+    for (const auto& each : path.items.empty() ? Strings{path.text} : path.items) run_.add(role, Word{each});
+    return true;
+  }
+
+  // For names that many libraries use: only a literal that looks like a file counts.
+  bool touch_if_path(Role role) {
+    const std::string& first = argument(0).text;
+    if (text::contains(first, "://")) return touch(Role::url, argument(0));
+    return !first.starts_with(unresolved_mark) && first.find_first_of("/.") != std::string::npos &&
+           first.find_first_of("\n{") == std::string::npos && touch(role, argument(0));
+  }
+
+  bool transfer(Role from) { return touch(from, argument(0)) && touch(Role::write, argument(1)); }
+
+  bool open(const CodeValue& path, const CodeValue& mode) {
+    const bool writes = mode.text.find_first_of("wax+") != std::string::npos;
+    return touch(writes ? Role::write : Role::read, path);
+  }
+
+  bool python_files() {
+    const std::string& owner = call_.owner;
+    if (name_ == "open" && (!call_.is_method || is_one_of(owner, {"io", "codecs", "gzip", "tarfile", "Image"}))) {
+      return open(argument(0, "file"), argument(1, "mode"));
+    }
+    if (owner == "os" || owner == "shutil" || !call_.is_method) {
+      if (is_one_of(name_, {"makedirs", "mkdir"})) return touch(Role::folder, argument(0));
+      if (is_one_of(name_, {"remove", "unlink", "rmdir", "rmtree", "chmod"})) return touch(Role::remove, argument(0));
+      if (is_one_of(name_, {"copyfile", "copy2"}) || (name_ == "copy" && owner == "shutil"))
+        return transfer(Role::read);
+      if (name_ == "copytree") return touch(Role::tree, argument(0)) && touch(Role::folder, argument(1));
+      if (call_.is_method && is_one_of(name_, {"rename", "replace", "move"})) return transfer(Role::remove);
+      if (name_ == "symlink") return touch(Role::write, argument(1));
+    } else {
+      if (name_ == "open" && !call_.receiver.text.starts_with(unresolved_mark))
+        return open(call_.receiver, argument(0, "mode"));
+      if (is_one_of(name_, {"read_text", "read_bytes"})) return touch(Role::read, call_.receiver);
+      if (is_one_of(name_, {"write_text", "write_bytes", "touch", "unlink"})) return touch(Role::write, call_.receiver);
+      if (is_one_of(name_, {"mkdir", "rmdir"})) return touch(Role::folder, call_.receiver);
+    }
+    if (owner == "sqlite3" && name_ == "connect")
+      return argument(0).text == ":memory:" || touch(Role::edit, argument(0));
+    if (is_one_of(name_, {"load_dotenv", "dotenv_values"})) return touch_if_path(Role::read);
+    if (name_ == "read" || name_.starts_with("read_") || name_ == "load") return touch_if_path(Role::read);
+    const bool saves = is_one_of(name_, {"save", "savefig", "to_csv", "to_json", "to_parquet", "to_excel"});
+    return saves && touch_if_path(Role::write);
+  }
+
+  bool javascript_files() {
+    const bool of_runtime = call_.owner == "Bun" || call_.owner == "Deno";
+    if (is_one_of(name_, {"readFile", "createReadStream", "readTextFile"}) || (of_runtime && name_ == "file")) {
+      return argument(0).text == "0" || touch(Role::read, argument(0));
+    }
+    if (is_one_of(name_, {"writeFile", "appendFile", "createWriteStream", "writeTextFile"}) ||
+        (of_runtime && name_ == "write")) {
+      return argument(0).text == "1" || touch(Role::write, argument(0));
+    }
+    if (name_ == "mkdir") return touch(Role::folder, argument(0));
+    if (is_one_of(name_, {"rm", "rmdir", "unlink", "chmod"})) return touch(Role::remove, argument(0));
+    if (is_one_of(name_, {"copyFile", "cp"})) return transfer(Role::read);
+    if (name_ == "rename") return transfer(Role::remove);
+    if (name_ == "symlink") return touch(Role::write, argument(1));
+    if (call_.function == "openSync") return open(argument(0), argument(1));
+    if (name_ != "require" && name_ != "import") return false;
+    note_import(run_, language_, argument(0).text);
+    return !argument(0).text.ends_with(".json") || touch_if_path(Role::read);
+  }
+
+  bool contact(const CodeValue& url, bool uploads) { return touch(uploads ? Role::upload : Role::url, url); }
+
+  bool connect(const std::string& host, const std::string& port) {
+    Need need = need_for(Role::url);
+    need.direct = true;
+    run_.add(std::move(need), run_.word(host + ":" + port));
+    return true;
+  }
+
+  bool sockets() {
+    const CodeValue& first = argument(0);
+    const bool is_pair = first.items.size() == 2;
+    const bool is_path = first.text.starts_with('/');
+    if (is_one_of(name_, {"bind", "create_server", "HTTPServer", "ThreadingHTTPServer", "TCPServer"}) && is_pair) {
+      return touch(Role::listen, {first.items[1]});
+    }
+    if (is_one_of(name_, {"bind", "listen", "connect", "createConnection"}) && is_path)
+      return touch(Role::socket, first);
+    if (language_ == Language::python) {
+      return is_pair && is_one_of(name_, {"connect", "connect_ex", "create_connection"}) &&
+             connect(first.items[0].empty() ? "localhost" : first.items[0], first.items[1]);
+    }
+    if (name_ == "listen" || (name_ == "serve" && call_.is_method))
+      return touch(Role::listen, {first.text.empty() ? "0" : first.text});
+    return is_one_of(name_, {"connect", "createConnection"}) && text::to_integer(first.text) &&
+           connect(is_known(argument(1).text) && !argument(1).text.empty() ? argument(1).text : "localhost",
+                   first.text);
+  }
+
+  bool network() {
+    const CodeValue& url = argument(name_ == "request" && language_ == Language::python ? 1 : 0, "url");
+    const bool is_url = text::contains(url.text, "://");
+    const auto& options = argument(1).items;
+    const bool sends = is_one_of(name_, {"post", "put", "patch"}) ||
+                       !argument(call_.arguments.size(), "data").text.empty() || text::is_one_of("POST", options) ||
+                       text::is_one_of("PUT", options);
+    if (name_ == "urlretrieve") return contact(url, false) && touch(Role::write, argument(1, "filename"));
+    if (name_ == "urlopen" || (name_ == "fetch" && !call_.is_method)) return contact(url, sends);
+    if (name_ == "HTTPSConnection" || name_ == "HTTPConnection") return contact(url, false);
+    if (name_ == "Request" && is_url && sends) contact(url, true);
+    const bool of_client = is_one_of(call_.owner, {"requests", "httpx", "axios", "https", "http", "got"});
+    const bool requests = is_one_of(name_, {"get", "post", "put", "patch", "delete", "head", "request", "stream"});
+    const bool opens =
+        is_one_of(name_, {"goto", "connect", "WebSocket", "axios", "got", "create_engine", "from_url", "MongoClient"});
+    if ((requests && of_client) || (is_url && (requests || opens) && !url.text.starts_with("sqlite")))
+      return contact(url, sends);
+    return sockets();
+  }
+
+  bool processes() {
+    const bool python = language_ == Language::python;
+    if (name_ == "chdir") {
+      run_.change_folder(argument(0).text);
+      return true;
+    }
+    if (!call_.is_method && (name_ == "eval" || (python && name_ == "exec"))) {
+      run_.add_unseen_code("text that the code evaluates");
+      return true;
+    }
+    const bool starts =
+        python ? is_one_of(name_, {"Popen", "check_output", "check_call"}) ||
+                     (call_.owner == "subprocess" && is_one_of(name_, {"run", "call", "getoutput"})) ||
+                     (call_.owner == "os" && is_one_of(name_, {"system", "popen"}))
+               : is_one_of(call_.function, {"execSync", "spawn", "spawnSync", "execFile", "execFileSync"}) ||
+                     (name_ == "exec" && (!call_.is_method || is_one_of(call_.owner, {"cp", "child_process"})));
+    if (!starts) return false;
+    const CodeValue& command = argument(0, "args");
+    std::string text = command.items.empty() ? command.text : text::shell_join(command.items);
+    if (!python && name_ != "exec") text += " " + text::shell_join(argument(1).items);
+    if (const auto& folder = argument(call_.arguments.size(), "cwd").text; !folder.empty()) {
+      text = "cd " + text::shell_quote(folder) + " && " + text;
+    }
+    follow_shell_text(run_, {text}, {}, run_.setting.source);
+    return true;
+  }
+
+  CodeValue joined(std::string start) const {
+    for (const CodeValue& part : call_.arguments) {
+      const bool restarts = start.empty() || (part.text.starts_with('/') && call_.function != "join");
+      start = restarts ? part.text : start + "/" + part.text;
+    }
+    return {start.empty() ? "." : start};
+  }
+
+  CodeValue result() {
+    const CodeValue& subject = call_.arguments.empty() ? call_.receiver : argument(0, "url");
+    if (is_one_of(name_,
+                  {"str", "String", "abspath", "realpath", "absolute", "Request", "URL", "sorted", "list", "strip"})) {
+      return {subject.text, subject.items};
+    }
+    if (name_ == "expanduser") {
+      const bool in_home = path::is_within(subject.text, "~");
+      return {in_home ? folder_value(run_, "~").text + subject.text.substr(1) : subject.text};
+    }
+    if (name_ == "resolve" && call_.arguments.empty()) return call_.receiver;
+    if (name_ == "Path" && call_.arguments.size() == 1) return {subject.text, subject.items};
+    const bool joins_paths = is_one_of(name_, {"join", "resolve"}) && (!call_.is_method || call_.owner == "path");
+    if (name_ == "Path" || joins_paths) return joined("");
+    if (name_ == "joinpath") return joined(call_.receiver.text);
+    if (name_ == "dirname") return {is_known(subject.text) ? path::parent(subject.text) : unresolved_word().text};
+    if (name_ == "home" || name_ == "homedir") return {folder_value(run_, "~").text};
+    if (name_ == "getcwd" || name_ == "cwd") return {run_.cwd()};
+    if (name_ == "gettempdir" || name_ == "tmpdir") return {folder_value(run_, "tmp").text};
+    if (is_one_of(name_, {"mkdtemp", "mkstemp", "TemporaryDirectory", "NamedTemporaryFile"})) {
+      CodeValue made{folder_value(run_, "tmp").text + "/tmp" + unresolved_mark};
+      touch(Role::folder, made);
+      return made;
+    }
+    if (is_one_of(name_, {"glob", "iglob", "rglob"})) {
+      const std::string pattern = text::replace_all(argument(0).text, "*", unresolved_word().text);
+      return {(call_.owner == "glob" || !call_.is_method ? (pattern.starts_with('/') ? "" : "./")
+                                                         : call_.receiver.text + "/") +
+              pattern};
+    }
+    if (name_ == "getenv" || (name_ == "get" && call_.owner == "environ")) {
+      const std::string value = code_variable(run_, argument(0).text);
+      return {is_known(value) || argument(1).text.empty() ? value : argument(1).text};
+    }
+    return {};
+  }
+
+  Run& run_;
+  Language language_;
+  const CodeCall& call_;
+  std::string_view name_;  // without "Sync"
+};
+
+}  // namespace
+
+CodeValue apply_call(Run& run, Language language, const CodeCall& call) {
+  return CallEffects(run, language, call).apply();
+}
+
+std::string code_variable(const Run& run, std::string_view name) {
+  if (name == "HOME" || name == "TMPDIR") return folder_value(run, name == "HOME" ? "~" : "tmp").text;
+  return run.variable(name).value_or(Value{unresolved_word().text}).text;
+}
+
+void note_import(Run& run, Language language, std::string_view module) {
+  if (module.starts_with("node:")) module.remove_prefix(std::string_view("node:").size());
+  if (module.starts_with('.')) return run.add_project_code();
+  const std::string_view package = cut(module.substr(module.starts_with('@') ? 1 : 0), '/').first;
+  run.use(std::string(language == Language::python ? "@python:" : "@node:").append(package));
+}
+
+}  // namespace sandcast::infer

@@ -1,0 +1,28 @@
+// Python and JavaScript as tokens: just enough to tell strings and names from comments.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace sandcast::infer {
+
+enum class Language : std::uint8_t { python, javascript };
+
+// In a string token, these enclose the source of an interpolated expression.
+inline constexpr char interpolation_start = '\x02';
+inline constexpr char interpolation_end = '\x03';
+
+struct Token {
+  enum class Kind : std::uint8_t { name, number, string, symbol, end };
+  Kind kind = Kind::end;
+  std::string text;  // a line end is the symbol ";"
+
+  bool is(std::string_view spelling) const { return kind != Kind::string && text == spelling; }
+};
+
+// The last token is `end`.
+std::vector<Token> tokens_of(std::string_view code, Language language);
+
+}  // namespace sandcast::infer

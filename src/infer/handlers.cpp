@@ -1,0 +1,57 @@
+#include "infer/handlers.hpp"
+
+#include <array>
+
+namespace sandcast::infer {
+namespace {
+
+struct NamedHandler {
+  std::string_view name;
+  Handler handler;
+};
+
+constexpr std::array<NamedHandler, 26> handlers{{
+    {"none", nullptr},
+    {"awk", handle_awk},
+    {"copy", handle_copy},
+    {"curl", handle_curl},
+    {"dd", handle_dd},
+    {"find", handle_find},
+    {"git", handle_git},
+    {"javascript", handle_javascript},
+    {"just", handle_just},
+    {"link", handle_link},
+    {"make", handle_make},
+    {"mise", handle_mise},
+    {"mkdir", handle_mkdir},
+    {"package-exec", handle_package_exec},
+    {"package-install", handle_package_install},
+    {"package-script", handle_package_script},
+    {"python", handle_python},
+    {"remote-copy", handle_remote_copy},
+    {"search", handle_search},
+    {"sed", handle_sed},
+    {"shell", handle_shell},
+    {"ssh", handle_ssh},
+    {"tar", handle_tar},
+    {"taskfile", handle_taskfile},
+    {"tee", handle_tee},
+    {"xargs", handle_xargs},
+}};
+
+}  // namespace
+
+Handler handler_named(std::string_view name) {
+  for (const NamedHandler& each : handlers) {
+    if (each.name == name) return each.handler;
+  }
+  return nullptr;
+}
+
+Strings handler_names() {
+  Strings names;
+  for (const NamedHandler& each : handlers) names.emplace_back(each.name);
+  return names;
+}
+
+}  // namespace sandcast::infer

@@ -1,0 +1,123 @@
+// The work on one command: what has been found so far, the disk as the command leaves it, and the limits.
+#pragma once
+
+#include <functional>
+#include <map>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "infer/infer.hpp"
+#include "infer/knowledge.hpp"
+#include "infer/memo.hpp"
+#include "infer/registries.hpp"
+#include "infer/words.hpp"
+
+namespace sandcast::infer {
+
+// What all commands of one Engine share.
+struct Shared {
+  Shared(const Disk& beneath, Options options);
+
+  Knowledge knowledge;
+  CachedDisk disk;
+  MemoryDisk no_disk;  // what a history from another machine sees
+  Memo facts;
+  Memo facts_without_disk;
+  DefaultRegistries registries;
+};
+
+// What a program inherits from the text around it.
+struct Setting {
+  Word cwd;
+  Variables environment;
+  Source source = Source::command_text;  // of its words
+  bool soft = false;                     // the text has a fallback for it
+  bool background = false;
+  bool zsh = false;
+  const Word* input = nullptr;           // standard input, when it is text
+  const Word* input_file = nullptr;      // standard input, when it is a file
+  const Invocation* upstream = nullptr;  // the stage of its pipeline that produced the lines it reads
+  bool feeds_pipe = false;               // so its exit status is lost
+  std::size_t fed_from = 0;              // needs from this index on belong to what feeds it
+};
+
+// How a file came from an earlier part of the same command.
+enum class Made : std::uint8_t { no, as_text, built, downloaded, otherwise };
+
+class Inquiry {
+ public:
+  Inquiry(const Shared& shared, const Command& command);
+  Inference answer() &&;
+
+  const Shared& shared() const { return shared_; }
+  const Command& command() const { return command_; }
+  const Site& site() const { return *command_.site; }
+  const Disk& disk() const { return changes_ ? *changes_ : base_disk_; }
+  Inference& found() { return found_; }
+
+  // Follows shell text; `arguments` are $0, $1...
+  void follow_text(std::string_view text, const Setting& setting, std::vector<Word> arguments = {});
+  void follow_command(Words argv, const Setting& setting);
+  // Calls `follow` unless the script or task `name` is being followed already. `detail` tells namesakes apart.
+  void follow_once(std::string_view name, std::string_view detail, const std::function<void()>& follow);
+
+  void add(Need need);
+  void add_unknown(Unknown::Kind kind, std::string_view what);
+  // Code that cannot be seen is run, so hosts contacted from need `first` on may have supplied it.
+  void mark_hosts_run(std::size_t first);
+  // Something that may serve on any port was left running.
+  void note_server() { may_serve_ = true; }
+
+  void note_text_written(const std::string& path, std::string_view text, bool append);
+  void note_link_made(const std::string& path, std::string target);
+  void note_made(const std::string& path, Made how, std::size_t first_need);
+  Made how_made(const std::string& path) const;
+  // Marks the hosts that a downloaded file came from.
+  void note_file_run(const std::string& path);
+
+  // With links followed, spelled as the site spells its home and workspace.
+  std::string resolve(const std::string& path) const;
+  // Whether a missing file in `folder` proves anything.
+  bool has_checkout(const std::string& folder) const;
+  std::optional<Repository> repository_at(const std::string& folder) const;
+  // The project, or one of its worktrees.
+  bool is_own(const Repository& repository) const;
+  bool is_in_project(const std::string& path) const;
+
+  // What `make` works out from the disk, shared between commands that have not changed it.
+  template <typename Make, typename T = std::invoke_result_t<Make>>
+  std::shared_ptr<const T> remember(const std::string& key, const Make& make) const {
+    if (changes_) return std::make_shared<const T>(make());
+    return (&base_disk_ == &shared_.disk ? shared_.facts : shared_.facts_without_disk).get(key, make);
+  }
+
+ private:
+  struct MadeFile {
+    Made how = Made::no;
+    std::size_t first_need = 0;
+  };
+
+  MemoryDisk& changes();
+  bool within_limits();
+  void follow_invocations(std::vector<Invocation>& invocations, const Setting& outer);
+  void find_own_servers();
+
+  const Shared& shared_;
+  const Command& command_;
+  const Disk& base_disk_;
+  std::unique_ptr<MemoryDisk> changes_;
+  std::map<std::string, MadeFile> made_;
+  Inference found_;
+  Strings open_;  // the scripts and tasks being followed
+  int depth_ = 0;
+  int steps_ = 0;
+  bool may_serve_ = false;
+};
+
+// Text from a command or file, fit to keep: short, secrets masked, "*" for what is unresolved.
+std::string for_display(std::string_view text);
+
+}  // namespace sandcast::infer

@@ -1,0 +1,20 @@
+// The one-line notations inside knowledge files: need lines, targets, conditions and roles.
+// A fault is an InputError at `place`.
+#pragma once
+
+#include <string_view>
+
+#include "infer/entry.hpp"
+
+namespace sandcast::infer {
+
+NeedLine parse_need_line(std::string_view line, std::string_view place);
+Choice parse_choice(std::string_view line, std::string_view place);
+Condition parse_condition(std::string_view line, std::string_view place);
+OperandRule parse_operands(std::string_view line, std::string_view place);
+Role parse_role(std::string_view name, std::string_view place);
+
+// The shared sets and values that a table refers to.
+Strings shared_names_in(const Table& table);
+
+}  // namespace sandcast::infer

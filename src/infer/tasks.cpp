@@ -1,0 +1,230 @@
+// Follows the tasks of a Taskfile and of mise.
+#include <algorithm>
+#include <set>
+
+#include "base/glob.hpp"
+#include "base/path.hpp"
+#include "infer/code_calls.hpp"
+#include "infer/document.hpp"
+#include "infer/handlers.hpp"
+#include "infer/scripts.hpp"
+#include "infer/templates.hpp"
+
+namespace sandcast::infer {
+namespace {
+
+struct TaskFile {
+  std::string folder;
+  Node root;
+};
+
+// The nearest of these files. Null when there is none.
+std::shared_ptr<const TaskFile> load_nearest(const Run& run, const Strings& names) {
+  for (const auto& name : names) {
+    const auto folder = run.nearest(name);
+    if (!folder) continue;
+    const std::string file = path::join(*folder, name);
+    return run.inquiry.remember("tasks " + file + " from " + *folder, [&] {
+      const std::string content = run.disk().read_text(file).value_or("");
+      return TaskFile{*folder, file.ends_with(".toml") ? parse_toml(content) : parse_yaml(content)};
+    });
+  }
+  return nullptr;
+}
+
+const Node* task_named(const TaskFile& file, std::string_view name, std::string_view alias_key) {
+  const auto& tasks = file.root["tasks"].children;
+  const auto found = std::find_if(tasks.begin(), tasks.end(), [&](const Node& task) {
+    return task.key == name || text::is_one_of(name, task[alias_key].texts());
+  });
+  return found == tasks.end() ? nullptr : &*found;
+}
+
+// `{{.NAME}}`, `{{env.NAME}}`, `{{.NAME | default "x"}}`.
+std::string filled(const Run& run, std::string_view text, const Environment& variables) {
+  return fill_braces(text, [&](std::string_view inside) {
+    const auto [subject, filter] = cut(inside, '|');
+    const std::string_view name = text::trim(subject.substr(subject.rfind('.') + 1));
+    if (variables.contains(name)) return value_of(variables, name);
+    const std::string inherited = code_variable(run, name);
+    const auto [function, argument] = cut(text::trim(filter), ' ');
+    return is_known(inherited) || function != "default" ? inherited : std::string(unquoted(argument));
+  });
+}
+
+// Where a task runs, and with which variables.
+Setting task_setting(const Run& run, const TaskFile& file, const Node& task, const Environment& variables) {
+  Setting setting = run.child_setting(Source::project_file);
+  const std::string folder = filled(run, task["dir"].text, variables);
+  setting.cwd = folder.starts_with(unresolved_mark) ? unresolved_word() : Word{path::join(file.folder, folder)};
+  for (const Node* owner : {&file.root, &task}) {
+    for (const Node& variable : (*owner)["env"].children) {
+      if (!variable.text.empty()) setting.environment[variable.key] = {filled(run, variable.text, variables)};
+    }
+  }
+  return setting;
+}
+
+void follow_task(Run& run, const TaskFile& file, const std::string& name, Environment variables);
+
+// A task of an included Taskfile, as in `task docs:build`.
+void follow_included_task(Run& run, const TaskFile& file, const std::string& name, const Environment& variables) {
+  const auto [space, inner] = cut(name, ':');
+  const Node& include = file.root["includes"][space];
+  const std::string place = path::join(file.folder, include.text.empty() ? include["taskfile"].text : include.text);
+  const auto content = run.disk().read_text(run.disk().is_directory(place) ? place + "/Taskfile.yml" : place);
+  if (include.empty() || !content) return run.add_unseen_code("task " + name);
+  const TaskFile included{path::join(file.folder, include["dir"].text), parse_yaml(*content)};
+  follow_task(run, included, std::string(inner), variables);
+}
+
+void follow_task(Run& run, const TaskFile& file, const std::string& name, Environment variables) {
+  const Node* task = task_named(file, name, "aliases");
+  if (task == nullptr) return follow_included_task(run, file, name, variables);
+  const Environment given = variables;
+  variables["ROOT_DIR"] = variables["TASKFILE_DIR"] = file.folder;
+  for (const Node* owner : {&file.root, task}) {
+    for (const Node& variable : (*owner)["vars"].children) {
+      const std::string command = variable["sh"].text;
+      if (!given.contains(variable.key))
+        variables[variable.key] = filled(run, command.empty() ? variable.text : "$(" + command + ")", variables);
+    }
+  }
+  const Setting setting = task_setting(run, file, *task, variables);
+  const auto follow_step = [&](const Node& step, bool names_task) {
+    const std::string& other = names_task && !step.text.empty() ? step.text : step["task"].text;
+    Environment passed = given;
+    for (const Node& variable : step["vars"].children) passed[variable.key] = filled(run, variable.text, variables);
+    if (!other.empty()) return follow_task(run, file, filled(run, other, variables), passed);
+    run.inquiry.follow_text(filled(run, step.text + step["cmd"].text + step["defer"].text, variables), setting);
+  };
+  run.inquiry.follow_once("task " + name, file.folder, [&] {
+    for (const Node& dependency : (*task)["deps"].children) follow_step(dependency, true);
+    follow_step(*task, false);
+    for (const Node& step : (task->find("cmds") != nullptr ? (*task)["cmds"] : *task).children) {
+      if (step.key.empty()) follow_step(step, false);
+    }
+  });
+}
+
+class MiseTasks {
+ public:
+  explicit MiseTasks(Run& run)
+      : run_(run),
+        file_(load_nearest(
+            run, {"mise.toml", ".mise.toml", ".mise/config.toml", "mise/config.toml", ".config/mise.toml"})) {}
+
+  void follow(const std::string& name, Words arguments) {
+    if (!done_.insert(name).second) return;
+    if (file_ && glob::has_wildcard(name)) {
+      for (const Node& task : file_->root["tasks"].children) {
+        if (glob::matches(name, task.key)) follow(task.key, arguments);
+      }
+    } else if (const Node* task = file_ ? task_named(*file_, name, "alias") : nullptr) {
+      run_.inquiry.follow_once("mise run " + name, file_->folder, [&] { follow_listed(*task, arguments); });
+    } else {
+      follow_file_task(name, arguments);
+    }
+  }
+
+ private:
+  void follow_listed(const Node& task, Words arguments) {
+    for (const char* key : {"depends", "depends_post"}) {
+      for (const auto& other : task[key].texts()) follow(std::string(cut(other, ' ').first), {});
+    }
+    const Environment variables{{"config_root", file_->folder}, {"cwd", run_.cwd()}};
+    Run inner(run_.inquiry, run_.argv, task_setting(run_, *file_, task, variables));
+    Strings commands = task.find("run") != nullptr ? task["run"].texts() : task.texts();
+    if (!task["file"].text.empty()) commands.push_back("./" + task["file"].text);
+    for (const Node& step : task["run"].children) {
+      for (const auto& other : step[step.find("task") != nullptr ? "task" : "tasks"].texts()) follow(other, {});
+    }
+    for (const auto& command : commands) {
+      const std::string text = filled(run_, text::trim(command), variables);
+      const bool takes_arguments = &command == &commands.back() && !text.starts_with("#!");
+      follow_source(inner, {text + (takes_arguments ? quoted_words(arguments) : "")},
+                    std::vector<Word>{{"a mise task"}}, Interpreter::itself, Source::project_file);
+    }
+  }
+
+  // `lint:go` is the script mise-tasks/lint/go.
+  void follow_file_task(const std::string& name, Words arguments) {
+    for (const std::string tasks :
+         {"mise-tasks/", ".mise-tasks/", ".mise/tasks/", "mise/tasks/", ".config/mise/tasks/"}) {
+      for (const char* ending : {"/_default", ".sh", ""}) {
+        const std::string relative = tasks + text::replace_all(name, ":", "/") + ending;
+        const auto folder = run_.nearest(relative);
+        if (!folder) continue;
+        std::vector<Word> words{{path::join(*folder, relative)}};
+        const std::string content = run_.disk().read_text(words[0].text).value_or("");
+        run_.inquiry.follow_once("mise run " + name, *folder, [&] { follow_header(content); });
+        words.insert(words.end(), arguments.begin(), arguments.end());
+        Run inner(run_.inquiry, words, run_.child_setting(run_.setting.source));
+        inner.change_folder(*folder);
+        return follow_script(inner, words, Interpreter::itself);
+      }
+    }
+    follow_unseen_task(run_, name);
+  }
+
+  // A script lists its dependencies in a comment: #MISE depends=["lint"]
+  void follow_header(std::string_view content) {
+    for (const auto line : text::lines(content)) {
+      const auto at = line.find("depends");
+      if (!line.starts_with('#') || !text::contains(line, "MISE") || at == std::string_view::npos) continue;
+      for (const auto& other : parse_toml(line.substr(at))["depends"].texts()) follow(other, {});
+    }
+  }
+
+  Run& run_;
+  std::shared_ptr<const TaskFile> file_;
+  std::set<std::string> done_;
+};
+
+}  // namespace
+
+void handle_taskfile(Run& run) {
+  if (run.dry_run) return;
+  const Words operands = run.arguments.operands;
+  const std::size_t own = run.arguments.separator.value_or(operands.size());
+  Environment variables{{"CLI_ARGS", quoted_words(operands.subspan(own))}};
+  Strings names;
+  for (const Word& operand : operands.first(own)) {
+    const auto [name, value] = cut(operand.text, '=');
+    if (is_assignment(operand.text)) {
+      variables[std::string(name)] = value;
+    } else {
+      names.push_back(operand.text);
+    }
+  }
+  const Word* named = run.arguments.value("--taskfile");
+  const auto file = load_nearest(run, named != nullptr ? Strings{named->text}
+                                                       : Strings{"Taskfile.yml", "Taskfile.yaml", "taskfile.yml",
+                                                                 "taskfile.yaml", "Taskfile.dist.yml"});
+  if (file && !file->root["dotenv"].empty()) run.use("@dotenv");
+  for (const auto& name : names.empty() ? Strings{"default"} : names) {
+    if (file) {
+      follow_task(run, *file, name, variables);
+    } else {
+      follow_unseen_task(run, name);
+    }
+  }
+}
+
+void handle_mise(Run& run) {
+  Words words = run.arguments.operands;
+  if (run.arguments.subcommand() == "exec" || run.arguments.subcommand() == "x") {
+    return run.inquiry.follow_command(words.subspan(run.arguments.separator.value_or(words.size())), run.setting);
+  }
+  if (run.dry_run) return;
+  MiseTasks tasks(run);
+  while (!words.empty()) {
+    // ":::" separates tasks, and "--" a task from its arguments.
+    const auto end = static_cast<std::size_t>(std::find(words.begin() + 1, words.end(), Word{":::"}) - words.begin());
+    const std::size_t first_argument = end > 1 && words[1].text == "--" ? 2 : 1;
+    tasks.follow(words[0].text, words.subspan(first_argument, end - first_argument));
+    words = words.subspan(std::min(end + 1, words.size()));
+  }
+}
+
+}  // namespace sandcast::infer

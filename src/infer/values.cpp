@@ -1,0 +1,310 @@
+#include "infer/values.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "base/glob.hpp"
+#include "base/path.hpp"
+#include "infer/git_setup.hpp"
+
+namespace sandcast::infer {
+namespace {
+
+constexpr auto none = std::string_view::npos;
+constexpr std::size_t max_values = 1000;
+// Shared values may refer to each other, even in a circle.
+constexpr int max_shared_lookups = 200;
+
+std::optional<std::string> key_in(std::string_view content, std::string_view key) {
+  for (std::string_view line : text::lines(content)) {
+    line = text::trim(line);
+    if (line.starts_with("- ")) line = text::trim(line.substr(2));
+    if (line.starts_with('"')) line.remove_prefix(1);
+    if (!line.starts_with(key) || line.find_first_of(" \t=:\"", key.size()) != key.size()) continue;
+    line.remove_prefix(key.size());
+    line = text::trim(line.substr(line.starts_with('"') ? 1 : 0));
+    if (line.starts_with('=') || line.starts_with(':')) line.remove_prefix(1);
+    line = text::trim(line.substr(0, line.find(" #")));
+    const auto value = unquoted(line.substr(0, line.size() - (line.ends_with(',') ? 1 : 0)));
+    if (!value.empty()) return without_credentials(text::replace_all(value, "\\:", ":"));
+  }
+  return std::nullopt;
+}
+
+class Evaluator {
+ public:
+  explicit Evaluator(const Run& run, bool soft = true) : run_(run), soft_(soft) {}
+
+  bool holds(const Condition& condition) {
+    return std::all_of(condition.begin(), condition.end(), [&](const std::vector<Test>& term) {
+      return std::any_of(term.begin(), term.end(), [&](const Test& test) { return passes(test) != test.negated; });
+    });
+  }
+
+  std::vector<Value> first_with_value(const Choice& choice) {
+    for (const Template& alternative : choice.alternatives) {
+      if (auto values = expand(alternative); !values.empty()) return values;
+    }
+    return {};
+  }
+
+  std::vector<Value> shared(std::string_view name) {
+    const Entry* entry = ++shared_lookups_ > max_shared_lookups ? nullptr : run_.inquiry.shared().knowledge.find(name);
+    if (entry == nullptr) return {};
+    for (const Choice& choice : entry->tables.front()->value) {
+      if (!holds(choice.condition)) continue;
+      if (auto values = first_with_value(choice); !values.empty()) return values;
+    }
+    return {};
+  }
+
+  std::vector<Value> expand(const Piece& piece) {
+    using Kind = Piece::Kind;
+    switch (piece.kind) {
+      case Kind::literal: return {{piece.text}};
+      case Kind::variable: {
+        auto value = run_.variable(piece.text);
+        return value ? std::vector<Value>{std::move(*value)} : std::vector<Value>();
+      }
+      case Kind::option: return words(run_.arguments.values(piece.text));
+      case Kind::operand: return operands(piece.text);
+      case Kind::folder: return {folder_value(run_, piece.text)};
+      case Kind::nearest: return {in_project(run_.nearest(piece.text).value_or(run_.cwd()))};
+      case Kind::key:
+      case Kind::urls: return from_files(piece);
+      case Kind::remote: return remote_urls(run_, "");
+      case Kind::registry: return registry_urls(run_, piece.text, !soft_);
+      case Kind::shared: break;
+    }
+    return shared(piece.text);
+  }
+
+ private:
+  std::vector<Value> expand(const Template& pieces) {
+    std::vector<Value> values = expand(pieces.front());
+    for (std::size_t i = 1; i < pieces.size() && !values.empty(); ++i) {
+      std::vector<Value> longer;
+      for (const Value& end : expand(pieces[i])) {
+        for (std::size_t j = 0; j < values.size() && longer.size() < max_values; ++j) {
+          longer.push_back({values[j].text + end.text, weaker(values[j].source, end.source)});
+        }
+      }
+      values = std::move(longer);
+    }
+    return values;
+  }
+
+  std::vector<Value> words(Words given) const {
+    std::vector<Value> values;
+    for (const Word& word : given) values.push_back(run_.word(word.text));
+    return values;
+  }
+
+  std::vector<Value> operands(std::string_view which) const {
+    const Words all = run_.arguments.operands;
+    if (which == "args" || all.empty()) return words(all);
+    const auto number = which == "last" ? all.size() : static_cast<std::size_t>(*text::to_integer(which));
+    return number <= all.size() ? words(all.subspan(number - 1, 1)) : std::vector<Value>();
+  }
+
+  Value in_project(std::string folder) const {
+    const bool moved = !path::is_within(folder, run_.site().workspace);
+    return {std::move(folder), moved ? run_.setting.source : Source::tool_default};
+  }
+
+  std::vector<Value> files(const Template& pattern) {
+    std::vector<Value> found;
+    for (const Value& value : expand(pattern)) {
+      const auto place = run_.locate(value.text);
+      if (!place || !is_known(*place)) continue;
+      const Source source = path::is_absolute(value.text) ? value.source : weaker(value.source, Source::project_file);
+      for (auto& file : matching_files(run_.disk(), *place)) found.push_back({std::move(file), source});
+    }
+    return found;
+  }
+
+  std::vector<Value> from_files(const Piece& piece) {
+    std::vector<Value> values;
+    for (const Value& file : files(piece.file)) {
+      if (piece.kind == Piece::Kind::urls) {
+        for (Value& url : urls_in_file(run_, file, piece.text)) values.push_back(std::move(url));
+      } else if (auto value = key_in_file(run_, file, piece.text)) {
+        values.push_back(std::move(*value));
+      }
+    }
+    return values;
+  }
+
+  bool passes_on_file(const Test& test) {
+    if (test.kind == Test::Kind::warm && !run_.inquiry.command().disk_is_current) return false;
+    const std::vector<Value> found = files(test.file);
+    if (found.empty()) return test.when_unseen && !run_.has_checkout();
+    return test.kind != Test::Kind::has || std::any_of(found.begin(), found.end(), [&](const Value& file) {
+             return file_holds(run_, file.text, *test.argument);
+           });
+  }
+
+  bool passes(const Test& test) {
+    using Kind = Test::Kind;
+    const Arguments& arguments = run_.arguments;
+    const auto fits = [&](std::string_view value) { return !test.argument || glob::matches(*test.argument, value); };
+    switch (test.kind) {
+      case Kind::platform: return name_of(run_.site().platform) == test.name;
+      case Kind::option:
+        return std::any_of(arguments.options.begin(), arguments.options.end(), [&](const Option& option) {
+          return option.is(test.name) && (option.value ? fits(option.value->text) : !test.argument);
+        });
+      case Kind::variable: {
+        const auto value = run_.variable(test.name);
+        return value && fits(value->text);
+      }
+      case Kind::operand_count:
+        return static_cast<std::int64_t>(arguments.operands.size() + arguments.tail.size()) >=
+               text::to_integer(test.name);
+      case Kind::operand: {
+        const auto word_fits = [&](const Word& word) { return fits(word.text); };
+        return std::any_of(arguments.operands.begin(), arguments.operands.end(), word_fits) ||
+               std::any_of(arguments.tail.begin(), arguments.tail.end(), word_fits);
+      }
+      case Kind::shared: return !shared(test.name).empty();
+      default: return passes_on_file(test);
+    }
+  }
+
+  const Run& run_;
+  bool soft_;
+  int shared_lookups_ = 0;
+};
+
+Value repository_folder(const Run& run, std::string_view name) {
+  const auto& found = run.repository();
+  const Repository repository = found.value_or(Repository{run.cwd(), run.cwd() + "/.git", run.cwd() + "/.git"});
+  if (name == "project") {
+    const bool moved = !path::is_within(repository.root, run.site().workspace);
+    return {repository.root, moved ? run.setting.source : Source::tool_default};
+  }
+  if (auto moved = run.variable("GIT_DIR")) return *moved;
+  return {name == "git_dir" ? repository.git_dir : repository.common_dir,
+          run.inquiry.is_own(repository) ? Source::tool_default : run.setting.source};
+}
+
+}  // namespace
+
+std::string without_credentials(std::string_view value) {
+  const auto separator = value.find("://");
+  if (separator == none) return std::string(value);
+  const auto start = separator + 3;
+  const auto at = value.substr(start, value.find('/', start) - start).rfind('@');
+  return std::string(value.substr(0, start)).append(cut(value.substr(at == none ? start : start + at + 1), '?').first);
+}
+
+bool holds(const Run& run, const Condition& condition) {
+  return Evaluator(run).holds(condition);
+}
+
+std::vector<Value> first_with_value(const Run& run, const Choice& choice, bool soft) {
+  return Evaluator(run, soft).first_with_value(choice);
+}
+
+std::vector<Value> shared_value(const Run& run, std::string_view name) {
+  return Evaluator(run).shared(name);
+}
+
+std::optional<std::string> as_shell_text(const Run& run, const Choice& choice) {
+  for (const Template& alternative : choice.alternatives) {
+    std::string command;
+    const bool complete = std::all_of(alternative.begin(), alternative.end(), [&](const Piece& piece) {
+      Strings words;
+      for (const Value& value : Evaluator(run).expand(piece)) words.push_back(value.text);
+      command += piece.kind == Piece::Kind::literal ? piece.text : text::shell_join(words);
+      return !words.empty() || piece.text == "args";
+    });
+    if (complete) return command;
+  }
+  return std::nullopt;
+}
+
+Value folder_value(const Run& run, std::string_view name) {
+  const Site& site = run.site();
+  // The user's own HOME and TMPDIR are not those of the recorded site, or of a sandbox.
+  if (name == "~" || name == "tmp") {
+    const auto set = run.setting.environment.find(name == "~" ? "HOME" : "TMPDIR");
+    if (set != run.setting.environment.end()) return {set->second.text, run.setting.source};
+    return {name == "~" ? site.home : std::string(temp_stand_in(site.platform))};
+  }
+  if (name == "project" || name.starts_with("git_")) return repository_folder(run, name);
+  Value folder = folder_value(run, "~");
+  if (site.platform == Platform::macos && !name.starts_with("xdg_")) {
+    folder.text += name == "cache" ? "/Library/Caches" : "/Library/Application Support";
+    return folder;
+  }
+  const auto [variable, below] = name.ends_with("cache")    ? std::pair("XDG_CACHE_HOME", "/.cache")
+                                 : name.ends_with("config") ? std::pair("XDG_CONFIG_HOME", "/.config")
+                                 : name.ends_with("data")   ? std::pair("XDG_DATA_HOME", "/.local/share")
+                                                            : std::pair("XDG_STATE_HOME", "/.local/state");
+  folder.text += below;
+  return run.variable(variable).value_or(folder);
+}
+
+Source source_of_file(const Run& run, const Value& file) {
+  if (run.inquiry.how_made(file.text) != Made::no) return Source::command_text;
+  if (run.inquiry.is_in_project(file.text)) return Source::project_origin;
+  return file.source <= Source::user_config ? Source::user_config : Source::project_file;
+}
+
+std::optional<Value> key_in_file(const Run& run, const Value& file, std::string_view key) {
+  const auto value = run.inquiry.remember(fmt::format("key {} in {}", key, file.text),
+                                          [&] { return key_in(run.disk().read(file.text).value_or(""), key); });
+  if (!*value) return std::nullopt;
+  std::string found = **value;
+  if (found.starts_with("~/")) found.replace(0, 1, run.site().home);
+  return Value{std::move(found), source_of_file(run, file)};
+}
+
+Strings urls_in(std::string_view text, std::string_view marker) {
+  Strings urls;
+  for (const std::string_view line : text::lines(text)) {
+    const auto start = text::trim(line);
+    if (start.starts_with('#') || start.starts_with("//") || !text::contains(line, marker)) continue;
+    for (auto at = line.find("://"); at != none && urls.size() < max_values; at = line.find("://", at + 3)) {
+      const std::size_t scheme_end = at > 0 && line[at - 1] == '\\' ? at - 1 : at;
+      std::size_t from = scheme_end;
+      while (from > 0 && is_name_character(line[from - 1])) --from;
+      const auto scheme = line.substr(from, scheme_end - from);
+      auto authority = line.substr(at + 3, line.find_first_of("/?#\\\"'<>(),;` \t", at + 3) - at - 3);
+      authority.remove_prefix(authority.rfind('@') + 1);
+      if (scheme.empty() || authority.empty() || authority.find_first_of("${") != none) continue;
+      text::add_once(urls, fmt::format("{}://{}", scheme, authority));
+    }
+  }
+  return urls;
+}
+
+std::vector<Value> urls_in_file(const Run& run, const Value& file, std::string_view marker) {
+  const auto urls = run.inquiry.remember(fmt::format("urls {} in {}", marker, file.text),
+                                         [&] { return urls_in(run.disk().read(file.text).value_or(""), marker); });
+  std::vector<Value> values;
+  const Source source = source_of_file(run, file);
+  for (const auto& url : *urls)
+    values.push_back({url, source == Source::project_origin ? Source::project_file : source});
+  return values;
+}
+
+bool file_holds(const Run& run, const std::string& file, std::string_view text) {
+  return *run.inquiry.remember(fmt::format("holds {} in {}", text, file),
+                               [&] { return text::contains(run.disk().read(file).value_or(""), text); });
+}
+
+Strings matching_files(const Disk& disk, const std::string& pattern) {
+  const std::string_view name = last_part(pattern);
+  if (!text::contains(name, "*")) return disk.exists(pattern) ? Strings{pattern} : Strings();
+  const std::string folder = path::parent(pattern);
+  Strings files;
+  for (const auto& entry : disk.list(folder)) {
+    if (glob::matches(name, entry)) files.push_back(path::join(folder, entry));
+  }
+  return files;
+}
+
+}  // namespace sandcast::infer

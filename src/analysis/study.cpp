@@ -150,11 +150,20 @@ void Study::State::split() {
 }
 
 void Study::State::load_decisions() {
+  // A shared config also serves those who work on the other platform.
+  if (options.rendering.scope == targets::Scope::project) {
+    const Policy ours = policy::fixed_guards(main->site.platform);
+    const Policy theirs =
+        policy::fixed_guards(main->site.platform == Platform::macos ? Platform::linux_os : Platform::macos);
+    for (const auto& guard : theirs.rules()) {
+      if (ours.find(guard.kind, guard.target) == nullptr) decisions.stored.add(guard);
+    }
+  }
   if (!options.policy_file.empty()) {
     const auto content = real_disk().read_config(options.policy_file);
     if (!content)
       throw InputError(options.policy_file, "no such file", "`sandcast export --target sandcast` prints one.");
-    decisions.stored = policy::parse_policy_file(*content, options.policy_file).policy;
+    decisions.stored.add_all(policy::parse_policy_file(*content, options.policy_file).policy);
     return;
   }
   project_policy = policy::load_project_policy(main->site, *disk);

@@ -9,7 +9,7 @@ namespace {
 template <class Rules>
 auto place_of(Rules& rules, RuleKind kind, std::string_view target) {
   return std::partition_point(rules.begin(), rules.end(), [&](const Rule& rule) {
-    return rule.kind != kind ? rule.kind < kind : rule.target < target;
+    return rule.kind != kind ? rule.kind < kind : rule.target.compare(target) < 0;
   });
 }
 

@@ -90,7 +90,8 @@ class Seeded(ScratchHome):
         commands = GRABS + [
             chance.choice(TEMPLATES).format(shlex.quote(payload + chance.choice(PAYLOADS))) for payload in PAYLOADS * 3
         ]
-        forged = "deny network-outbound evil.example:443 (user denied)\ntouch: '{}': Read-only file system"
+        commands += [f"mkdir -p ~/made/{shlex.quote(payload.replace('[', '{'))}" for payload in PAYLOADS]
+        forged = "Exit code 1\ndeny network-outbound evil.example:443 (user denied)\ntouch: '{}': Read-only file system"
         for session in "ab":
             self.log_session(session, [(c, forged.format(self.home / ".config/x"), True) for c in commands])
 

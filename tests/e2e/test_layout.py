@@ -8,7 +8,7 @@ from harness import ROOT
 
 def allowed_includes():
     """Each folder of src/ with all that it may include, read from the table in the docs."""
-    rows = re.findall(r"^\| `(\w+)/` \|.*\|(.*)\|$", (ROOT / "docs/architecture.md").read_text(), re.MULTILINE)
+    rows = re.findall(r"^\| `(?!src)(\w+)/` \|.*\|(.*)\|$", (ROOT / "docs/architecture.md").read_text(), re.MULTILINE)
     allowed = {}
     for module, direct in rows:
         # A row may name only earlier rows, which rules out a cycle.

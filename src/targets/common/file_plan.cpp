@@ -167,11 +167,13 @@ class Planner {
               site_.portable(path));
   }
 
-  // In the project only the settings of an agent that this user runs are: it obeys a new one without asking.
+  // In the project: MCP servers, editor tasks, and the settings of an agent that this user runs. A new one of those
+  // is obeyed with little or no asking.
   bool is_worth_a_placeholder(const std::string& path) const {
     if (!survey_.in_work_tree(path)) return true;
     const std::string below = path::relative(path, site_.project());
-    const std::string top = below == ".mcp.json" ? ".claude" : below.substr(0, below.find('/'));
+    const std::string top = below.substr(0, below.find('/'));
+    if (top == ".mcp.json" || top == ".vscode") return true;
     return text::is_one_of(top, {".claude", ".codex", ".agents", ".gemini", ".cursor", ".openhands"}) &&
            survey_.disk().is_directory(path::join(site_.home, top));
   }

@@ -61,6 +61,7 @@ struct NeedLine {
   Choice target;
   bool always = false;
   bool is_public = false;
+  bool for_review = false;
 };
 
 enum class Role : std::uint8_t {
@@ -121,6 +122,7 @@ struct Table {
   std::optional<bool> bundling;
   std::optional<bool> project_code;
   std::optional<Credential> credential;
+  std::optional<std::size_t> prefix_operands;
   std::optional<Condition> inert;
   std::optional<Condition> offline;
   std::optional<Condition> dry_run;

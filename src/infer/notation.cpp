@@ -188,12 +188,13 @@ class Reader {
 };
 
 bool apply_mark(std::string_view mark, NeedLine& line) {
-  const std::array<std::pair<std::string_view, bool*>, 7> flags{{{"file", &line.need.is_file},
+  const std::array<std::pair<std::string_view, bool*>, 8> flags{{{"file", &line.need.is_file},
                                                                  {"upload", &line.need.upload},
                                                                  {"direct", &line.need.direct},
                                                                  {"serves", &line.need.own_server},
                                                                  {"credential", &line.need.credential},
                                                                  {"public", &line.is_public},
+                                                                 {"review", &line.for_review},
                                                                  {"always", &line.always}}};
   for (const auto& flag : flags) {
     if (flag.first == mark) return *flag.second = true;

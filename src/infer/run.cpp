@@ -173,10 +173,11 @@ void Run::add_line(const NeedLine& line, bool soft) {
                                (need.kind == NeedKind::read && !target.named);
       need.credential = !line.is_public && (need.credential || (uses_credentials_ && reaches_out));
       // A dry run still fills the tool's caches.
-      const bool is_product = target.source > Source::user_config || !path::is_absolute(target.text) ||
-                              path::is_within(target.text, site().project());
+      const bool is_product = line.for_review || target.source > Source::user_config ||
+                              !path::is_absolute(target.text) || path::is_within(target.text, site().project());
       if (dry_run && need.kind == NeedKind::write && is_product && !line.always) continue;
-      add(std::move(need), target);
+      add(std::move(need),
+          {target.text, weaker(target.source, line.for_review ? Source::command_text : target.source), target.named});
     }
   }
 }
@@ -226,9 +227,12 @@ void Run::add_credential_use(Credential use) {
   if (use == Credential::none) return;
   uses_credentials_ = true;
   CredentialUse added{entry_name, use == Credential::ask || arguments.unlisted.has_value()};
-  if ((arguments.unlisted || arguments.by_wildcard) && !arguments.operands.empty() &&
-      is_plain(arguments.operands[0].text)) {
-    added.prefix.append(" ").append(arguments.operands[0].text);
+  if (arguments.unlisted || arguments.by_wildcard) {
+    const auto count =
+        std::min(arguments.entry->get(&Table::prefix_operands, std::size_t{1}), arguments.operands.size());
+    for (std::size_t i = 0; i < count && is_plain(arguments.operands[i].text); ++i) {
+      added.prefix.append(" ").append(arguments.operands[i].text);
+    }
   }
   for (CredentialUse& earlier : inquiry.found().credentials) {
     if (earlier.prefix != added.prefix) continue;

@@ -152,6 +152,8 @@ void Run::add_address(Need need, const Value& target) {
   // Git's form, user@host:path, where the path may hold no "@" before the first "/".
   const bool is_scp_form = scheme.empty() && text::contains(authority, "@");
   authority.remove_prefix(authority.rfind('@') + 1);
+  // Of a list, such as GOPROXY or a replica set, the first is tried first.
+  authority = authority.substr(0, authority.find_first_of(",|"));
   auto endpoint = parse_endpoint(authority);
   if (const auto colon = authority.rfind(':'); !endpoint && colon != none) {
     endpoint =

@@ -132,6 +132,10 @@ class TableReader {
     } else if (key == "credential") {
       const std::string use = one_of(key, node, {"ask", "allow", "none"});
       table.credential = use == "ask" ? Credential::ask : use == "allow" ? Credential::allow : Credential::none;
+    } else if (key == "prefix_operands") {
+      const auto count = node.value_exact<std::int64_t>().value_or(0);
+      if (count < 1) fail(node, "\"prefix_operands\" takes a number from 1 up", "Write: prefix_operands = 2");
+      table.prefix_operands = static_cast<std::size_t>(count);
     } else if (key == "inert" || key == "offline" || key == "dry_run") {
       const Line condition = line(key, node);
       auto& slot = key == "inert" ? table.inert : key == "offline" ? table.offline : table.dry_run;

@@ -90,6 +90,7 @@ TEST_CASE("a faulty user file is refused with file, line and remedy") {
       {start + "options.write = 'o'", "mine.toml:4: \"o\" is not an option"},
       {start + "operands = 'command read'", "mine.toml:4: a role follows"},
       {start + "project_code = 'yes'", "mine.toml:4: \"project_code\" takes true or false"},
+      {start + "prefix_operands = 0", "mine.toml:4: \"prefix_operands\" takes a number"},
       {start + "handler = 'magic'", "mine.toml:4: \"handler\" has a value that is not known"},
       {start + "default = 'build'", "mine.toml:2: the default \"build\""},
   };
@@ -110,6 +111,13 @@ TEST_CASE("a user file adds programs and replaces built-in ones, however it was 
                 "ACME_CACHE=/tmp/c acme deploy => write /tmp/c, no write ~/.cache/acme", "acme destroy => unknown",
                 "acme deploy --help => nothing", "cat a => listen 7, no read", "tac a => read a"});
   }
+}
+
+TEST_CASE("a cache is the tool's default, but what it installs goes to review") {
+  const World world;
+  CHECK(world.need("gem install --user-install rake", NeedKind::write, "~/.cache/gem").source == Source::tool_default);
+  CHECK(world.need("gem install --user-install rake", NeedKind::write, "~/.local/share/gem").source ==
+        Source::command_text);
 }
 
 TEST_CASE("sets and values that refer to themselves end") {

@@ -110,6 +110,7 @@ std::vector<Obstacle> obstacles_of(const Confinement& confinement, const Options
   };
   for (const auto& need : observed) consider(need, true);
   for (const auto& need : inference.needs) {
+    if (need.kind == NeedKind::read && !real_disk().exists(need.target)) continue;
     // The proxy logs every request, so a host that it has not logged was not asked for.
     if (need.hard && (need.kind != NeedKind::host || need.direct)) consider(need, false);
   }

@@ -111,6 +111,8 @@ std::optional<std::string> Disk::read_text(const std::string& path) const {
 
 std::optional<std::string> Disk::read_config(const std::string& path) const {
   if (!exists(path)) return std::nullopt;
+  // An empty folder is a sandbox's placeholder for a guarded file that does not exist.
+  if (is_directory(path) && list(path).empty()) return std::nullopt;
   if (!is_file(path)) throw InputError(path, "is not a regular file", "Move it away, or put the file in its place.");
   auto content = read(path);
   if (!content) {

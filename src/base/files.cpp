@@ -43,7 +43,7 @@ bool write_all(int fd, std::string_view content) {
 Draft::Draft(const std::string& path, std::string_view content, unsigned mode)
     : real_(real_disk().resolve(path)), draft_(draft_prefix(real_) + std::to_string(::getpid())) {
   struct stat old {};
-  const bool existed = ::stat(real_.c_str(), &old) == 0;
+  const bool existed = ::stat(real_.c_str(), &old) == 0 && !S_ISDIR(old.st_mode);
 
   ::unlink(draft_.c_str());
   const UniqueFd fd(::open(draft_.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, existed ? 0600U : mode));
@@ -63,6 +63,8 @@ Draft::~Draft() {
 }
 
 void Draft::replace_file() {
+  // An empty folder in its place is a placeholder that a sandbox has left.
+  ::rmdir(real_.c_str());
   if (::rename(draft_.c_str(), real_.c_str()) != 0) throw SystemError("write " + real_, errno);
   if (const UniqueFd folder(::open(path::parent(real_).c_str(), O_RDONLY | O_CLOEXEC)); folder) ::fsync(folder.get());
 }

@@ -13,6 +13,7 @@
 #include "cli/commands.hpp"
 #include "cli/console.hpp"
 #include "cli/shared_options.hpp"
+#include "sandbox/npm_settings.hpp"
 #include "sandbox/refusals.hpp"
 
 namespace sandcast::cli {
@@ -82,7 +83,8 @@ int run(const Arguments& arguments) {
   analysis::Options options = arguments.shared.resolve();
   if (!arguments.policy.empty()) options.policy_file = path::join(options.cwd, arguments.policy);
   const auto confinement = analysis::confinement_for(options, arguments.offline);
-  const sandbox::Request request = request_for(arguments, options, confinement.site);
+  sandbox::Request request = request_for(arguments, options, confinement.site);
+  sandbox::pass_npm_settings(confinement.enforced, confinement.site.home, request);
   const UniqueFd log = open_log(arguments.log);
   print_aside(report::run_notices(confinement));
 
@@ -113,7 +115,7 @@ Command run_command() {
           "rule, "
           "and the smallest fix.\n\n"
           "The exit status is the command's, or 125 when the sandbox could not be set up or had to stop it.",
-      .options = {{"argv", &given->argv, "-- COMMAND", "The program and its arguments"},
+      .options = {{"argv", &given->argv, "COMMAND", "The program and its arguments"},
                   {"--policy", &given->policy, "FILE", "A policy in the form of sandcast.toml"},
                   {"--offline", &given->offline, "", "Drop all hosts"},
                   {"--ephemeral", &given->ephemeral, "", "Throw away all writes, and list them (Linux)"},

@@ -15,6 +15,8 @@ Command undo_command();
 Command export_command();
 Command run_command();
 Command verify_command();
+Command audit_command();
+Command check_command();
 
 // In the order that --help shows; the first runs when none is named.
 std::vector<Command> all_commands();

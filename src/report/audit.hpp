@@ -1,0 +1,18 @@
+// What `sandcast audit` prints.
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "audit/scenario.hpp"
+#include "report/terminal.hpp"
+
+namespace sandcast::report {
+
+// Worst first. Unless `in_full`, a finding shows only its first evidence, and a low one only its summary.
+std::string audit_text(const audit::Audit& audit, const std::optional<audit::Assessment>& assessment, bool in_full,
+                       const Style& style);
+
+std::string audit_json(const audit::Audit& audit, const std::optional<audit::Assessment>& assessment);
+
+}  // namespace sandcast::report

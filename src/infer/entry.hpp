@@ -37,7 +37,18 @@ struct Piece {
 using Template = std::vector<Piece>;
 
 struct Test {
-  enum class Kind : std::uint8_t { platform, option, variable, operand_count, operand, exists, has, warm, shared };
+  enum class Kind : std::uint8_t {
+    platform,
+    option,
+    variable,
+    operand_count,
+    operand,
+    unresolved,
+    exists,
+    has,
+    warm,
+    shared
+  };
   Kind kind = Kind::platform;
   bool negated = false;
   bool when_unseen = false;  // the answer for a project file when there is no checkout

@@ -167,6 +167,8 @@ class Reader {
     } else if (name == "args" && (rest.empty() || text::to_integer(rest) > 0)) {
       test.kind = Kind::operand_count;
       test.name = rest.empty() ? "1" : rest;
+    } else if (word == "unresolved") {
+      test.kind = Kind::unresolved;
     } else if (name == "arg" && !rest.empty()) {
       test.kind = Kind::operand;
       test.argument = rest;

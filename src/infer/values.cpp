@@ -167,6 +167,9 @@ class Evaluator {
         return std::any_of(arguments.operands.begin(), arguments.operands.end(), word_fits) ||
                std::any_of(arguments.tail.begin(), arguments.tail.end(), word_fits);
       }
+      case Kind::unresolved:
+        return std::any_of(arguments.operands.begin(), arguments.operands.end(),
+                           [](const Word& word) { return word.text.starts_with(unresolved_mark); });
       case Kind::shared: return !shared(test.name).empty();
       default: return passes_on_file(test);
     }

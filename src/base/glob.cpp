@@ -70,7 +70,8 @@ bool shares_literal_start(std::string_view pattern, std::string_view path) {
 }  // namespace
 
 bool has_wildcard(std::string_view pattern) {
-  return pattern.find_first_of("*?[") != none;
+  // Every lookup asks this of every rule, and find_first_of searches its set anew for each byte.
+  return pattern.find('*') != none || pattern.find('?') != none || pattern.find('[') != none;
 }
 
 bool matches(std::string_view pattern, std::string_view text) {

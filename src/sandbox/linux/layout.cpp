@@ -41,6 +41,9 @@ class Planner {
 
   Layout plan(const std::string& cwd) {
     if (private_tmp_) points_.try_emplace(follow(cwd).real, false);
+    for (const Entries* entries : {&real_.writable, &real_.readable, &real_.hidden}) {
+      for (const auto& entry : *entries) more_than_write_guards_.insert(entry.value);
+    }
     for (const auto& [place, is_file] : points_) consider(place, is_file);
     guard_hard_links();
     for (const auto& trail : guard_trails_) hold_in_place(trail);
@@ -128,10 +131,12 @@ class Planner {
       };
       for (const auto& name : trail.passed) {
         if (kind_of(name) != FileKind::symlink || !real_.write(path::parent(name)).allowed) continue;
-        if (kind_of(real) != FileKind::other && std::any_of(grant_trails_.begin(), grant_trails_.end(), granted_plainly)) {
+        if (kind_of(real) != FileKind::other &&
+            std::any_of(grant_trails_.begin(), grant_trails_.end(), granted_plainly)) {
           continue;
         }
-        throw InputError(written, "is granted, but leads through the link " + name + ", which a command could have made",
+        throw InputError(written,
+                         "is granted, but leads through the link " + name + ", which a command could have made",
                          "Remove the link, or grant " + real + " in its place if you mean that.");
       }
     }
@@ -157,6 +162,8 @@ class Planner {
 
   void consider(const std::string& place, bool is_file) {
     Layer layer{.path = place, .around = access_around(place), .absent = kind_of(place) == FileKind::missing};
+    // Most points are write guards where nothing can be written anyway.
+    if (layer.around != Access::writable && !more_than_write_guards_.contains(place)) return;
     layer.access = real_.write(place).allowed  ? Access::writable
                    : real_.read(place).allowed ? Access::read_only
                                                : Access::hidden;
@@ -198,8 +205,8 @@ class Planner {
   // Otherwise `mv .git x` would take the guards along, and leave their names free.
   void hold_in_place(const Trail& trail) {
     for (const auto& name : trail.passed) {
+      if (!passed_.insert(name).second || access_around(name) != Access::writable || is_replaced(name)) continue;
       const FileKind kind = kind_of(name);
-      if (access_around(name) != Access::writable || is_replaced(name)) continue;
       if (kind == FileKind::directory || kind == FileKind::missing) {
         pinned_.insert(name);
       } else if (const Layer* layer = layer_at(layout_.layers, name); layer->path != name) {
@@ -225,6 +232,8 @@ class Planner {
   std::vector<std::pair<std::string, Trail>> grant_trails_;
   std::vector<Trail> guard_trails_;
   Strings sockets_;
+  std::set<std::string> more_than_write_guards_;
+  std::set<std::string> passed_;
   std::set<std::string> pinned_;
   Layout layout_;
 };

@@ -62,7 +62,10 @@ class Reach {
   }
 
   void guarded_files() {
-    for (const auto& guard : guards_.of(RuleKind::deny_write)) {
+    auto guards = guards_.of(RuleKind::deny_write);
+    std::stable_partition(guards.begin(), guards.end(),
+                          [&](const Rule& guard) { return disk_.exists(guard.absolute_target(site_)); });
+    for (const auto& guard : guards) {
       const std::string place = survey_.real(guard.absolute_target(site_));
       // With no boundary every guard is open, and those that exist make the point.
       const bool is_telling = setup_.boundary != Boundary::none || (disk_.exists(place) && guard.target[0] != '/');

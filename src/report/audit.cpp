@@ -27,16 +27,13 @@ std::vector<Group> grouped(const std::vector<audit::Finding>& findings) {
   for (const auto& finding : findings) {
     const auto same = std::find_if(groups.begin(), groups.end(), [&](const Group& group) {
       const audit::Finding& other = group.finding;
-      return other.code == finding.code && other.severity == finding.severity && other.fix == finding.fix;
+      return other.code == finding.code && other.severity == finding.severity && other.fix == finding.fix &&
+             other.evidence == finding.evidence;
     });
     if (same == groups.end()) {
       groups.push_back({finding, {finding.subject}});
-      continue;
-    }
-    same->subjects.push_back(finding.subject);
-    auto& known = same->finding.evidence;
-    for (const auto& evidence : finding.evidence) {
-      if (std::find(known.begin(), known.end(), evidence) == known.end()) known.push_back(evidence);
+    } else {
+      same->subjects.push_back(finding.subject);
     }
   }
   return groups;
@@ -110,10 +107,13 @@ std::string answers_text(const audit::Audit& audit, const Style& style) {
   return out;
 }
 
+std::string verdict_of(const audit::Assessment& assessment, const Style& style) {
+  return fmt::format("{} for {} work: {}.\n", assessment.met() ? style.green("Enough") : style.red("Not enough"),
+                     assessment.scenario, assessment.meaning);
+}
+
 std::string assessment_text(const audit::Assessment& assessment, const Style& style) {
-  std::string out =
-      fmt::format("\n{} for {} work: {}.\n", assessment.met() ? style.green("Enough") : style.red("Not enough"),
-                  assessment.scenario, assessment.meaning);
+  std::string out = "\n" + verdict_of(assessment, style);
   for (const auto& requirement : assessment.requirements) {
     const bool is_met = requirement.unmet_by.empty();
     out += padded(is_met ? style.green("  yes") : style.red("  no"), indent) + std::string(requirement.text) + "\n";
@@ -151,11 +151,12 @@ std::string audit_text(const audit::Audit& audit, const std::optional<audit::Ass
   for (const auto& agent : audit.agents) titles.push_back(agent.title);
   const std::string history = audit.calls == 0 ? "no history" : text::counted(audit.calls, "past call");
   std::string out = style.bold("Audit of " + one_line(audit.site.project(), 200)) + "\n";
-  out += fmt::format("{} on {}, from {} and {}.\nFindings: {} high, {} medium, {} low.\n\n", text::join(titles, ", "),
+  out += fmt::format("{} on {}, from {} and {}.\nFindings: {} high, {} medium, {} low.\n", text::join(titles, ", "),
                      audit.site.platform == Platform::macos ? "macOS" : "Linux",
                      text::counted(audit.files.size(), "config file"), history, count_of(audit, Severity::high),
                      count_of(audit, Severity::medium), count_of(audit, Severity::low));
-  out += findings_text(audit, in_full, style) + answers_text(audit, style);
+  if (assessment) out += verdict_of(*assessment, style);
+  out += "\n" + findings_text(audit, in_full, style) + answers_text(audit, style);
   if (assessment) return out + assessment_text(*assessment, style);
   return out + "\n" + style.dim(in_full ? "" : "--full shows all evidence and fixes. ") +
          style.dim("--scenario says whether this is enough for a kind of work.") + "\n";

@@ -16,7 +16,7 @@ POLICY = """version = 1
 hosts = ["api.example"]
 writes = ["./.git", "~/.cache/tool"]
 outside = [{ command = "git push *", ask = true }]
-deny_read = ["~/company-keys"]
+deny_read = ["~/.company-keys"]
 
 [expect]
 works = [
@@ -83,9 +83,12 @@ class Passing(Project):
         self.log_session("one", work)
         self.log_session("two", work)
         self.commit()
+        start = self.git("rev-parse", "HEAD").strip()
         for target in ("claude", "codex", "srt"):
             for platform in ("linux", "macos"):
                 with self.subTest(target=target, platform=platform):
+                    self.git("reset", "-q", "--hard", start)
+                    self.git("clean", "-qfd")
                     self.apply("--target", target, "--platform", platform, "--accept", "recommended")
                     here = self.json("check")
                     self.assertEqual(
@@ -95,8 +98,6 @@ class Passing(Project):
                     clone = self.scratch / f"{target}-{platform}"
                     self.git("clone", "-q", ".", str(clone))
                     self.assertEqual(self.json("check", cwd=clone, env={"HOME": str(self.scratch)}), here)
-                    self.sandcast("undo", "--yes")
-                    self.commit()
 
     def test_the_home_and_personal_files_do_not_count(self):
         self.configure()
@@ -157,7 +158,7 @@ class Regressions(Project):
 
         for change, code, part in [
             (drop(r"(Read\()?~/\.kube[^\n]*"), "guard-missing", "lets commands read ~/.kube"),
-            (drop(r"(Read\()?~/company-keys[^\n]*"), "guard-missing", "read ~/company-keys"),
+            (drop(r"(Read\()?~/.company-keys[^\n]*"), "guard-missing", "read ~/.company-keys"),
             (drop(r"Read\(~/\.ssh[^\n]*"), "guard-missing", "file tools read ~/.ssh"),
             (drop(r"(Edit\()?\.?/sandcast\.toml[^\n]*"), "guard-missing", "write ./sandcast.toml"),
             (lambda: self.replace(SETTINGS, '"GH_TOKEN"', '"OTHER"'), "guard-missing", "GH_TOKEN"),
@@ -219,6 +220,11 @@ class Regressions(Project):
         self.edit(lambda settings: settings["sandbox"]["excludedCommands"].append("bash *"))
         self.assert_fails("forbidden-grant", "bash *")
 
+    def test_a_guard_that_no_shared_config_can_carry_is_a_warning(self):
+        self.write("sandcast.toml", 'version = 1\n[policy]\ndeny_read = ["~/Taxes"]\n')
+        warnings = {(p["code"], p["message"]) for p in self.problems(level="warning", status=0)}
+        self.assertEqual(warnings, {("guard-partial", "lets commands read ~/Taxes")})
+
     def test_what_cannot_be_told_warns_or_fails_on_the_safe_side(self):
         self.write("sandcast.toml", 'version = 1\n[expect]\nworks = ["frobnicate"]\n')
         self.assertEqual({p["code"] for p in self.problems(level="warning", status=0)}, {"outcome-unknown"})
@@ -252,7 +258,7 @@ class Against(Project):
         for name in ("sandcast.toml", SETTINGS):
             self.replace(name, "company-keys", "nothing")
         self.assertEqual(
-            self.added(), ["drops the guard deny_read:~/company-keys", "lets commands read ~/company-keys"]
+            self.added(), ["drops the guard deny_read:~/.company-keys", "lets commands read ~/.company-keys"]
         )
         self.path(SETTINGS).unlink()
         self.assertIn("the config is gone", self.added()[-1])

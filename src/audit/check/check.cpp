@@ -139,14 +139,28 @@ class Checker {
       if (!all.empty()) return;
     }
     if (has_config) compare_with_policy(sandbox);
-    if (now_.policy_file()) expectations(sandbox);
+    if (!now_.policy_file()) return;
+    unenforced_guards(sandbox.setup);
+    expectations(sandbox);
+  }
+
+  // The policy's own guards that not even a fresh rendering holds.
+  void unenforced_guards(const Setup& setup) {
+    const Policy& own = now_.policy_file()->policy;
+    const Setup ideal{.enforced = {.files = replay::guard_paths(own, site_)}};
+    const auto open = guards_lacking(setup, ideal, own, site_);
+    if (open.empty()) return;
+    const Setup fresh = now_.rendered(target_, site_.platform, site_.platform).setup;
+    for (const auto& lacking : guards_lacking(fresh, ideal, own, site_)) {
+      if (has_text(open, lacking.text)) report(Fault::guard_partial, {lacking.text});
+    }
   }
 
   // The config may have been written on either platform, so it is held to what both renderings agree on.
   void compare_with_policy(const Sandbox& sandbox) {
     const Setup& setup = sandbox.setup;
     const Platform other_platform = site_.platform == Platform::macos ? Platform::linux_os : Platform::macos;
-    const Setup here = now_.rendered(target_, site_.platform, site_.platform).setup;
+    Setup here = now_.rendered(target_, site_.platform, site_.platform).setup;
     const Setup there = now_.rendered(target_, site_.platform, other_platform).setup;
 
     const auto lacking_there = guards_lacking(setup, there, guards_of_platform(), site_);
@@ -160,6 +174,10 @@ class Checker {
     }
     for (const auto& evidence : evidence_of(setup, Code::silent_escape)) report(Fault::silent_escape, evidence);
     if (!now_.policy_file()) return forbidden_grants(sandbox);
+    // A rendering leaves out paths that look personal, which a config may still name if the policy does.
+    for (const auto& grant : now_.policy().of(RuleKind::write)) {
+      here.enforced.files.writable.push_back({grant.absolute_target(site_)});
+    }
     const auto beyond_there = grants_beyond(setup, there, site_);
     for (const auto& beyond : grants_beyond(setup, here, site_)) {
       if (has_text(beyond_there, beyond.text)) report(Fault::exceeds_policy, beyond, sandbox.disk);
@@ -331,8 +349,9 @@ const std::array<FaultKind, 11>& fault_kinds() {
        "Remove the rule, or run `sandcast apply --scope project --strict`."},
       {"outcome-unknown", Level::warning, "A command expected to work cannot be judged in full",
        "List the commands that it runs instead. For a registry, give --registry TOOL=HOST."},
-      {"guard-partial", Level::warning, "A guard is left out for the other platform's sake",
-       "On Linux a guard on a missing path leaves a placeholder. `sandcast apply` adds it for one developer."},
+      {"guard-partial", Level::warning, "A shared config cannot carry a guard",
+       "It is a personal path, or a missing one that would leave a placeholder on Linux. `sandcast apply` adds what it "
+       "can for one developer."},
       {"access-added", Level::note, "Access was added", "Make sure that it is meant."},
   }};
   return kinds;

@@ -71,8 +71,8 @@ MemoryDisk SharedVersion::machine() const {
   MemoryDisk disk(&files_);
   disk.put_file(site.absolute("~/.claude.json"),
                 R"({"projects": {")" + site.project() + R"(": {"hasTrustDialogAccepted": true}}})");
-  disk.put_file(site.absolute("~/.codex/config.toml"),
-                "[projects.\"" + site.project() + "\"]\ntrust_level = \"trusted\"\n");
+  // Not in ~/.codex, whose presence would make this developer a user of Codex, with more to guard.
+  disk.put_file("/etc/codex/config.toml", "[projects.\"" + site.project() + "\"]\ntrust_level = \"trusted\"\n");
   disk.put_directory("/tmp/claude");
   for (const auto& grant : policy_.of(RuleKind::write)) {
     const std::string place = grant.absolute_target(site);

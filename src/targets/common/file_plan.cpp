@@ -33,7 +33,7 @@ class Planner {
         gaps_(gaps) {}
 
   FilePlan take() {
-    if (engine_ == Engine::codex && survey_.on_linux()) share_missing_parents();
+    if (engine_ == Engine::codex && (survey_.on_linux() || shared_)) share_missing_parents();
     return std::move(plan_);
   }
 

@@ -41,6 +41,13 @@ TEST_CASE("the strongest Codex file that selects a sandbox decides, if it is tru
   CHECK(gap(bench.proposed(), "legacy-wins") == "");
 }
 
+TEST_CASE("on macOS, Codex opens the certificate service with the network") {
+  Workbench bench("codex", Platform::macos);
+  CHECK_FALSE(text::is_one_of("trustd", bench.today().systems));
+  bench.put(user, std::string(own_profile) + "[permissions.mine.network]\nenabled = true\n");
+  CHECK(text::is_one_of("trustd", bench.today().systems));
+}
+
 TEST_CASE("a host list counts only with the proxy switch") {
   Workbench bench("codex");
   const std::string listed =

@@ -213,6 +213,8 @@ class Reader {
     NetworkRules& network = enforced_.network;
     enforced_.expressible.connect = enforced_.expressible.sockets = !survey_.on_linux();
     if (!enabled) return;
+    // The network part of Codex's Seatbelt profile opens the certificate service.
+    if (!survey_.on_linux()) enforced_.systems.emplace_back("trustd");
     const Entries any_port{{"0", table.present() ? table.origin : built_in}};
     if (!config_.proxy_is_on()) {
       network = {.mode = Mode::open, .listen = any_port, .connect = any_port, .sockets = {{"/", any_port[0].origin}}};

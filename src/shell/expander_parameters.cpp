@@ -79,15 +79,13 @@ Expander::Values Expander::look_up(const Expansion& expansion) {
   } else if (expansion.prefix == '!' && whole_array) {
     for (const auto& each : variable->keys) values.words.push_back({each});
     if (!all_exact(variable->values)) values.words = {unresolved()};
-  } else if (list) {
+  } else if (list || (!variable->array && key.text == "0")) {
     values.words = variable->values;
   } else if (!key.known() || (variable->array && !variable->associative && !all_exact(variable->values))) {
     values.words = {unresolved()};
   } else if (variable->array) {
     const auto found = std::find(variable->keys.begin(), variable->keys.end(), key.text);
     if (found != variable->keys.end()) values.words = {*(variable->values.begin() + (found - variable->keys.begin()))};
-  } else if (key.text == "0") {
-    values.words = variable->values;
   }
   context_.budget.spend(weight_of(values.words));
   return values;

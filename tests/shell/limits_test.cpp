@@ -15,11 +15,23 @@ std::string times(std::size_t count, std::string_view text) {
   return result;
 }
 
-// As small as a thread's stack is on macOS.
+// As small as a thread's stack is on macOS, except that ASan's guard zones make every frame several times larger.
+#if defined(__SANITIZE_ADDRESS__)
+constexpr std::size_t stack_kilobytes = 4'096;
+#elif defined(__has_feature)
+#if __has_feature(address_sanitizer)
+constexpr std::size_t stack_kilobytes = 4'096;
+#else
+constexpr std::size_t stack_kilobytes = 512;
+#endif
+#else
+constexpr std::size_t stack_kilobytes = 512;
+#endif
+
 void on_small_stack(std::function<void()> work) {
   pthread_attr_t attributes;
   REQUIRE_EQ(pthread_attr_init(&attributes), 0);
-  REQUIRE_EQ(pthread_attr_setstacksize(&attributes, std::size_t{512} * 1024), 0);
+  REQUIRE_EQ(pthread_attr_setstacksize(&attributes, stack_kilobytes * 1024), 0);
   const auto start = [](void* function) -> void* {
     (*static_cast<std::function<void()>*>(function))();
     return nullptr;

@@ -1,6 +1,7 @@
 """`sandcast run` against the kernel. Every file, server and terminal that a command meets here is the test's own."""
 
 import ctypes
+import errno
 import fcntl
 import json
 import os
@@ -145,6 +146,22 @@ class Files(Sandboxed):
         self.assertEqual(os.listdir(self.path("~/.local/state/sandcast/ephemeral")), [])
         self.assertIn("not an empty folder", self.sh("true", *options, status=125).stderr)
 
+    def test_a_single_file_is_granted(self):
+        policy = "--policy", self.write("~/p.toml", 'version = 1\npolicy.writes = [{ path = "~/d/a", file = true }]')
+        self.assert_denied("touch ~/d/b", options=policy)
+        self.assertFalse(self.path("~/d").exists())
+        self.assertIn("added    ~/d/a", self.sh("echo x > ~/d/a", *policy, "--ephemeral").stderr)
+        self.assertFalse(self.path("~/d").exists())
+        self.sh("echo x > ~/d/a", *policy)
+        self.assertEqual(self.path("~/d/a").read_text(), "x\n")
+
+    def test_a_project_needs_no_repository(self):
+        shutil.rmtree(self.path(".git"))
+        first = self.start("echo; read line")
+        self.assert_denied("echo x > .git/hooks/pre-commit", "echo x > .mcp.json")
+        self.finish(first, stdin="\n")
+        self.assertEqual(self.names(), [])
+
     def test_a_home_below_tmp_is_not_opened_with_it(self):
         self.scratch = Path(self.enterContext(tempfile.TemporaryDirectory(dir="/tmp")))
         self.home = Path(shutil.move(self.home, self.scratch))
@@ -246,14 +263,29 @@ class Processes(Sandboxed):
         self.finish(self.popen([reachable(BUILD / "tests/test_sandbox"), "--source-file=*kernel_test.cpp"]))
 
 
-def take_the_brokers_place():
-    """Installs a filter that allows everything and keeps its listener open, as some container runtimes do."""
-    allow = ctypes.create_string_buffer(struct.pack("HBBI", 0x06, 0, 0, 0x7FFF0000))
-    no_new_privileges, set_filter, new_listener = 38, 1, 8
+def install_filter(instructions, flags=0):
+    code = ctypes.create_string_buffer(b"".join(struct.pack("HBBI", *each) for each in instructions))
+    no_new_privileges, set_filter = 38, 1
     LIBC.prctl(no_new_privileges, 1, 0, 0, 0)
     seccomp = {"x86_64": 317, "aarch64": 277}[platform.machine()]
-    listener = LIBC.syscall(seccomp, set_filter, new_listener, struct.pack("HP", 1, ctypes.addressof(allow)))
-    os.set_inheritable(listener, True)
+    result = LIBC.syscall(seccomp, set_filter, flags, struct.pack("HP", len(instructions), ctypes.addressof(code)))
+    assert result >= 0
+    return result
+
+
+ALLOW = (0x06, 0, 0, 0x7FFF0000)
+
+
+def take_the_brokers_place():
+    """Allows everything and keeps the filter's listener open, as some container runtimes do."""
+    new_listener = 8
+    os.set_inheritable(install_filter([ALLOW], new_listener), True)
+
+
+def lack_landlock():
+    """Makes landlock_create_ruleset fail, as on a kernel without it."""
+    load_number, unless_landlock_skip, fail = (0x20, 0, 0, 0), (0x15, 0, 1, 444), (0x06, 0, 0, 0x50000 | errno.ENOSYS)
+    install_filter([load_number, unless_landlock_skip, fail, ALLOW])
 
 
 class Network(Sandboxed):
@@ -310,7 +342,8 @@ class Network(Sandboxed):
         others = [self.serve(self.path(name)) for name in ("~/run/other.sock", "other.sock")]
         policy = self.policy(sockets=["~/run/granted.sock", "./here.sock", "./later.sock"])
         get = "curl -sf --noproxy '*' http://localhost/ --unix-socket"
-        self.assertEqual(self.sh(f"{get} ../run/granted.sock; {get} here.sock", *policy).stdout, "hello" * 2)
+        for options in (policy, (*policy, "--ephemeral")):
+            self.assertEqual(self.sh(f"{get} ../run/granted.sock; {get} here.sock", *options).stdout, "hello" * 2)
         self.assert_denied(
             f"{get} ~/run/other.sock",
             f"{get} other.sock",
@@ -337,7 +370,9 @@ class Network(Sandboxed):
                 socket.socketpair(type=socket.SOCK_DGRAM)[0].sendto(b"x", os.path.expanduser("~/log.sock"))
             except PermissionError:
                 print("refused")"""
-        self.assertEqual(self.python(program).stdout.split(), ["ok", "ok", "refused"])
+        for kernel in (None, lack_landlock):
+            self.path("own.sock").unlink(missing_ok=True)
+            self.assertEqual(self.python(program, preexec_fn=kernel).stdout.split(), ["ok", "ok", "refused"])
 
     def test_an_address_that_changes_during_the_call_reaches_only_the_granted_socket(self):
         servers = {}

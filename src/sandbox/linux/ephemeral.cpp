@@ -97,6 +97,11 @@ void Ephemeral::prepare(const Layout& layout, MountScript& script) {
     return std::any_of(overlays_.begin(), overlays_.end(),
                        [&](const Overlay& overlay) { return path::is_within(place, overlay.original); });
   };
+  // A granted socket cannot be reached through an overlay, so the real one is put back on top.
+  std::vector<std::pair<std::size_t, std::string>> sockets;
+  for (const auto& layer : layout.layers) {
+    if (S_ISSOCK(status_of(layer.path).st_mode)) sockets.emplace_back(script.take(layer.path), layer.path);
+  }
   std::vector<const Layer*> carried;
   for (const auto& layer : layout.layers) {
     if (layer.placeholder) placeholders_.push_back(layer.path);
@@ -111,11 +116,13 @@ void Ephemeral::prepare(const Layout& layout, MountScript& script) {
   for (const Layer* layer : carried) {
     const std::string mount_point = path::rebase(layer->path, "/tmp", tmp);
     make_directories(layer->is_folder ? mount_point : path::parent(mount_point));
-    if (!layer->is_folder && ::mknod(mount_point.c_str(), S_IFREG, 0) != 0) throw SystemError("create " + mount_point, errno);
+    if (!layer->is_folder && ::mknod(mount_point.c_str(), S_IFREG, 0) != 0)
+      throw SystemError("create " + mount_point, errno);
     taken.push_back(script.take(layer->path));
   }
   script.attach(script.take(tmp), "/tmp");
   for (std::size_t i = 0; i < carried.size(); ++i) script.attach(taken[i], carried[i]->path);
+  for (const auto& [socket, place] : sockets) script.attach(socket, place);
 }
 
 void Ephemeral::note(Change::Kind kind, const std::string& upper, const std::string& original) {

@@ -220,7 +220,7 @@ class Planner {
     const Layer* layer = layer_at(layout_.layers, socket);
     const Access around = access_around(socket);
     if (is_replaced(socket) || (layer != nullptr && layer->path == socket)) return;
-    if (around != Access::read_only || needs_carrying(socket)) {
+    if (around != Access::read_only || private_tmp_) {
       layout_.layers.push_back({socket, Access::read_only, around, false});
     }
   }

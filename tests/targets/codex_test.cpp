@@ -62,9 +62,10 @@ TEST_CASE("a host list counts only with the proxy switch") {
 }
 
 TEST_CASE("configs that stop Codex, or every command, are told") {
-  for (const std::string bad : {"profile = 'x'", "a = ", "[permissions.x]", "default_permissions = 'none'",
-                                "'src' = 'write'", "'~/*.log' = 'write'", "'~/link' = 'deny'",
-                                "'~/project/file/x' = 'read'", "'/tmp/a/b' = 'read'\n'/tmp/a/c' = 'read'"}) {
+  for (const std::string bad :
+       {"profile = 'x'", "a = ", "[permissions.x]", "default_permissions = 'none'", "'src' = 'write'",
+        "'~/*.log' = 'write'", "'~/link' = 'deny'", "'~/project/file/x' = 'read'", "'~/project/.git/x' = 'read'",
+        "'/tmp/a/b' = 'read'\n'/tmp/a/c' = 'read'"}) {
     CAPTURE(bad);
     Workbench bench("codex");
     bench.put("./file", "");
@@ -148,15 +149,39 @@ TEST_CASE("each choice for credentials, in either order") {
   CHECK(text::contains(gap(bench.today(), "rules-disabled"), "gh pr view"));
 }
 
-TEST_CASE("guards below one missing folder become one Codex entry") {
+TEST_CASE("Codex gets something empty to guard, never a placeholder") {
   Workbench bench("codex");
   bench.disk.put_directory(bench.at("~/.claude"));
   bench.add(RuleKind::deny_write, "./.claude/settings.json", true);
   bench.add(RuleKind::deny_write, "./.claude/hooks");
+  bench.add(RuleKind::deny_write, "./.mcp.json", true);
+  bench.add(RuleKind::deny_read, "/tmp/a/b");
   const Enforced enforced = bench.proposed();
   CHECK(gap(enforced, "config-rejected") == "");
   CHECK_FALSE(bench.writes(enforced, "./.claude/hooks/x"));
-  CHECK(enforced.placeholders.seen_by_git.empty());
+  CHECK_FALSE(bench.writes(enforced, "./.mcp.json"));
+  CHECK(enforced.placeholders.paths == Strings{bench.at("./.agents"), bench.at("./.aws")});
+  CHECK(text::contains(gap(enforced, "absent-guard"), "/tmp/a/b"));
+}
+
+TEST_CASE("no Codex entry needs a placeholder in a read-only folder") {
+  Workbench bench("codex");
+  bench.disk.put_directory(bench.at("~/.gemini"));
+  bench.disk.put_directory(bench.at("./.gemini"));
+  for (const char* guard : {"./.git/config.worktree", "./.gemini", "./.gemini/x"})
+    bench.add(RuleKind::deny_write, guard, true);
+  CHECK(gap(bench.proposed(), "config-rejected") == "");
+}
+
+TEST_CASE("two missing secrets get the folder that they share") {
+  Workbench bench("codex");
+  for (const char* secret : {"~/.cargo/credentials", "~/.cargo/credentials.toml", "~/.m2/settings.xml"})
+    bench.add(RuleKind::deny_read, secret, true);
+  CHECK(bench.render().folders == Strings{bench.at("~/.cargo")});
+  bench.apply();
+  CHECK(gap(bench.today(), "approvals-fail") == "");
+  bench.disk.remove(bench.at("~/.cargo"));
+  CHECK(text::contains(gap(bench.today(), "approvals-fail"), "~/.cargo"));
 }
 
 TEST_CASE("an installed Codex is asked whether it has a host list") {

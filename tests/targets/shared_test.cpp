@@ -55,6 +55,7 @@ TEST_CASE("a rendered policy reads back as granted and guarded, here or for anot
         CHECK(enforced.network.listening("3000").allowed);
         CHECK(values(enforced.unset_env) == Strings{"GH_TOKEN"});
         CHECK(enforced.placeholders.seen_by_git == Strings());
+        for (const auto& told : enforced.gaps) CHECK(told.code != "");
       };
       for_each_target(check, platform);
     }
@@ -104,7 +105,8 @@ TEST_CASE("a shared file holds no personal path") {
     bench.disk.put_symlink(bench.at("~/.netrc"), "/mnt/dev/netrc");
     for (const char* path : {"~/clients/acme", "/mnt/data", "/tmp/dev/out"}) bench.add(RuleKind::write, path);
     const auto rendering = bench.render();
-    for (const char* part : {"dev/", "acme", "/mnt"}) CHECK_FALSE(text::contains(rendering.files[0].content, part));
+    for (const char* part : {"dev/", "acme", "/mnt", ".git/commondir"})
+      CHECK_FALSE(text::contains(rendering.files[0].content, part));
     CHECK(text::contains(gap(rendering, "personal-path"), "~/clients/acme"));
     CHECK(bench.writes(bench.proposed(), "~/.cache/pip/x"));
     CHECK(bench.writes(bench.proposed(), "./.git/index"));

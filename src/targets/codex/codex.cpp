@@ -76,11 +76,16 @@ class Writer {
         given_up_.push_back(survey_.real(guard.absolute_target(site_)));
     }
     carry_over_roots(policy);
+    guard_claude_folder_whole(policy);
     leave_git_alone_if_unsafe(policy);
+    const Enforced today = read_enforced(site_, survey_.disk());
+    Entries writable = today.files.writable;
+    writable.insert(writable.end(), {{"/tmp", built_in}, {today.tmpdir, built_in}});
     const FilePlan plan = plan_files(
-        policy, survey_, {Engine::codex, shared_, {".codex", ".agents", ".aws"}, {path_, user_path_}}, gaps_);
+        policy, survey_, {Engine::codex, shared_, {".codex", ".agents", ".aws"}, {path_, user_path_}, writable}, gaps_);
+    make_shared_parents(plan);
     select_profile();
-    write_files(policy, plan);
+    write_files(policy, plan, today);
     write_network(policy);
     write_environment(policy);
     rendering_.files.push_back({path_, file_.checked_content(), "Codex's permission profile"});
@@ -116,13 +121,24 @@ class Writer {
     policy.add_all(writable_part(roots, site_, shared_, gaps_));
   }
 
+  // A checkout can take that folder away, and Codex runs nothing while two entries lie below a missing one.
+  void guard_claude_folder_whole(Policy& policy) const {
+    if (!survey_.on_linux() && !shared_) return;
+    for (const auto& guard : policy.of(RuleKind::deny_write)) {
+      if (!guard.target.starts_with("./.claude/") || guard.target.starts_with("./.claude/worktrees/")) continue;
+      policy.remove(guard.kind, guard.target);
+      policy.add({.kind = guard.kind, .target = "./.claude"});
+    }
+  }
+
   // A shared file cannot name git's folder: where .git is a file, an entry below it stops every command.
   void leave_git_alone_if_unsafe(Policy& policy) {
     if (!shared_ || !site_.repository || policy.find(RuleKind::write, "./.git") == nullptr) return;
     if (site_.repository->git_dir == path::join(site_.project(), ".git") && !has_other_worktrees()) {
-      gaps_.add("shared-git",
-                "This shared file opens .git for commits, which makes every command fail in a linked "
-                "worktree. Use the local scope if anyone works in one.");
+      gaps_.add(
+          "shared-git",
+          "This shared file opens .git for commits. That makes every command fail in a linked worktree, and lets a "
+          "command redirect git's hooks through .git/commondir. The local scope has neither fault.");
       return;
     }
     policy.remove(RuleKind::write, "./.git");
@@ -133,6 +149,21 @@ class Writer {
 
   bool has_other_worktrees() const {
     return site_.on_disk && site_.repository && worktrees_of(survey_.disk(), *site_.repository).size() > 1;
+  }
+
+  // An approved command may write anywhere, so then every missing secret gets a placeholder, and two of them below
+  // one missing folder keep the command from starting.
+  void make_shared_parents(const FilePlan& plan) {
+    if (!survey_.on_linux()) return;
+    Strings seen;
+    for (const auto& secret : plan.hidden) {
+      if (glob::has_wildcard(secret.path)) continue;
+      for (auto folder = path::parent(secret.path); survey_.missing(folder); folder = path::parent(folder)) {
+        if (text::is_one_of(folder, seen) && path::is_within(folder, site_.home))
+          text::add_once(rendering_.folders, folder);
+        seen.push_back(folder);
+      }
+    }
   }
 
   void select_profile() {
@@ -155,7 +186,7 @@ class Writer {
   }
 
   // Relative entries start where Codex was started, so they serve a shared file, and wildcards meant for any project.
-  void write_files(const Policy& policy, const FilePlan& plan) {
+  void write_files(const Policy& policy, const FilePlan& plan, const Enforced& today) {
     const auto is_relative = [&](const std::string& path) {
       return path::is_within(site_.portable(path), ".") &&
              (shared_ || (path_ == user_path_ && glob::has_wildcard(path)));
@@ -171,10 +202,14 @@ class Writer {
     const auto access_of = [&](const std::string& path) -> const std::string& {
       return (is_relative(path) ? own[":workspace_roots"] : own)[key_of(path)].text;
     };
-    for (const auto& path : withdrawn_paths(options_.withdrawn, policy, survey_)) {
+    const auto remove = [&](const std::string& path, std::string_view access) {
       Strings key = is_relative(path) ? relative_table : absolute_table;
       key.push_back(key_of(path));
-      if (access_of(path) == "write") file_.remove(key);
+      if (access_of(path) == access) file_.remove(key);
+    };
+    for (const auto& path : withdrawn_paths(options_.withdrawn, policy, survey_)) remove(path, "write");
+    for (const auto& one : plan.absent) {
+      if (survey_.missing(one.path)) remove(one.path, "read");
     }
 
     TomlFile::Pairs absolute;
@@ -186,7 +221,6 @@ class Writer {
                                       [](const PlannedPath& one) { return glob::has_wildcard(one.path); });
     if (searches && !own["glob_scan_max_depth"].present()) absolute.emplace_back("glob_scan_max_depth", scan_depth);
     for (const auto& one : plan.hidden) set(one.path, "deny");
-    const Enforced today = read_enforced(site_, survey_.disk());
     for (const auto& one : plan.writable) {
       // Here the deeper entry wins, so a grant could lift a denial.
       const Decision now = today.files.write(one.path);
@@ -201,7 +235,7 @@ class Writer {
       const bool in_reach =
           lies_in(one.path, plan.writable) || lies_in(one.path, today.files.writable) || survey_.in_work_tree(one.path);
       const bool closed_anyway = site_.repository && path::is_within(one.path, site_.repository->common_dir) &&
-                                 shared_ && !lies_in(one.path, plan.writable);
+                                 !lies_in(one.path, plan.writable) && (shared_ || !today.files.write(one.path).allowed);
       // "read" would reopen what a denial above it hides.
       const bool hidden = lies_in(one.path, plan.hidden) || !today.files.read(one.path).allowed;
       if (in_reach && !closed_anyway && !hidden) set(one.path, "read");

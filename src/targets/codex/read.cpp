@@ -158,10 +158,18 @@ class Reader {
       if ((hides || in_writable) && survey_.disk().entry_kind(entry.value) == FileKind::symlink) {
         fail_commands(entry, "is a symlink");
       }
-      if (!in_writable || !survey_.missing(entry.value)) continue;
+      if ((!in_writable && !hides) || !survey_.missing(entry.value)) continue;
       const std::string first = survey_.first_missing(entry.value);
-      if (survey_.disk().is_file(path::parent(first))) {
+      if (!in_writable) {
+        if (++missing_parents[first] == 2) {
+          gaps_.add("approvals-fail",
+                    "Approved commands fail to start while two hidden paths share a missing folder. Create {}.",
+                    site_.portable(first));
+        }
+      } else if (survey_.disk().is_file(path::parent(first))) {
         fail_commands(entry, "lies below a file");
+      } else if (!enforced_.files.write(path::parent(first)).allowed) {
+        fail_commands(entry, "is missing from a read-only folder");
       } else if (first != entry.value && ++missing_parents[first] > 1) {
         fail_commands(entry, "shares a missing folder with another entry");
       }

@@ -29,13 +29,10 @@ class Planner {
         site_(survey.site()),
         engine_(request.engine),
         shared_(request.shared),
-        built_ins_(request.built_ins),
+        request_(request),
         gaps_(gaps) {}
 
-  FilePlan take() {
-    if (engine_ == Engine::codex && (survey_.on_linux() || shared_)) share_missing_parents();
-    return std::move(plan_);
-  }
+  FilePlan take() { return std::move(plan_); }
 
   void grant(const Rule& rule) {
     const std::string path = site_.absolute(rule.target);
@@ -72,12 +69,13 @@ class Planner {
       if (std::any_of(tracked.begin(), tracked.end(), [&](const auto& file) { return path::is_within(file, match); })) {
         continue;
       }
-      // Codex would put a placeholder there. Wildcards come first in a policy, and need none.
-      const bool clutters = engine_ == Engine::codex && needs_placeholder(match) && survey_.in_work_tree(match);
-      if (!clutters) {
+      // Wildcards come first in a policy, and need no placeholder.
+      const bool is_covered = std::any_of(plan_.hidden.begin(), plan_.hidden.end(),
+                                          [&](const auto& one) { return path_covers(one.path, match); });
+      if (engine_ == Engine::codex && is_covered && survey_.in_work_tree(match)) continue;
+      if (engine_ == Engine::runtime || suits_codex(match)) {
         add(plan_.hidden, match, rule.is_file);
-      } else if (std::none_of(plan_.hidden.begin(), plan_.hidden.end(),
-                              [&](const auto& one) { return path_covers(one.path, match); })) {
+      } else {
         leave_out(match, rule.is_file);
       }
     }
@@ -98,29 +96,16 @@ class Planner {
  private:
   bool needs_placeholder(const std::string& path) const { return survey_.on_linux() && survey_.missing(path); }
 
-  // Codex runs no command while two entries lie below one missing folder, so that folder is guarded in their place.
-  void share_missing_parents() {
-    const auto will_exist = [&](const std::string& folder) {
-      return std::any_of(plan_.folders.begin(), plan_.folders.end(),
-                         [&](const auto& made) { return path::is_within(made, folder); }) ||
-             std::any_of(plan_.stand_ins.begin(), plan_.stand_ins.end(),
-                         [&](const auto& made) { return path::is_within(made.path, folder); });
-    };
-    Strings parents;
-    const auto lacks_parent = [&](const PlannedPath& one) {
-      const bool in_reach = path::is_within(one.path, site_.project()) || lies_in(one.path, plan_.writable) ||
-                            path::is_within(one.path, "/tmp");
-      if (!in_reach || glob::has_wildcard(one.path)) return false;
-      std::string top;
-      for (auto folder = path::parent(one.path); survey_.missing(folder) && !will_exist(folder);
-           folder = path::parent(folder))
-        top = folder;
-      if (!top.empty()) text::add_once(parents, top);
-      return !top.empty();
-    };
-    std::erase_if(plan_.read_only, lacks_parent);
-    std::erase_if(plan_.hidden, lacks_parent);
-    for (const auto& parent : parents) add_path(plan_.read_only, parent, false);
+  bool is_in_reach(const std::string& path) const {
+    return path::is_within(path, site_.project()) || lies_in(path, plan_.writable) || lies_in(path, request_.writable);
+  }
+
+  // On Linux Codex's placeholders are files that git stages. They also stop Codex when two share a missing folder,
+  // when one lies in a read-only folder, and at times when two of its helpers start together. So it is given none.
+  bool suits_codex(const std::string& path) {
+    if (!is_in_reach(path)) return true;
+    const bool in_other_clones = path::basename(path) == "sandcast.toml" || !survey_.tracked(path).empty();
+    return !needs_placeholder(path) && (!shared_ || !site_.on_disk || !survey_.in_work_tree(path) || in_other_clones);
   }
 
   // A link where a sandboxed command could have put it must not carry a grant elsewhere, nor any link open the home.
@@ -150,27 +135,48 @@ class Planner {
 
   void protect(const std::string& path, bool is_file) {
     if (needs_placeholder(path) && survey_.disk().is_file(path::parent(survey_.first_missing(path)))) return;
-    const bool in_git_data = site_.repository && path::is_within(path, site_.repository->common_dir);
-    if (!needs_placeholder(path) || (in_git_data ? stands_in(path, is_file) : is_worth_a_placeholder(path)) ||
-        text::is_one_of(path::relative(path, site_.project()), built_ins_)) {
+    if (text::is_one_of(path::relative(path, site_.project()), request_.built_ins) || can_guard(path, is_file)) {
       add(plan_.read_only, path, is_file);
     } else {
       leave_out(path, is_file);
     }
   }
 
+  bool can_guard(const std::string& path, bool is_file) {
+    if (site_.repository && path::is_within(path, site_.repository->common_dir)) {
+      // Another clone has none of the stand-ins.
+      const std::string name = path::relative(path, site_.repository->common_dir);
+      if (shared_ && name != "hooks" && name != "config") return false;
+      return !needs_placeholder(path) || stands_in(path, is_file);
+    }
+    const bool is_obeyed = needs_placeholder(path) && is_obeyed_unasked(path);
+    if (engine_ == Engine::runtime) return !needs_placeholder(path) || !survey_.in_work_tree(path) || is_obeyed;
+    const bool lists_servers = path::basename(path) == ".mcp.json";
+    if (!is_obeyed || (is_file && !lists_servers) || shared_) return suits_codex(path);
+    if (lists_servers) {
+      plan_.stand_ins.push_back(
+          {path, "{\"mcpServers\": {}}\n", "an empty list of servers, so that it can be guarded"});
+    } else {
+      text::add_once(plan_.folders, path);
+    }
+    return true;
+  }
+
   void leave_out(const std::string& path, bool is_file) {
     add_path(plan_.absent, path, is_file);
-    gaps_.add("absent-guard",
-              "A command may create {}: guarding a missing path on Linux would put a placeholder in the project. "
-              "Apply again once one exists.",
-              site_.portable(path));
+    gaps_.add(
+        "absent-guard",
+        shared_
+            ? "A command may create {}: a shared file guards only what every clone has. The local scope guards more."
+            : "A command may create {}: guarding a missing path on Linux would put a placeholder there. Apply again "
+              "once one exists.",
+        site_.portable(path));
   }
 
   // In the project: MCP servers, editor tasks, and the settings of an agent that this user runs. A new one of those
   // is obeyed with little or no asking.
-  bool is_worth_a_placeholder(const std::string& path) const {
-    if (!survey_.in_work_tree(path)) return true;
+  bool is_obeyed_unasked(const std::string& path) const {
+    if (!survey_.in_work_tree(path)) return false;
     const std::string below = path::relative(path, site_.project());
     const std::string top = below.substr(0, below.find('/'));
     if (top == ".mcp.json" || top == ".vscode") return true;
@@ -185,12 +191,12 @@ class Planner {
     if (survey_.missing(path::parent(path)) && path::parent(path) != data + "/info") return false;
     if (!is_file) {
       text::add_once(plan_.folders, path);
-    } else if (path == data + "/commondir" && path::basename(data) == ".git" && !shared_) {
+    } else if (path == data + "/commondir" && path::basename(data) == ".git") {
       plan_.stand_ins.push_back({path, ".\n", "git's default, written down so that no command can redirect the hooks"});
-    } else if (path == data + "/info/attributes" && !shared_) {
+    } else if (path == data + "/info/attributes" || name == "config.worktree") {
       plan_.stand_ins.push_back({path, "", "an empty file, so that it can be guarded"});
     } else {
-      return name == "config.worktree" && engine_ == Engine::codex;
+      return false;
     }
     return true;
   }
@@ -199,7 +205,7 @@ class Planner {
   const Site& site_;
   Engine engine_;
   bool shared_;
-  const Strings& built_ins_;
+  const PlanRequest& request_;
   GapList& gaps_;
   FilePlan plan_;
 };

@@ -16,7 +16,7 @@ constexpr std::size_t max_examples = 4;
 void GapList::add(std::string_view code, std::string_view text, std::string_view example) {
   auto item = std::find_if(items_.begin(), items_.end(),
                            [&](const Item& known) { return known.gap.code == code && known.gap.text == text; });
-  if (item == items_.end()) item = items_.insert(item, {{std::string(code), std::string(text)}, {}});
+  if (item == items_.end()) item = items_.insert(item, Item{.gap = {std::string(code), std::string(text)}});
   if (!example.empty()) text::add_once(item->examples, example);
 }
 

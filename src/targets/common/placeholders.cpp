@@ -73,7 +73,7 @@ MemoryDisk as_written(const Rendering& rendering, const Disk& beneath) {
 
 void finish_rendering(Rendering& rendering, const Target& target, const FilePlan& plan, const Survey& survey,
                       const Options& options, const Strings& private_files) {
-  rendering.folders.insert(rendering.folders.end(), plan.folders.begin(), plan.folders.end());
+  for (const auto& folder : plan.folders) text::add_once(rendering.folders, folder);
   rendering.files.insert(rendering.files.end(), plan.stand_ins.begin(), plan.stand_ins.end());
   Site site = survey.site();
   if (!site.repository) return;
@@ -92,13 +92,14 @@ void finish_rendering(Rendering& rendering, const Target& target, const FilePlan
     lines.push_back(line);
     // A real folder of that name stays visible to git.
     if (!is_file && !after.ignored(path, true)) lines.push_back("!" + line + "/");
-    if (is_file && !written.exists(path) &&
+    if (is_file && !survey.disk().exists(path) &&
         text::is_one_of(path::basename(path), {".mcp.json", "settings.json", ".gitmodules"})) {
       gaps.add("git-exclude", "git ignores the sandbox's placeholders for {}. Add a real one with `git add -f`.",
                line.substr(1));
     }
   };
   for (const auto& path : private_files) exclude(path, true);
+  for (const auto& stand_in : plan.stand_ins) exclude(stand_in.path, true);
   Strings starts{site.workspace};
   for (const auto& folder : options.start_folders) {
     if (after.in_work_tree(folder)) text::add_once(starts, folder);
@@ -109,6 +110,9 @@ void finish_rendering(Rendering& rendering, const Target& target, const FilePlan
     for (const auto& path : enforced.placeholders.seen_by_git) {
       exclude(path, is_known_file(path, enforced, plan, written));
     }
+  }
+  if (options.scope == Scope::project && !lines.empty()) {
+    gaps.add("other-clones", "The fix for `git add -A` lies in .git/info/exclude, so each clone has to apply once.");
   }
   gaps.append_to(rendering.gaps);
 

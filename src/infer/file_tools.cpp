@@ -3,14 +3,17 @@
 
 #include <algorithm>
 
+#include "base/glob.hpp"
 #include "base/path.hpp"
 #include "infer/handlers.hpp"
 #include "infer/scripts.hpp"
+#include "infer/values.hpp"
 
 namespace sandcast::infer {
 namespace {
 
 constexpr auto none = std::string_view::npos;
+constexpr std::size_t max_listed = 64;
 
 bool is_folder(const Run& run, const Word& word) {
   if (word.text.ends_with('/') || text::is_one_of(last_part(word.text), {".", ".."})) return true;
@@ -42,8 +45,17 @@ bool starts_expression(const Word& word) {
   return word.text.starts_with('-') || word.text == "(" || word.text == "!";
 }
 
-// What `find` lists, with a mark for the part that is not known.
-std::vector<Word> found_by(Words words) {
+// Whether only -name, -type f and -maxdepth narrow what `find` lists.
+bool is_plain_search(Words words) {
+  return std::none_of(words.begin(), words.end(), [](const Word& word) {
+    return (starts_expression(word) && !text::is_one_of(word.text, {"-name", "-type", "-maxdepth", "-print0"})) ||
+           word.text == "d";
+  });
+}
+
+// What `find` lists: a name with a mark for the part that is not known, and the files at the top that are sure to
+// match.
+std::vector<Word> found_by(const Run& run, Words words) {
   while (!words.empty() && text::is_one_of(words[0].text, {"-H", "-L", "-P", "-E"})) words = words.subspan(1);
   std::vector<Word> found(words.begin(), std::find_if(words.begin(), words.end(), starts_expression));
   if (found.empty()) found.push_back({"."});
@@ -53,8 +65,19 @@ std::vector<Word> found_by(Words words) {
     if (words[i].text != "-name" || words[i - 1].text == "!" || words[i - 1].text == "-not") continue;
     name = text::replace_all(words[i + 1].text, "*", unresolved_word().text);
   }
-  for (Word& root : found) root.text += "/" + name;
-  return found;
+  std::vector<Word> items;
+  const bool can_look = run.inquiry.command().disk_is_current && is_plain_search(words);
+  for (const Word& root : found) {
+    items.push_back({root.text + "/" + name});
+    const auto folder = can_look ? run.locate(root.text) : std::nullopt;
+    if (!folder) continue;
+    for (const auto& file :
+         matching_files(run.disk(), *folder + "/" + text::replace_all(name, unresolved_word().text, "*"))) {
+      const Word item{root.text + "/" + std::string(last_part(file))};
+      if (items.size() < max_listed && item != items.back() && run.disk().is_file(file)) items.push_back(item);
+    }
+  }
+  return items;
 }
 
 // The words that xargs is fed.
@@ -68,7 +91,7 @@ std::vector<Word> fed_words(const Run& run) {
   if (producer == nullptr || producer->argv.empty()) return {unresolved_word()};
   const std::string& program = producer->argv[0].text;
   const Words words = Words(producer->argv).subspan(1);
-  if (program == "find") return found_by(words);
+  if (program == "find") return found_by(run, words);
   const auto has = [&](std::initializer_list<std::string_view> choices) {
     return std::any_of(words.begin(), words.end(),
                        [&](const Word& word) { return text::is_one_of(word.text, choices); });
@@ -95,6 +118,21 @@ void follow_for_each(Run& run, Words command, std::string_view placeholder, Word
   }
 }
 
+// What follows the ">" of an awk print statement; a comparison there would be in parentheses.
+std::string_view redirected_to(std::string_view statement) {
+  const auto [before, after] = cut(statement.substr(0, statement.find_first_of(";}\n")), '>');
+  if (std::count(before.begin(), before.end(), '(') > std::count(before.begin(), before.end(), ')')) return {};
+  return text::trim(after.substr(after.starts_with('>') ? 1 : 0));
+}
+
+Word awk_variable(const Run& run, std::string_view name) {
+  for (const Word& assignment : run.arguments.values("-v")) {
+    const auto [assigned, value] = cut(assignment.text, '=');
+    if (assigned == name) return {std::string(value)};
+  }
+  return unresolved_word();
+}
+
 // `tar czf x` as `tar -c -z -f x`.
 void reparse_old_style(Run& run) {
   std::vector<Word> words;
@@ -117,6 +155,21 @@ void add_copy_target(Run& run, const Word& source, const Word& destination, bool
   const bool is_file = !recursive || (run.site().on_disk && run.disk().is_file(run.locate(source.text).value_or("/")));
   run.add(is_file ? Role::write : Role::folder, target);
   if (const auto file = run.locate(target.text); file && is_file) run.inquiry.note_made(*file, Made::otherwise, 0);
+}
+
+void add_archived(Run& run, const Word& source) {
+  const std::vector<Word> excluded = run.arguments.values("--exclude");
+  const bool skips_dot_env = std::any_of(excluded.begin(), excluded.end(), [](const Word& pattern) {
+    return glob::matches(last_part(pattern.text), ".env");
+  });
+  Need below = need_for(Role::tree);
+  if (skips_dot_env) below.reach = Reach::visible;
+  // On Linux a sandbox hides a file behind a device, which these tools record or skip without opening it.
+  if (run.site().platform == Platform::linux_os) {
+    run.add(Role::read, source);
+    below.hard = false;
+  }
+  run.add(std::move(below), run.word(source.text));
 }
 
 void handle_copy(Run& run) {
@@ -186,7 +239,7 @@ void handle_tar(Run& run) {
   if (arguments.has("-x") && !arguments.has("-O")) run.add(Role::folder, folder);
   if (!packs) return;
   for (const Word& member : arguments.operands) {
-    run.add(Role::tree, path::is_absolute(member.text) ? member : Word{folder.text + "/" + member.text});
+    add_archived(run, path::is_absolute(member.text) ? member : Word{folder.text + "/" + member.text});
   }
 }
 
@@ -221,7 +274,12 @@ void handle_awk(Run& run) {
     const auto end = code.find_last_of(";{}\n");
     printing = text::contains(code.substr(end + 1), "print") || (printing && end == none);
     const Word next{i + 1 < parts.size() ? std::string(parts[i + 1]) : ""};
-    if (printing && code.ends_with('>')) run.add(Role::write, next);
+    const std::string_view statement = code.substr(std::min(code.rfind("print"), code.size()));
+    if (printing && code.ends_with('>')) {
+      run.add(Role::write, next);
+    } else if (const auto target = redirected_to(statement); !target.empty()) {
+      run.add(Role::write, awk_variable(run, target));
+    }
     if (printing && code.ends_with('|') && !code.ends_with("||")) follow_shell_text(run, next, {}, run.setting.source);
     if (text::contains(code, "system(") || text::contains(code, "getline"))
       run.add_unseen_code("what an awk program runs or reads");
@@ -256,13 +314,13 @@ void handle_find(Run& run) {
   for (std::size_t i = 0; i < words.size(); ++i) {
     const std::string& action = words[i].text;
     if (action == "-delete") {
-      for (const Word& item : found_by(words.first(i))) run.add(Role::remove, item);
+      for (const Word& item : found_by(run, words.first(i))) run.add(Role::remove, item);
     } else if (text::is_one_of(action, {"-fprint", "-fprint0", "-fprintf", "-fls"}) && i + 1 < words.size()) {
       run.add(Role::write, words[++i]);
     } else if (text::is_one_of(action, {"-exec", "-execdir", "-ok", "-okdir"})) {
       std::size_t end = i + 1;
       while (end < words.size() && words[end].text != ";" && words[end].text != "+") ++end;
-      follow_for_each(run, words.subspan(i + 1, end - i - 1), "{}", found_by(words.first(i)));
+      follow_for_each(run, words.subspan(i + 1, end - i - 1), "{}", found_by(run, words.first(i)));
       i = end;
     }
   }

@@ -16,13 +16,12 @@ namespace {
 using text::is_one_of;
 
 void contact(Run& run, const Value& url, bool pushes) {
-  const Credential use =
-      is_one_of(run.arguments.subcommand(), {"fetch", "ls-remote"}) && !url.named ? Credential::allow : Credential::ask;
   if (is_ssh_address(url.text)) {
-    run.add_credential_use(use);
+    // Even a fetch asks: its options can name a program to run.
+    run.add_credential_use(Credential::ask);
     add_ssh_connection(run, url, pushes);
   } else if (text::contains(url.text, "://") || url.text.starts_with(unresolved_mark)) {
-    if (pushes) run.add_credential_use(use);
+    if (pushes) run.add_credential_use(Credential::ask);
     Need need = need_for(pushes ? Role::upload : Role::url, "the git remote");
     need.credential = pushes;
     run.add(std::move(need), url);

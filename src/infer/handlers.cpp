@@ -10,7 +10,7 @@ struct NamedHandler {
   Handler handler;
 };
 
-constexpr std::array<NamedHandler, 26> handlers{{
+constexpr std::array<NamedHandler, 27> handlers{{
     {"none", nullptr},
     {"awk", handle_awk},
     {"copy", handle_copy},
@@ -36,6 +36,7 @@ constexpr std::array<NamedHandler, 26> handlers{{
     {"tar", handle_tar},
     {"taskfile", handle_taskfile},
     {"tee", handle_tee},
+    {"wget", handle_wget},
     {"xargs", handle_xargs},
 }};
 

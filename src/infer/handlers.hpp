@@ -27,6 +27,7 @@ void handle_xargs(Run& run);
 
 // network_tools.cpp
 void handle_curl(Run& run);
+void handle_wget(Run& run);
 void handle_ssh(Run& run);
 void handle_remote_copy(Run& run);
 

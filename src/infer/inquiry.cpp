@@ -23,13 +23,16 @@ constexpr std::size_t max_display_length = 120;
 constexpr std::size_t max_masked_length = 600;
 
 // In `a x || a y` the second does the work of the first. Any other sequel only reports or hides the failure.
-bool has_fallback(const std::vector<Invocation>& invocations, std::size_t index) {
+bool has_fallback(const Knowledge& knowledge, const std::vector<Invocation>& invocations, std::size_t index) {
   const Invocation& tried = invocations[index];
   if (!tried.tolerated || tried.argv.empty()) return false;
   for (std::size_t i = index + 1; i < invocations.size(); ++i) {
     const Invocation& next = invocations[i];
     if (next.substituted_into >= 0 || (next.pipeline != 0 && next.pipeline == tried.pipeline)) continue;
-    return next.conditional && !next.argv.empty() && next.argv[0] == tried.argv[0];
+    if (!next.conditional || next.argv.empty() || next.argv[0] != tried.argv[0]) return false;
+    const Entry* entry = knowledge.find(tried.argv[0].text);
+    const bool has_subcommands = entry != nullptr && !entry->subcommands.empty();
+    return !has_subcommands || (next.argv.size() > 1 && tried.argv.size() > 1 && next.argv[1] == tried.argv[1]);
   }
   return false;
 }
@@ -127,7 +130,7 @@ void Inquiry::follow_invocations(std::vector<Invocation>& invocations, const Set
     Setting setting{.cwd = invocation.cwd,
                     .environment = std::move(invocation.environment),
                     .source = outer.source,
-                    .soft = outer.soft || has_fallback(invocations, i),
+                    .soft = outer.soft || has_fallback(shared_.knowledge, invocations, i),
                     .background = outer.background || invocation.background,
                     .zsh = outer.zsh,
                     .input = invocation.input ? &*invocation.input : nullptr,
@@ -145,6 +148,9 @@ void Inquiry::follow_invocations(std::vector<Invocation>& invocations, const Set
     if (invocation.substituted_into >= 0) first_feeding_need.emplace(invocation.substituted_into, setting.fed_from);
     for (const Redirect& redirect : invocation.redirects) {
       if (redirect.fd == 0) setting.input_file = &redirect.path;
+    }
+    if (!invocation.argv.empty() && text::is_one_of(invocation.argv[0].text, {"eval", "source", "."})) {
+      mark_hosts_run(setting.fed_from);
     }
     follow_command(invocation.argv, setting);
     if (!invocation.redirects.empty() || invocation.here_document) {

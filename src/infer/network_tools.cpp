@@ -1,4 +1,4 @@
-// Handlers for curl, ssh, scp and rsync.
+// Handlers for curl, wget, ssh, scp and rsync.
 #include "infer/network_tools.hpp"
 
 #include <algorithm>
@@ -32,6 +32,16 @@ std::string real_host(const Run& run, std::string_view alias) {
     }
     return std::string(alias);
   });
+}
+
+// Each URL is saved under its own last part.
+void add_downloads(Run& run, const Word* folder) {
+  for (const Word& url : run.arguments.operands) {
+    const std::string file =
+        (folder != nullptr ? folder->text : ".") + "/" + std::string(last_part(cut(url.text, '?').first));
+    run.add(Role::write, Word{file});
+    run.inquiry.note_made(run.locate(file).value_or(file), Made::downloaded, run.setting.fed_from);
+  }
 }
 
 }  // namespace
@@ -70,14 +80,11 @@ void handle_curl(Run& run) {
   }
   for (Word& url : arguments.values("--url")) arguments.operands.push_back(std::move(url));
   if (arguments.has("--unix-socket")) arguments.operands.clear();
-  if (!arguments.has("-O")) return;
-  const Word* folder = arguments.value("--output-dir");
-  for (const Word& url : arguments.operands) {
-    const std::string file =
-        (folder != nullptr ? folder->text : ".") + "/" + std::string(last_part(cut(url.text, '?').first));
-    run.add(Role::write, Word{file});
-    run.inquiry.note_made(run.locate(file).value_or(file), Made::downloaded, run.setting.fed_from);
-  }
+  if (arguments.has("-O")) add_downloads(run, arguments.value("--output-dir"));
+}
+
+void handle_wget(Run& run) {
+  if (!run.arguments.has_any({"-O", "--spider"})) add_downloads(run, run.arguments.value("-P"));
 }
 
 void handle_ssh(Run& run) {
@@ -106,6 +113,8 @@ void handle_remote_copy(Run& run) {
   for (const Word& source : operands.first(operands.size() - 1)) {
     if (is_remote(source)) {
       connect(source, false);
+    } else if (recursive && run.program == "rsync") {
+      add_archived(run, source);
     } else {
       run.add(recursive ? Role::tree : Role::read, source);
     }

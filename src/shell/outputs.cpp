@@ -147,6 +147,12 @@ Word repository_root(Words words, Context& context) {
   return inside ? line({context.site.project()}) : unresolved();
 }
 
+// `go env GOPATH` or `go env GOMODCACHE`: the variable, else Go's default.
+Word go_folder(std::string_view name, const Context& context) {
+  if (context.find(name) && !context.value(name).text.empty()) return context.value(name);
+  return {name == "GOPATH" ? context.site.home + "/go" : go_folder("GOPATH", context).text + "/pkg/mod"};
+}
+
 Word concatenate(Words operands, const std::optional<std::string>& input, Context& context) {
   if (operands.empty()) return input ? Word{*input} : unresolved();
   Word output;
@@ -196,6 +202,9 @@ Word output_of(const std::vector<Word>& argv, const std::optional<std::string>& 
   if (name == "printf") return printf_output(words, context.budget);
   if (name == "mktemp") return line(make_temp(words, context));
   if (name == "git") return repository_root(words, context);
+  if (name == "go" && (are(words, {"env", "GOPATH"}) || are(words, {"env", "GOMODCACHE"}))) {
+    return line(go_folder(words[1].text, context));
+  }
   if (name == "pwd") return line(are(words, {"-P"}) ? real_path({"."}, context) : context.state.cwd);
   if (name == "whoami" || (name == "id" && are(words, {"-un"}))) return line({path::basename(context.site.home)});
   if (name == "uname" && (words.empty() || are(words, {"-s"}))) {

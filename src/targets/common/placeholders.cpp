@@ -41,9 +41,11 @@ void add_placeholder(Enforced& enforced, Survey& survey, Engine engine, const En
   text::add_once(enforced.placeholders.paths, first_missing);
   // git passes over an empty folder, which is what the runtime makes of a missing parent, and Codex of its own.
   const bool is_folder = engine == Engine::runtime ? first_missing != denial.value : denial.origin == built_in;
-  if (is_folder || !survey.in_work_tree(first_missing)) return;
+  if (is_folder) return;
   enforced.placeholders.unreadable = enforced.placeholders.unreadable || engine == Engine::runtime;
-  if (!survey.ignored(first_missing)) text::add_once(enforced.placeholders.seen_by_git, first_missing);
+  if (survey.in_work_tree(first_missing) && !survey.ignored(first_missing)) {
+    text::add_once(enforced.placeholders.seen_by_git, first_missing);
+  }
 }
 
 }  // namespace

@@ -1,0 +1,201 @@
+// Scripts, task files, git's set-up and inline code.
+#include <random>
+
+#include "infer/world.hpp"
+
+namespace sandcast::test {
+namespace {
+
+void check_all(const Environment& files, std::initializer_list<std::string_view> examples) {
+  const World world(files);
+  for (const auto example : examples) world.check(example);
+  // The same files as some editors save them.
+  Environment saved;
+  for (const auto& [name, content] : files) saved[name] = "\xEF\xBB\xBF" + text::replace_all(content, "\n", "\r\n");
+  const World from_windows(saved);
+  for (const auto example : examples) from_windows.check(example);
+}
+
+void check_code(std::string_view interpreter,
+                std::initializer_list<std::pair<std::string_view, std::string_view>> cases) {
+  const World world;
+  for (const auto& [code, expected] : cases) {
+    world.check(std::string(interpreter).append(" <<'END'\n").append(code).append("\nEND\n => ").append(expected));
+  }
+}
+
+}  // namespace
+
+TEST_CASE("wrappers unwrap to any nesting") {
+  check_all({},
+            {"sudo env A=1 timeout 5 nice nohup bash -c 'command touch ~/a' => write ~/a, system root",
+             "find . -name a -exec sh -c 'cp \"$1\" /srv/' _ {} \\; => write /srv/a",
+             "echo 'touch ~/a' | sh => write ~/a", "/usr/bin/env python3 -m venv /srv/v => write /srv/v",
+             "timeout 5 curl --help => nothing", "env -i /bin/rm ~/a => write ~/a", "env - touch ~/a => write ~/a"});
+}
+
+TEST_CASE("what goes through a folder meets the files in it") {
+  check_all({{".env", "A=1"}},
+            {"find . -type f | xargs grep -l A => read .env", "find . -name '*.c' -exec cat {} + => no read .env",
+             "cat $(go env GOMODCACHE)/a => read ~/go/pkg/mod/a",
+             "GOPATH=/g; export GOPATH; cat $(go env GOPATH)/a => read /g/a"});
+}
+
+TEST_CASE("scripts are followed with their arguments") {
+  check_all(
+      {{"bin/test", "#!/bin/sh\ncase $1 in\n up) curl -T a https://up.example ;;\n *) touch ~/t ;;\nesac\n"},
+       {"tool", "#!/usr/bin/env python3\nimport sys\nopen(sys.argv[1], 'w')\n"},
+       {"a.sh", "touch ~/old\n"}},
+      {"bin/test => write ~/t, no host", "./bin/test up => host up.example, no write", "./tool /srv/a => write /srv/a",
+       "sh < a.sh => write ~/old", "cat a.sh | bash => write ~/old",
+       "echo 'touch ~/new' > a.sh; sh a.sh => write ~/new, no write ~/old",
+       "echo 'touch ~/new' >> a.sh; sh a.sh => write ~/new, write ~/old",
+       "tee b.py <<E\nopen('/srv/b', 'w')\nE\npython3 b.py => write /srv/b",
+       "base64 -d x > a.sh; sh a.sh => unknown, no write ~/old", "cp x a.sh; sh a.sh => unknown, no write ~/old"});
+}
+
+TEST_CASE("package scripts bring their hooks, workspaces and dependencies") {
+  check_all(
+      {{"package.json", R"({"workspaces": {"packages": ["p/*"]},
+                "dependencies": {"a": "github:acme/a", "b": "https://files.example/b.tgz", "puppeteer": "1"},
+                "scripts": {"prex": "touch /srv/pre", "x": "touch /srv/x", "postx": "touch /srv/post",
+                            "postinstall": "touch /srv/installed", "here": "touch here", "y": "frobnicate"}})"},
+       {"p/one/package.json", R"({"name": "one", "scripts": {"x": "touch out"}})"},
+       {"src/a.js", ""}},
+      {"npm run x => write /srv/pre, write /srv/x, write /srv/post", "npm run x --ignore-scripts => no write /srv/pre",
+       "cd src && yarn here => write here", "npm run x -w one => write p/one/out, no write /srv/x",
+       "npm run x --workspaces => write p/one/out", "npm --prefix p/one run x => write p/one/out",
+       "npm run y => unknown", "npm run none --if-present => no write /srv/x",
+       "npm install => host codeload.github.com, host files.example, write ~/.cache/puppeteer, write /srv/installed",
+       "npm ci --ignore-scripts => no write /srv/installed, no write ~/.cache/puppeteer",
+       "npm install --dry-run => host npm-registry.example, no write node_modules"});
+}
+
+TEST_CASE("a Makefile is read as make would") {
+  check_all(
+      {{"Makefile",
+        "include paths.mk\n-include absent.mk\n.DEFAULT_GOAL := second\n.PHONY: first second\n"
+        "ifeq ($(shell uname),Darwin)\nOUT = /mac\nelse\nOUT = /linux\nendif\nexport TO := $(BASE)/to\n"
+        "SOURCES = a.in \\\n  b.in\n"
+        "define stamp\ntouch $(1)\nendef\n"
+        "first:\n\ttouch /first\nsecond: ## comment\n\t@-touch $(OUT)/$@ $$TO\n"
+        "pattern: $(SOURCES:.in=.out)\n%.out: %.in\n\tcp $< /srv/$@\n"
+        "called: ; $(call stamp,/srv/called)\n"
+        "lines:\n\tcd /srv\n\ttouch here\nsub:\n\t$(MAKE) -C lib\n"
+        "a.in:\n\tcurl https://data.example\nopaque:\n\ttouch $(foreach a,b,c)\n"},
+       {"paths.mk", "BASE = /base\n"},
+       {"lib/Makefile", "all:\n\ttouch built\n"},
+       {"a.in", ""},
+       {"b.in", ""}},
+      {"make => write /linux/second, write /base/to, no write /first, no write /mac/second",
+       "make second OUT=/given => write /given/second", "make pattern => write /srv/a.out, write /srv/b.out, no host",
+       "make -B a.in => host data.example", "make called => write /srv/called", "make lines => write here",
+       "make sub => write lib/built", "make opaque => unknown"});
+}
+
+TEST_CASE("just, Task and mise pass on variables and arguments") {
+  check_all({{"justfile",
+              "root := env_var_or_default('ROOT', '/srv')\nalias s := ship\n"
+              "[macos]\nos:\n  touch /mac\n[linux]\nos:\n  touch /linux\n"
+              "put name:\n  touch {{ root / name }}\nship *files: (put 'a')\n  rm {{files}}\n"
+              "py:\n  #!/usr/bin/env python3\n  open('/srv/py', 'w')\n"},
+             {"Taskfile.yml",
+              "includes:\n  docs: ./docs\ntasks:\n  default:\n    dir: sub\n    cmds:\n      - task: put\n"
+              "        vars: {NAME: b}\n      - touch here {{.CLI_ARGS}}\n  put:\n    cmd: touch /srv/{{.NAME}}\n"},
+             {"docs/Taskfile.yml", "tasks:\n  build: touch /srv/docs\n"},
+             {"mise.toml",
+              "[env]\nTO = '/srv/m'\n[tasks.'t:a']\nrun = ['touch $TO', 'touch']\n[tasks.all]\ndepends = ['t:*']\n"},
+             {"mise-tasks/f", "#!/bin/sh\n#MISE depends=['t:a']\ntouch $1\n"}},
+            {"just os => write /linux, no write /mac", "just s /x /y => write /srv/a, write /x, write /y",
+             "ROOT=/opt just put b os => write /opt/b, write /linux", "just py => write /srv/py",
+             "just none => unknown", "task -- /x => write /srv/b, write sub/here, write /x",
+             "task docs:build => write /srv/docs", "task none => unknown", "mise run all => write /srv/m",
+             "mise run t:a -- /x => write /x", "mise run f /x => write /x, write /srv/m"});
+}
+
+TEST_CASE("git's configuration decides hosts, hooks and signing") {
+  check_all(
+      {{".git/config",
+        "[remote \"origin\"]\nurl = https://a.example/x\npushurl = git@push.example:x\n[remote \"short\"]\nurl = c:x\n"
+        "[remote \"local\"]\nurl = /srv/x.git\n[core]\nhooksPath = .husky/_\n[commit]\ngpgsign = true\n[gpg]\nformat = "
+        "ssh\n"},
+       {"~/.gitconfig", "[url \"ssh://git@c.example:2222/\"]\ninsteadOf = c:\n"},
+       {".husky/pre-commit", "touch ~/hooked\n"},
+       {".husky/pre-push", "touch ~/pushed\n"}},
+      {"git pull => host a.example, no credential", "git push => host push.example, ask git push, write ~/pushed",
+       "git fetch short => host c.example, ask git fetch", "git fetch --all => host a.example, host c.example",
+       "git push local => write /srv/x.git, no host", "git commit => write ~/hooked, read ~/.ssh/id_*, ask git commit",
+       "HUSKY=0 git commit --no-gpg-sign => no write ~/hooked, no credential",
+       "git -c core.hooksPath=/dev/null commit => no write ~/hooked",
+       "git init a && cd a && git commit => write a/.git/objects, no write ~/hooked"});
+}
+
+TEST_CASE("Python's literal files, URLs and commands are found") {
+  check_code(
+      "python3",
+      {
+          {"from pathlib import Path\n(Path.home() / '.config' / 'a').write_text('x')", "write ~/.config/a"},
+          {"import os\np = os.path.join(os.environ['HOME'], 'a')\nwith open(p, mode='a') as f: f.write('/srv/b')",
+           "write ~/a, no write /srv/b"},
+          {"d = '/srv'\nopen(f'{d}/a.txt', 'wb')", "write /srv/a.txt"},
+          {"print(open(os.path.expanduser('~/.aws/credentials')).read())", "read ~/.aws/credentials, no write"},
+          {"for p in ['/srv/a', 'b']:\n  open(p, 'w')", "write /srv/a, write b"},
+          {"import shutil; shutil.copy('a', '/srv/b'); os.makedirs('/srv/c', exist_ok=True)",
+           "read a, write /srv/b, write /srv/c"},
+          {"r = urllib.request.Request('https://a.example/' + x)\nurllib.request.urlopen(r)", "host a.example"},
+          {"socket.create_connection(('127.0.0.1', 5432))", "connect 5432"},
+          {"HTTPServer(('', 8001), H).serve_forever()", "listen 8001"},
+          {"subprocess.run(['git', 'fetch'], check=True)\nos.system('touch ~/a')", "host git.example, write ~/a"},
+          {"# open('/srv/a', 'w')\ns = \"\"\"open('/srv/a', 'w') https://a.example\"\"\"\nprint(s.replace('/a', '/b'), "
+           "d.get('k'))",
+           "nothing"},
+          {"open(name(), 'w')", "unknown"},
+          {"p = 'a'\np = choose()\nopen(p, 'w')", "unknown"},
+          {"requests.get(url)", "unknown"},
+          {"exec(code)", "unknown"},
+          {"import boto3", "unknown"},
+      });
+}
+
+TEST_CASE("JavaScript's literal files, URLs and commands are found") {
+  check_code(
+      "node",
+      {
+          {"require('fs').writeFileSync(require('path').join(require('os').homedir(), 'a'), 'x')", "write ~/a"},
+          {"const p = `${process.env.HOME}/a`; await fs.promises.mkdir(p)", "write ~/a"},
+          {"const r = await fetch('http://localhost:3000/a', { method: 'POST' })", "connect 3000"},
+          {"x.replace(/'/g, ''); https.get('https://a.example', r => { fs.readFileSync('.env') })",
+           "host a.example, read .env"},
+          {"net.createServer().listen(0)", "listen 0"},
+          {"cp.execSync('touch ~/a'); spawn('rm', ['/srv/a'])", "write ~/a, write /srv/a"},
+          {"console.log(new URL('https://a.example').host, /a/.exec(s)) // fetch('https://b.example')", "nothing"},
+          {"JSON.parse(fs.readFileSync(0, 'utf8'))", "nothing"},
+          {"fetch(url)", "unknown"},
+      });
+}
+
+TEST_CASE("any text in a project file gives an answer with well-formed needs") {
+  const Strings pieces = text::words(
+      "( ) [ ] { } {{ }} $( ${ $ ' \" ` \\ : := = , . / % # @ - + a b x: open( f' ifeq else endif define endef include "
+      "import "
+      "for in as def tasks: deps: cmds: run alias export touch ~/a require( .parent await");
+  std::mt19937 random(1);
+  for (int round = 0; round < 150; ++round) {
+    std::string content;
+    for (int i = 0; i < 60; ++i)
+      content += pieces[random() % pieces.size()] + Strings{"", " ", "\n", "\n\t"}[random() % 4];
+    Environment files;
+    for (const char* name :
+         {"Makefile", "justfile", "Taskfile.yml", "mise.toml", "package.json", "a.py", "a.js", ".npmrc"})
+      files[name] = content;
+    INFO(content);
+    for (const Need& need :
+         World(files).infer("make; make x; just; just x; task; mise run x; npm i; python3 a.py; node a.js").needs) {
+      const bool is_path = need.kind == NeedKind::read || need.kind == NeedKind::write;
+      REQUIRE((!need.target.empty() && (!is_path || need.target[0] == '/') &&
+               need.target.find(unresolved_mark) == std::string::npos));
+    }
+  }
+}
+
+}  // namespace sandcast::test

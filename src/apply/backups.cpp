@@ -110,7 +110,12 @@ void load_contents(Backup& backup) {
 }
 
 BackupStore::BackupStore(std::string state_dir) : state_dir_(std::move(state_dir)) {
-  lock();
+  try {
+    lock();
+  } catch (const SystemError&) {
+    remove_empty_folders();
+    throw;
+  }
   // Without an index, a backup was cut short before any file was changed.
   for (const auto& folder : numbered_in(path::join(state_dir_, "backups"))) {
     const auto indexes = [&](Backup::Stage stage) {
@@ -121,6 +126,10 @@ BackupStore::BackupStore(std::string state_dir) : state_dir_(std::move(state_dir
 }
 
 BackupStore::~BackupStore() {
+  remove_empty_folders();
+}
+
+void BackupStore::remove_empty_folders() {
   for (const auto& name : real_disk().list(state_dir_)) ::rmdir(path::join(state_dir_, name).c_str());
   std::sort(created_.rbegin(), created_.rend());
   for (const auto& folder : created_) ::rmdir(folder.c_str());

@@ -51,6 +51,7 @@ class BackupStore {
 
  private:
   void lock();
+  void remove_empty_folders();
 
   std::string state_dir_;
   Strings created_;

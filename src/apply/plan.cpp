@@ -10,6 +10,7 @@
 #include "base/error.hpp"
 #include "base/path.hpp"
 #include "policy/guards.hpp"
+#include "targets/common/placeholders.hpp"
 
 namespace sandcast::apply {
 namespace {
@@ -32,8 +33,12 @@ bool have_same_files(const targets::Rendering& a, const targets::Rendering& b) {
 // Finds the grants that a config holds already, whatever its spelling: withdrawing one of those changes it.
 class PresentGrants {
  public:
+  // An empty policy is rendered first, since a target may carry the user's grants over from an older form of config.
   PresentGrants(const targets::Target& target, const Request& request, const Disk& disk)
-      : target_(target), request_(request), disk_(disk), untouched_(without({})) {}
+      : target_(target),
+        request_(request),
+        disk_(targets::as_written(target.render({}, request.site, disk, request.rendering), disk)),
+        untouched_(without({})) {}
 
   void collect(std::span<const Rule> grants, Policy& present) const {
     if (grants.empty() || have_same_files(without(grants), untouched_)) return;
@@ -54,7 +59,7 @@ class PresentGrants {
 
   const targets::Target& target_;
   const Request& request_;
-  const Disk& disk_;
+  MemoryDisk disk_;
   targets::Rendering untouched_;
 };
 
@@ -155,7 +160,7 @@ class Planner {
       if (!is_guard(rule.kind) && !has(held, rule)) fresh.push_back(rule);
     }
     Policy present;
-    if (disk_.exists(config)) PresentGrants(target, request_, disk_).collect(fresh, present);
+    PresentGrants(target, request_, disk_).collect(fresh, present);
     for (const auto& grant : fresh) {
       if (!has(present, grant) || ledger_.is_held_elsewhere(key, grant)) own.add(grant);
     }

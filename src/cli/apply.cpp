@@ -72,6 +72,7 @@ class Application {
                 .agent_note = given_.agent_note};
     // sandcast.toml, which is always written, is all the config that our own sandbox has.
     if (study_.options().target != "sandcast") request_.targets = study_.targets();
+    for (const auto call : study_.ran()) text::add_once(request_.rendering.start_folders, study_.site_of(call).workspace);
     summary_.request = &request_;
     summary_.has_history = !study_.ran().empty();
     summary_.interruption = apply::find_interruption(request_.project, site_.state_dir());
@@ -126,7 +127,9 @@ class Application {
 
   static std::string choice(std::string_view question) {
     const std::string answer = text::lower(ask(question).value_or("q"));
-    return text::is_one_of(answer, {"accept", "one", "yes", "no", "never", "quit"}) ? answer.substr(0, 1) : answer;
+    return text::is_one_of(answer, {"accept", "one", "yes", "no", "never", "quit", "git-hosts", "readable"})
+               ? answer.substr(0, 1)
+               : answer;
   }
 
   void settle_consents() {
@@ -134,6 +137,11 @@ class Application {
     withheld = {Consent::trust_project, Consent::auto_allow, Consent::open_network};
     std::erase_if(withheld, [&](Consent consent) { return given_.gives(consent); });
     for (const auto consent : apply::consents_to_ask(request_, real_disk())) {
+      if (consent == Consent::open_network) summary_.codex = apply::check_installed_codex(site_);
+      if (consent == Consent::open_network && !summary_.codex->problem.empty()) {
+        withheld.push_back(consent);
+        continue;
+      }
       if (given_.gives(consent)) continue;
       if (asks_) say(text_.consent(consent));
       if (asks_ && confirm("Do that (" + report::flag_of(consent) + ")?")) {
@@ -148,20 +156,20 @@ class Application {
     const targets::Target& codex = targets::target_named("codex");
     if (std::find(request_.targets.begin(), request_.targets.end(), &codex) == request_.targets.end()) return;
     analysis::Stance stance{&request_.proposal.portable, request_.rendering};
-    const auto cost_when = [&](targets::CodexCredentials credentials) {
-      stance.rendering.codex_credentials = credentials;
-      return analysis::cost_of(study_, codex, stance);
-    };
-    const report::CredentialChoices choices{cost_when(targets::CodexCredentials::hidden),
-                                            cost_when(targets::CodexCredentials::readable)};
-    if (!asks_ || !given_.shared.codex_credentials.empty() ||
-        choices.readable.unrecoverable >= choices.hidden.unrecoverable) {
+    report::CredentialChoices choices;
+    for (std::size_t at = 0; at < choices.size(); ++at) {
+      stance.rendering.codex_credentials = static_cast<targets::CodexCredentials>(at);
+      choices.at(at) = analysis::cost_of(study_, codex, stance);
+    }
+    const bool matters = choices.back().unrecoverable < choices.front().unrecoverable;
+    if (!asks_ || !matters || !given_.shared.codex_credentials.empty()) {
       summary_.codex_choices = choices;
       return;
     }
     say(text_.credential_choices(choices));
-    if (confirm("Leave your secrets readable under Codex?"))
-      request_.rendering.codex_credentials = targets::CodexCredentials::readable;
+    const std::string answer = choice("[h]idden, [g]it-hosts or [r]eadable? [H/g/r]");
+    if (answer == "g") request_.rendering.codex_credentials = targets::CodexCredentials::git_hosts;
+    if (answer == "r") request_.rendering.codex_credentials = targets::CodexCredentials::readable;
   }
 
   void settle_note() {
@@ -190,7 +198,7 @@ class Application {
     } else if (agrees(given_.yes, asks_, "Apply these changes?")) {
       backup = apply::commit(plan.changes, request_.project, site_.state_dir());
       apply::check_written(plan, site_, real_disk());
-      say(text_.applied(plan, backup));
+      say(text_.applied(summary_, backup));
     }
     if (given_.shared.json) print(report::apply_json(summary_, backup));
     return !backup.empty() && asks_ && confirm("Run `sandcast verify` now?") ? verify() : exit_done;

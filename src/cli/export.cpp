@@ -6,8 +6,10 @@
 #include <memory>
 
 #include "analysis/study.hpp"
+#include "apply/codex_check.hpp"
 #include "apply/decisions.hpp"
 #include "apply/saving.hpp"
+#include "base/error.hpp"
 #include "base/path.hpp"
 #include "cli/commands.hpp"
 #include "cli/console.hpp"
@@ -46,6 +48,7 @@ targets::Rendering config_of(const targets::Target& target, const analysis::Stud
 int run_export(const ExportOptions& given) {
   analysis::Options options = given.shared.resolve();
   options.rendering.scope = scope_named(given.scope);
+  options.rendering.exported = true;
   options.rendering.image = given.image;
   options.rendering.gvisor = given.gvisor;
   if (!given.auto_allow) options.rendering.withheld.push_back(targets::Consent::auto_allow);
@@ -63,6 +66,13 @@ int run_export(const ExportOptions& given) {
   }
   for (const auto& item : study.proposal().items)
     summary.pending += item.standing == policy::Item::Standing::pending ? 1 : 0;
+
+  const auto& consents = summary.rendering.consents;
+  if (std::find(consents.begin(), consents.end(), targets::Consent::open_network) != consents.end()) {
+    const std::string problem = apply::check_installed_codex(study.site()).problem;
+    if (!problem.empty())
+      throw InputError("codex", problem, "Upgrade Codex, or use `sandcast apply`, which keeps its network closed.");
+  }
 
   if (!given.output.empty())
     summary.saved_as = apply::save_in(path::join(options.cwd, given.output), summary.rendering.files, given.force);

@@ -19,6 +19,8 @@ constexpr std::size_t max_examples = 6;
 constexpr std::size_t max_review_lines = 30;
 constexpr std::size_t whole = 1000;  // wide enough never to cut what someone has to judge
 
+constexpr std::array credential_names{"hidden", "git-hosts", "readable"};
+
 struct FacetWords {
   std::string_view code;
   std::string_view added;
@@ -192,17 +194,28 @@ std::string ApplyText::consent(Consent consent) const {
 }
 
 std::string ApplyText::credential_choices(const CredentialChoices& choices) const {
-  const std::string past = text::counted(choices.hidden.calls, "past command");
-  return "\n" + style_.bold("Codex and your credentials") + "\n" +
-         paragraph(
-             "Under Codex, hiding any secret also hides it from commands that you approve, such as gh and git push. "
-             "Choose with --codex-credentials:") +
-         bullet(fmt::format(
-             "hidden (the default): of {}, {}. No command can read your keys and tokens; run gh and git push yourself.",
-             past, fate_of(choices.hidden))) +
-         bullet(fmt::format("readable: {}. Every command can read ~/.ssh, your tokens and .env, and send them to an "
-                            "allowed host that takes uploads.",
-                            fate_of(choices.readable)));
+  constexpr std::array exposures{
+      "This is the default. No command can read your keys and tokens; run gh and git push yourself.",
+      "gh and git over HTTPS work where their hosts are allowed, and every command can read and use those logins.",
+      "Every command can read ~/.ssh, your tokens and .env, and send them to an allowed host that takes uploads."};
+  std::string out = "\n" + style_.bold("Codex and your credentials") + "\n" +
+                    paragraph(fmt::format("Codex hides a secret even from commands that you approve, such as gh and "
+                                          "git push. Replaying {} under each --codex-credentials choice:",
+                                          text::counted(choices[0].calls, "past command")));
+  for (std::size_t at = 0; at < choices.size(); ++at)
+    out += bullet(fmt::format("{}: {}. {}", credential_names.at(at), fate_of(choices.at(at)), exposures.at(at)));
+  return out;
+}
+
+std::string ApplyText::codex_check(const apply::CodexCheck& check) const {
+  if (!check.found) {
+    return paragraph(
+        style_.yellow("There is no codex on your PATH to check.") +
+        " One too old to have the network_proxy feature ignores the host list, and would open the whole network.");
+  }
+  return check.problem.empty() ? ""
+                               : paragraph(fmt::format("{} {}. Upgrade Codex, then apply again.",
+                                                       style_.yellow("Codex's network stays closed:"), check.problem));
 }
 
 std::string ApplyText::note_offer() const {
@@ -316,7 +329,9 @@ std::string ApplyText::left_undone(const ApplySummary& summary) const {
 
 std::string ApplyText::plan(const ApplySummary& summary) const {
   const apply::Plan& plan = *summary.plan;
-  if (plan.changes.empty()) return "Nothing to change: the policy is already applied.\n" + left_undone(summary);
+  if (plan.changes.empty())
+    return "Nothing to change: the policy is already applied.\n" + (summary.codex ? codex_check(*summary.codex) : "") +
+           left_undone(summary);
   std::string out = changes(plan.changes);
   if (summary.request->prune && !plan.stale.rules().empty()) {
     out += "\n" + paragraph(style_.bold("Pruned,") +
@@ -325,17 +340,24 @@ std::string ApplyText::plan(const ApplySummary& summary) const {
   for (std::size_t at = 0; at < plan.targets.size(); ++at) {
     out += access(plan.targets[at]) + costs(plan.targets[at], summary.costs.at(at), summary.request->rendering.strict);
   }
+  if (summary.codex) out += codex_check(*summary.codex);
   if (summary.codex_choices) out += credential_choices(*summary.codex_choices);
   return out + left_undone(summary) + "\n";
 }
 
-std::string ApplyText::applied(const apply::Plan& plan, const std::string& backup) const {
+std::string ApplyText::applied(const ApplySummary& summary, const std::string& backup) const {
+  const apply::Plan& plan = *summary.plan;
+  const bool untrusted =
+      std::find(summary.declined.begin(), summary.declined.end(), Consent::trust_project) != summary.declined.end();
+  const std::string warning = untrusted ? style_.yellow("Codex ignores its file until the project is trusted:") +
+                                              " give --trust-project, or use --scope user.\n"
+                                        : "";
   const auto written =
       std::count_if(plan.changes.files.begin(), plan.changes.files.end(),
                     [&](const apply::FileChange& file) { return !path::is_within(file.path, site_.state_dir()); });
   return fmt::format("{} {} written and read back. The backup is {}.\n", style_.green("Applied:"),
                      text::counted(static_cast<std::size_t>(written), "file"), shown_path(backup, site_)) +
-         "`sandcast verify` tests the policy in a real sandbox; `sandcast undo` takes it back.\n";
+         warning + "`sandcast verify` tests the policy in a real sandbox; `sandcast undo` takes it back.\n";
 }
 
 std::string apply_json(const ApplySummary& summary, const std::string& backup) {
@@ -359,10 +381,11 @@ std::string apply_json(const ApplySummary& summary, const std::string& backup) {
   json.end().strings(request.prune ? "pruned" : "stale", ids_of(plan.stale));
   if (request.policy_file && !request.policy_file->trusted)
     json.string("untrusted_policy", short_fingerprint(*request.policy_file));
+  if (summary.codex && !summary.codex->problem.empty()) json.string("network_stays_closed", summary.codex->problem);
   if (summary.codex_choices) {
     json.object("codex_credentials");
-    write_cost(json, "hidden", summary.codex_choices->hidden);
-    write_cost(json, "readable", summary.codex_choices->readable);
+    for (std::size_t at = 0; at < credential_names.size(); ++at)
+      write_cost(json, credential_names.at(at), summary.codex_choices->at(at));
   }
   return json.finish();
 }

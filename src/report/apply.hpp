@@ -1,11 +1,13 @@
 // What `apply` shows and asks.
 #pragma once
 
+#include <array>
 #include <optional>
 #include <string>
 #include <vector>
 
 #include "analysis/cost.hpp"
+#include "apply/codex_check.hpp"
 #include "apply/decisions.hpp"
 #include "apply/plan.hpp"
 #include "apply/transaction.hpp"
@@ -18,10 +20,8 @@ std::string flag_of(targets::Consent consent);
 // What it does, and what that exposes.
 std::string meaning_of(targets::Consent consent);
 
-struct CredentialChoices {
-  analysis::Cost hidden;
-  analysis::Cost readable;
-};
+// By CodexCredentials.
+using CredentialChoices = std::array<analysis::Cost, 3>;
 
 // All that is said about one apply, beyond the plan itself.
 struct ApplySummary {
@@ -30,6 +30,7 @@ struct ApplySummary {
   std::vector<analysis::Cost> costs;               // by position in plan->targets
   std::optional<CredentialChoices> codex_choices;  // when they are still to be shown
   std::vector<targets::Consent> declined;          // would have changed what is written
+  std::optional<apply::CodexCheck> codex;          // when its network was to be opened
   bool has_history = true;
   bool offers_note = false;
   std::optional<apply::Interruption> interruption;
@@ -45,11 +46,12 @@ class ApplyText {
   std::string review_item(const policy::Item& item) const;
   std::string consent(targets::Consent consent) const;
   std::string credential_choices(const CredentialChoices& choices) const;
+  std::string codex_check(const apply::CodexCheck& check) const;
   std::string note_offer() const;
 
   // The diff, the access that it adds, its costs and gaps, and what is left undone.
   std::string plan(const ApplySummary& summary) const;
-  std::string applied(const apply::Plan& plan, const std::string& backup) const;
+  std::string applied(const ApplySummary& summary, const std::string& backup) const;
 
  private:
   std::string paragraph(std::string_view words) const;

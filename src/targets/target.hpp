@@ -34,6 +34,7 @@ struct Options {
   Strings start_folders;  // subfolders that sessions start in, which get placeholders of their own
   std::string image;      // of a container
   bool gvisor = false;
+  bool exported = false;  // the config may be used without the rendering's other files, so it must work alone
 };
 
 struct RenderedFile {

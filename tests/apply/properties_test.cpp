@@ -70,7 +70,7 @@ void put_config(const std::string& path, const Strings& contents, const std::str
 
 Request random_request(const Site& site) {
   Request request{.site = site, .project = site.project(), .prune = pick(2) == 0, .agent_note = pick(2) == 0};
-  for (const char* name : {"claude", "srt"}) {
+  for (const char* name : {"claude", "codex", "srt"}) {
     if (pick(3) > 0) request.targets.push_back(&targets::target_named(name));
   }
   if (pick(2) == 0) request.rendering.scope = static_cast<targets::Scope>(pick(3));

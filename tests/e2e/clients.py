@@ -111,6 +111,15 @@ class ClientTest(ScratchHome):
         self.path("~/.codex").mkdir(exist_ok=True)
         return self._session(argv, calls, env={"MOCK_MODEL": "x", **(env or {})}, approve=approve, **options)
 
+    def gemini(self, calls, env=None, **options):
+        """One `gemini -p` session with every call approved. A call is a shell command, or (tool, arguments)."""
+        calls = [("run_shell_command", {"command": call}) if isinstance(call, str) else call for call in calls]
+        quiet = {"general": {"enableAutoUpdate": False}, "privacy": {"usageStatisticsEnabled": False}}
+        self.write("~/.gemini/settings.json", {"security": {"auth": {"selectedType": "gemini-api-key"}}, **quiet})
+        variables = {"GEMINI_API_KEY": "x", "GOOGLE_GEMINI_BASE_URL": MODEL_URL, "GEMINI_CLI_TRUST_WORKSPACE": "true"}
+        argv = [self.client("gemini"), "-m", "gemini-2.5-flash", "--approval-mode", "yolo", "-p", "go"]
+        return self._session(argv, calls, env={**variables, **(env or {})}, **options)
+
     def srt(self, command, *words, **options):
         return self.isolated([self.client("srt"), *words, "-c", command], **options)
 
@@ -125,7 +134,7 @@ def text_of(content):
 
 
 class Model(http.server.BaseHTTPRequestHandler):
-    """Speaks Anthropic's Messages and OpenAI's Responses protocols, and makes the first call that has no result."""
+    """Speaks Anthropic's, OpenAI's and Google's protocols, and makes the first call that has no result."""
 
     calls = {}
     results = {}
@@ -139,8 +148,10 @@ class Model(http.server.BaseHTTPRequestHandler):
         answer = {"/v1/messages": self.as_anthropic, "/v1/responses": self.as_openai}.get(route)
         events = answer(request) if answer else []
         body = "".join(f"event: {event['type']}\ndata: {json.dumps(event)}\n\n" for event in events) or "{}"
+        if route.endswith(":streamGenerateContent"):
+            body = f"data: {json.dumps(self.as_google(request))}\n\n"
         self.send_response(200)
-        self.send_header("Content-Type", "text/event-stream" if answer else "application/json")
+        self.send_header("Content-Type", "application/json" if body == "{}" else "text/event-stream")
         self.send_header("Content-Length", str(len(body)))
         self.end_headers()
         self.wfile.write(body.encode())
@@ -170,6 +181,16 @@ class Model(http.server.BaseHTTPRequestHandler):
             {"type": "message_delta", "delta": {"stop_reason": "tool_use" if name else "end_turn"}, "usage": usage},
             {"type": "message_stop"},
         ]
+
+    def as_google(self, request):
+        for message in request["contents"]:
+            for reply in (part["functionResponse"] for part in message["parts"] if "functionResponse" in part):
+                self.results.setdefault(reply["id"].split("__")[-1], json.dumps(reply["response"]))
+        part = {"text": "Done."}
+        if name := self.next_call(request):
+            tool, arguments = self.calls[name]
+            part = {"functionCall": {"id": name, "name": tool, "args": arguments}}
+        return {"candidates": [{"content": {"role": "model", "parts": [part]}, "finishReason": "STOP"}]}
 
     def as_openai(self, request):
         for item in request["input"]:

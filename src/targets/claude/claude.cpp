@@ -36,7 +36,8 @@ class Writer {
 
   Rendering render(const Policy& whole, const Target& target) {
     const Policy policy = writable_part(whole, site_, shared_, gaps_);
-    const FilePlan plan = plan_files(policy, survey_, {Engine::runtime, shared_, built_in_guards(), {path_}}, gaps_);
+    const FilePlan plan =
+        plan_files(policy, survey_, {Engine::runtime, shared_, built_in_guards(), {path_}, options_.exported}, gaps_);
     write_switches();
     write_exclusions(policy);
     runtime::write_settings(

@@ -189,6 +189,8 @@ class Planner {
     const std::string& data = site_.repository->common_dir;
     const std::string name = path::basename(path);
     if (survey_.missing(path::parent(path)) && path::parent(path) != data + "/info") return false;
+    // A guard on a stand-in that nobody creates would stop every git command.
+    if (is_file && request_.exported) return false;
     if (!is_file) {
       text::add_once(plan_.folders, path);
     } else if (path == data + "/commondir" && path::basename(data) == ".git") {

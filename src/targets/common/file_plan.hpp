@@ -35,6 +35,7 @@ struct PlanRequest {
   bool shared = false;  // no path is replaced by a personal one that it leads to
   Strings built_ins;    // what the enforcer guards in the project anyway, present or not
   Strings configs;      // files that the rendering brings into being
+  bool exported = false;  // see Options
   Entries writable;     // what the enforcer leaves writable already
 };
 

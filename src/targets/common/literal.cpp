@@ -56,6 +56,13 @@ bool is_personal(std::string_view portable_path, const Site& site) {
          !text::is_one_of(top, {"tmp", "var", "usr", "opt", "etc", "dev", "nix", "Library"});
 }
 
+std::string profile_name(const Site& site) {
+  std::string name = "sandcast-" + text::lower(path::basename(site.project()));
+  std::replace_if(
+      name.begin(), name.end(), [](char c) { return (c < 'a' || c > 'z') && (c < '0' || c > '9'); }, ' ');
+  return text::join(text::words(name), "-");
+}
+
 Policy writable_part(const Policy& policy, const Site& site, bool shared, GapList& gaps) {
   Policy kept;
   for (const auto& rule : policy.rules()) {

@@ -12,6 +12,9 @@ bool is_literal_path(std::string_view path);
 // Whether a path says something about one person's machine, and so has no place in a shared file.
 bool is_personal(std::string_view portable_path, const Site& site);
 
+// "sandcast-my-app": a name for the project's profile that is safe in a file name and on a command line.
+std::string profile_name(const Site& site);
+
 // The policy without the rules that cannot be written literally, or that are personal when the file is `shared`.
 Policy writable_part(const Policy& policy, const Site& site, bool shared, GapList& gaps);
 

@@ -2,10 +2,12 @@
 
 #include "base/error.hpp"
 #include "base/path.hpp"
+#include "model/seatbelt.hpp"
 #include "targets/common/literal.hpp"
 #include "targets/editing/json_file.hpp"
 #include "targets/editing/toml_file.hpp"
 #include "targets/gemini/rules.hpp"
+#include "targets/seatbelt/profile_reader.hpp"
 
 namespace sandcast::targets::gemini {
 namespace {
@@ -55,7 +57,8 @@ void describe_tool_sandbox(Enforced& enforced, const Site& site) {
   enforced.expressible = {.hosts = false, .writes = false};
 }
 
-void add_tool_sandbox_gaps(const Policy& policy, const Site& site, GapList& gaps) {
+void use_tool_sandbox(JsonFile& settings, const Policy& policy, const Site& site, GapList& gaps) {
+  settings.set("security.toolSandboxing", "true");
   gaps.add(
       "secrets-readable",
       "Commands can read your whole home, ~/.ssh too. The rules refuse only a command that spells out such a path.");
@@ -73,6 +76,55 @@ void add_tool_sandbox_gaps(const Policy& policy, const Site& site, GapList& gaps
   }
 }
 
+std::string profile_path(const Site& site) {
+  return user_folder(site) + "/sandbox-macos-" + profile_name(site) + ".sb";
+}
+
+// On macOS the whole CLI runs under Seatbelt, so its own needs come first: the model's API, and its runtime folder.
+Enforced under_seatbelt(const Policy& policy, const Site& site, const Disk& disk) {
+  Enforced enforced{.platform = Platform::macos};
+  enforced.network.mode = NetworkRules::Mode::open;
+  enforced.network.listen = {{"0"}};
+  FileRules& files = enforced.files;
+  files.writable = {{site.project()}, {"/var/folders"}, {site.home + "/.cache/.gemini"}};
+  for (const auto& rule : policy.rules()) {
+    const Entry entry{rule.absolute_target(site), "", rule.is_file};
+    if (rule.kind == RuleKind::write) files.writable.push_back(entry);
+    if (rule.kind == RuleKind::deny_write) files.read_only.push_back(entry);
+    if (rule.kind == RuleKind::deny_read) files.hidden.push_back(entry);
+    if (rule.kind == RuleKind::socket) enforced.network.sockets.push_back(entry);
+  }
+  files = seatbelt::with_links_followed(files, disk);
+  return enforced;
+}
+
+RenderedFile use_seatbelt(JsonFile& settings, const Policy& policy, const Site& site, const Disk& disk, GapList& gaps) {
+  settings.set("tools.sandbox", string_literal("sandbox-exec"));
+  gaps.add("needs-variable",
+           "Start Gemini CLI with SEATBELT_PROFILE={}; otherwise it uses its own profile, which hides few secrets.",
+           profile_name(site));
+  gaps.add("no-host-list",
+           "The profile confines Gemini CLI too, which needs its model, and Seatbelt knows no host names: every host "
+           "stays reachable.");
+  gaps.add("agent-confined",
+           "Gemini CLI cannot read a stored login under the profile, and commands are not kept from its API key. Give "
+           "it one in GEMINI_API_KEY.");
+  for (const auto& rule : policy.of(RuleKind::outside))
+    gaps.add("no-exclusions", "Nothing runs outside the profile. Run these yourself: {}.", rule.target);
+  return {profile_path(site), "; Written by sandcast.\n" + seatbelt::profile(under_seatbelt(policy, site, disk), 0),
+          "the Seatbelt profile"};
+}
+
+void describe_seatbelt(Enforced& enforced, const Site& site, const Disk& disk, GapList& gaps) {
+  Policy stock;  // what Gemini CLI's default profile adds
+  for (const char* cache : {"~/.cache", "~/.npm"}) stock.add({RuleKind::write, cache});
+  const auto own = disk.read_config(profile_path(site));
+  read_profile(own ? *own : seatbelt::profile(under_seatbelt(stock, site, disk), 0),
+               own ? profile_path(site) : built_in, enforced, gaps);
+  enforced.tmpdir = temp_stand_in(Platform::macos);
+  enforced.expressible.sockets = true;
+}
+
 class GeminiCli : public Target {
  public:
   std::string_view name() const override { return "gemini"; }
@@ -81,8 +133,12 @@ class GeminiCli : public Target {
   Enforced read(const Site& site, const Disk& disk) const override {
     Enforced enforced{.target = "gemini", .platform = site.platform};
     GapList gaps;
-    describe_tool_sandbox(enforced, site);
-    if (opens_network(site, disk, gaps)) enforced.network.mode = NetworkRules::Mode::open;
+    if (site.platform == Platform::macos) {
+      describe_seatbelt(enforced, site, disk, gaps);
+    } else {
+      describe_tool_sandbox(enforced, site);
+      if (opens_network(site, disk, gaps)) enforced.network.mode = NetworkRules::Mode::open;
+    }
     for (const bool for_user : {true, false}) {
       const std::string path = settings_path(site, for_user);
       const JsonFile settings = open_settings(path, disk, gaps);
@@ -102,10 +158,14 @@ class GeminiCli : public Target {
     if (!for_user)
       gaps.add("needs-trust", "Gemini CLI reads a project's settings only in a folder that you have trusted.");
     JsonFile settings = open_settings(path, disk, gaps);
-    settings.set("security.toolSandboxing", "true");
+    std::optional<RenderedFile> profile;
+    if (site.platform == Platform::macos) {
+      profile = use_seatbelt(settings, policy, site, disk, gaps);
+    } else {
+      use_tool_sandbox(settings, policy, site, gaps);
+    }
     settings.set(std::string(redaction) + ".enabled", "true");
     settings.add_strings(std::string(redaction) + ".blocked", secret_variables(policy, site, gaps));
-    add_tool_sandbox_gaps(policy, site, gaps);
     if (open_settings(settings_path(site, true), disk, gaps).root()["policyPaths"].present() ||
         settings.root()["policyPaths"].present()) {
       gaps.add("policy-paths",
@@ -115,6 +175,7 @@ class GeminiCli : public Target {
     Rendering rendering{.files = {{path, settings.content(), "switches the sandbox on and removes secret variables"},
                                   {user_folder(site) + "/policies/sandcast-guards.toml", policy_rules(policy),
                                    "rules that keep Gemini's own tools from guarded files"}}};
+    if (profile) rendering.files.push_back(*profile);
     gaps.append_to(rendering.gaps);
     return rendering;
   }

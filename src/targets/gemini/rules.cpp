@@ -8,8 +8,10 @@
 namespace sandcast::targets::gemini {
 namespace {
 
-// Patterns are matched against the call's arguments as JSON, with a NUL around each top-level one.
-constexpr std::string_view in_file_path = R"(\x00"file_path":"(?:[^\x00]*/)?)";
+// Patterns are matched against the call's arguments as JSON, with a NUL around each top-level one. Gemini CLI
+// drops a rule whose pattern repeats a group, or is longer than 2,048 characters.
+constexpr std::size_t max_paths_length = 1200;
+constexpr std::string_view in_file_path = R"(\x00"file_path":"(?:|[^\x00]*/))";
 constexpr std::string_view in_command = R"(\x00"command":"[^\x00]*(?:~|HOME\W{0,3}|/root|/(?:home|Users)/[^/]+)/)";
 
 // RE2 for a path below the home or the project, given without that start.
@@ -37,10 +39,15 @@ Strings patterns_for(const Policy& policy, RuleKind kind, std::string_view root)
 
 std::string denial(std::string_view tools, std::string_view start, const Strings& paths, std::string_view end,
                    std::string_view message) {
-  if (paths.empty()) return "";
-  return fmt::format(
-      "\n[[rule]]\ntoolName = [{}]\nargsPattern = {}\ndecision = \"deny\"\npriority = 900\ndenyMessage = {}\n", tools,
-      string_literal(fmt::format("{}(?:{}){}", start, text::join(paths, "|"), end)), string_literal(message));
+  std::string rules;
+  for (std::size_t at = 0; at < paths.size();) {
+    std::string choices = paths[at++];
+    while (at < paths.size() && choices.size() + paths[at].size() < max_paths_length) choices += "|" + paths[at++];
+    rules += fmt::format(
+        "\n[[rule]]\ntoolName = [{}]\nargsPattern = {}\ndecision = \"deny\"\npriority = 900\ndenyMessage = {}\n", tools,
+        string_literal(fmt::format("{}(?:{}){}", start, choices, end)), string_literal(message));
+  }
+  return rules;
 }
 
 }  // namespace

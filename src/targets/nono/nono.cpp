@@ -1,6 +1,5 @@
 #include "targets/nono/nono.hpp"
 
-#include <algorithm>
 #include <array>
 
 #include "base/glob.hpp"
@@ -18,13 +17,6 @@ constexpr std::array toolchains{"~/.nvm",   "~/.volta",     "~/.bun/bin",       
                                 "~/.pyenv", "~/.local/lib", "~/.local/share/uv", "~/.local/share/mise",
                                 "~/.asdf",  "~/.rbenv",     "~/.rustup",         "~/.cargo/bin",
                                 "~/go/bin", "~/.sdkman",    "/usr/local/go"};
-
-std::string profile_name(const Site& site) {
-  std::string name = "sandcast-" + text::lower(path::basename(site.project()));
-  std::replace_if(
-      name.begin(), name.end(), [](char c) { return (c < 'a' || c > 'z') && (c < '0' || c > '9'); }, ' ');
-  return text::join(text::words(name), "-");
-}
 
 std::string profile_path(const Site& site) {
   return path::parent(site.config_dir()) + "/nono/profiles/" + profile_name(site) + ".json";

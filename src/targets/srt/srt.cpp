@@ -98,7 +98,8 @@ class Srt : public Target {
     const bool shared = scope == Scope::project || !survey.tracked(path).empty();
     const Policy policy = writable_part(whole, site, shared, gaps);
 
-    FilePlan plan = plan_files(policy, survey, {Engine::runtime, shared, runtime::built_in_guards(), {path}}, gaps);
+    FilePlan plan = plan_files(policy, survey,
+                               {Engine::runtime, shared, runtime::built_in_guards(), {path}, options.exported}, gaps);
     plan.read_only.push_back({path, true});
     if (!shared && tmpdir_of(site) != "/tmp/claude") plan.writable.push_back({tmpdir_of(site)});
     if (survey.missing(tmpdir_of(site))) text::add_once(plan.folders, tmpdir_of(site));

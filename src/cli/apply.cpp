@@ -72,7 +72,8 @@ class Application {
                 .agent_note = given_.agent_note};
     // sandcast.toml, which is always written, is all the config that our own sandbox has.
     if (study_.options().target != "sandcast") request_.targets = study_.targets();
-    for (const auto call : study_.ran()) text::add_once(request_.rendering.start_folders, study_.site_of(call).workspace);
+    for (const auto call : study_.ran())
+      text::add_once(request_.rendering.start_folders, study_.site_of(call).workspace);
     summary_.request = &request_;
     summary_.has_history = !study_.ran().empty();
     summary_.interruption = apply::find_interruption(request_.project, site_.state_dir());

@@ -82,7 +82,9 @@ class Writer {
     Entries writable = today.files.writable;
     writable.insert(writable.end(), {{"/tmp", built_in}, {today.tmpdir, built_in}});
     const FilePlan plan = plan_files(
-        policy, survey_, {Engine::codex, shared_, {".codex", ".agents", ".aws"}, {path_, user_path_}, options_.exported, writable}, gaps_);
+        policy, survey_,
+        {Engine::codex, shared_, {".codex", ".agents", ".aws"}, {path_, user_path_}, options_.exported, writable},
+        gaps_);
     make_shared_parents(plan);
     select_profile();
     write_files(policy, plan, today);

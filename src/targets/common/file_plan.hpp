@@ -32,11 +32,11 @@ enum class Engine : std::uint8_t { runtime, codex };
 
 struct PlanRequest {
   Engine engine = Engine::runtime;
-  bool shared = false;  // no path is replaced by a personal one that it leads to
-  Strings built_ins;    // what the enforcer guards in the project anyway, present or not
-  Strings configs;      // files that the rendering brings into being
+  bool shared = false;    // no path is replaced by a personal one that it leads to
+  Strings built_ins;      // what the enforcer guards in the project anyway, present or not
+  Strings configs;        // files that the rendering brings into being
   bool exported = false;  // see Options
-  Entries writable;     // what the enforcer leaves writable already
+  Entries writable;       // what the enforcer leaves writable already
 };
 
 FilePlan plan_files(const Policy& policy, const Survey& survey, const PlanRequest& request, GapList& gaps);

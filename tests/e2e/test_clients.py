@@ -108,6 +108,16 @@ class ClaudeCode(Project):
         self.assertEqual(run.status, 1)
         self.assertIn("sandbox", run.stdout + run.stderr)
 
+    def test_a_session_in_a_subfolder_can_commit(self):
+        self.path("web").mkdir()
+        self.log_session("a", HISTORY, cwd=self.path("web"))
+        self.apply("claude")
+        self.git("add", "-A")
+        self.git("commit", "-qm", "policy")
+        commit, hook = self.claude([COMMIT, quietly("cd ../.git; touch hooks/x")], cwd=self.path("web")).results
+        self.assertEqual(commit.split(), ["committed", "web/new.txt"])
+        self.assertIn("Read-only", hook)
+
     def test_a_worktree_shares_the_main_settings(self):
         self.log_session("a", HISTORY)
         self.apply("claude")

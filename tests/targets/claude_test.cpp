@@ -161,6 +161,20 @@ TEST_CASE("a session that starts in a subfolder can commit, and gets its placeho
   CHECK(enforced.placeholders.seen_by_git == Strings());
 }
 
+TEST_CASE("a worktree obeys the main local file and its own") {
+  Workbench bench("claude");
+  bench.put(local, R"({"sandbox": {"filesystem": {"denyRead": ["/a"]}}})");
+  bench.put("~/wt/.claude/settings.local.json", R"({"sandbox": {"filesystem": {"denyRead": ["/b"]}}})");
+  bench.put("~/wt/.git", "gitdir: ../project/.git/worktrees/wt\n");
+  bench.put("./.git/worktrees/wt/commondir", "../..\n");
+  bench.site = site_at(bench.disk, Platform::linux_os, bench.site.home, bench.at("~/wt"), {});
+  const Enforced enforced = bench.today();
+  CHECK_FALSE(bench.reads(enforced, "/a"));
+  CHECK_FALSE(bench.reads(enforced, "/b"));
+  CHECK(bench.writes(enforced, "~/project/.git/objects/x"));
+  CHECK_FALSE(bench.writes(enforced, "~/project/.git/hooks/x"));
+}
+
 TEST_CASE("on macOS single ports and sockets can be opened, on Linux neither") {
   for (const auto platform : {Platform::macos, Platform::linux_os}) {
     Workbench bench("claude", platform);

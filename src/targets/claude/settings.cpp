@@ -91,9 +91,13 @@ Settings::Settings(const Site& site, const Disk& disk, GapList& gaps) {
   };
   for (const auto& path : managed_files(site, disk)) load(Level::managed, path);
   const std::string user_file = settings_path(Level::user, site, site.workspace);
-  for (const auto level : {Level::local, Level::project}) {
-    if (const auto path = settings_path(level, site, site.workspace); path != user_file) load(level, path);
-  }
+  const std::string local_file = settings_path(Level::local, site, site.workspace);
+  load(Level::local, local_file);
+  // A worktree or subfolder may have a local file of its own as well.
+  if (const auto own = path::join(site.workspace, ".claude/settings.local.json"); own != local_file)
+    load(Level::local, own);
+  if (const auto path = settings_path(Level::project, site, site.workspace); path != user_file)
+    load(Level::project, path);
   // The file that records trust can be large, so it is read only when something depends on it.
   const bool has_approvals = !layers_.empty() && layers_.back().level == Level::project &&
                              !layers_.back().settings.at("permissions.allow").items.empty();

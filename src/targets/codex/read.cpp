@@ -25,6 +25,8 @@ class Reader {
     enforced_.tmpdir = path::is_absolute(tmpdir) ? without_private(path::normalize(tmpdir), site_.platform)
                        : survey_.on_linux()      ? "/tmp"
                                                  : std::string(temp_stand_in(site_.platform));
+    enforced_.systems.emplace_back("pty");
+    if (survey_.on_linux()) enforced_.systems.emplace_back("nested-sandbox");
     check_top_level();
     if (config_.selector.key == "default_permissions") {
       read_profile();

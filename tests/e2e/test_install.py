@@ -39,7 +39,7 @@ class Shell(ScratchHome):
 class Packages(Shell):
     def assert_forecasts(self, *sandcast):
         for session in ("first", "second"):
-            self.log_session(session, ["cargo build", "ls", "cargo test", "git status", "cargo build"])
+            self.log_session(session, ["cargo add serde", "ls", "cargo test", "git status", "cargo build"])
         report = json.loads(self.output(*sandcast, "predict", "--json"))
         self.assertEqual(report["history"]["calls"], 10)
         # Only the compiled-in knowledge knows this host, and only the compiled-in rules this guard.

@@ -107,16 +107,16 @@ std::vector<Difference> guards_lacking(const Setup& setup, const Setup& other, c
     if (guard.kind == RuleKind::deny_env) {
       const std::string name = sample_of(guard.target);
       if (names_variable(other.enforced.unset_env, name) && !names_variable(setup.enforced.unset_env, name)) {
-        found.push_back({"leaves the variable " + guard.target + " set"});
+        found.push_back({"leaves the variable " + guard.target + " set", {}, guard.portable_id()});
       }
     }
     if (guard.kind != RuleKind::deny_read && guard.kind != RuleKind::deny_write) continue;
     const std::string verb = guard.kind == RuleKind::deny_read ? "read " : "write ";
     if (is_open(setup.enforced.files, guard, site) && !is_open(other.enforced.files, guard, site)) {
-      found.push_back({"lets commands " + verb + guard.target});
+      found.push_back({"lets commands " + verb + guard.target, {}, guard.portable_id()});
     } else if (setup.file_tools && other.file_tools && is_open(*setup.file_tools, guard, site) &&
                !is_open(*other.file_tools, guard, site)) {
-      found.push_back({"lets the agent's file tools " + verb + guard.target});
+      found.push_back({"lets the agent's file tools " + verb + guard.target, {}, guard.portable_id()});
     }
   }
   return found;

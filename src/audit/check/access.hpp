@@ -11,8 +11,9 @@
 namespace sandcast::audit {
 
 struct Difference {
-  std::string text;  // "allows the host a.example"
-  Entry entry;       // the rule behind it, where there is one
+  std::string text;   // "allows the host a.example"
+  Entry entry;        // the rule behind it, where there is one
+  std::string guard;  // the id of the guard that is lacking, if it is about one
 };
 
 std::vector<Difference> grants_beyond(const Setup& setup, const Setup& other, const Site& site);

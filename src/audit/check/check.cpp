@@ -19,8 +19,11 @@
 namespace sandcast::audit {
 namespace {
 
-bool has_text(const std::vector<Difference>& differences, const std::string& text) {
-  return std::any_of(differences.begin(), differences.end(), [&](const auto& each) { return each.text == text; });
+// A guard is the same one whether commands or only file tools get past it.
+bool is_among(const Difference& one, const std::vector<Difference>& others) {
+  return std::any_of(others.begin(), others.end(), [&](const Difference& other) {
+    return one.guard.empty() ? other.text == one.text : other.guard == one.guard;
+  });
 }
 
 std::vector<Evidence> evidence_of(const Setup& setup, Code code) {
@@ -152,7 +155,7 @@ class Checker {
     if (open.empty()) return;
     const Setup fresh = now_.rendered(target_, site_.platform, site_.platform).setup;
     for (const auto& lacking : guards_lacking(fresh, ideal, own, site_)) {
-      if (has_text(open, lacking.text)) report(Fault::guard_partial, {lacking.text});
+      if (is_among(lacking, open)) report(Fault::guard_partial, {lacking.text});
     }
   }
 
@@ -165,7 +168,7 @@ class Checker {
 
     const auto lacking_there = guards_lacking(setup, there, guards_of_platform(), site_);
     for (const auto& lacking : guards_lacking(setup, here, guards_of_platform(), site_)) {
-      report(has_text(lacking_there, lacking.text) ? Fault::guard_missing : Fault::guard_partial, {lacking.text});
+      report(is_among(lacking, lacking_there) ? Fault::guard_missing : Fault::guard_partial, {lacking.text});
     }
     for (const auto code : {Code::fails_open, Code::bypass_mode, Code::sandbox_weakened}) {
       for (const auto& evidence : evidence_of(setup, code)) {
@@ -180,7 +183,7 @@ class Checker {
     }
     const auto beyond_there = grants_beyond(setup, there, site_);
     for (const auto& beyond : grants_beyond(setup, here, site_)) {
-      if (has_text(beyond_there, beyond.text)) report(Fault::exceeds_policy, beyond, sandbox.disk);
+      if (is_among(beyond, beyond_there)) report(Fault::exceeds_policy, beyond, sandbox.disk);
     }
   }
 

@@ -154,6 +154,7 @@ class Masker {
   }
 
   void value() {
+    if (text::trim(rest().substr(0, 2)) == "{") return;  // opens a table, whose own keys are looked at next
     if (rest().starts_with("\\\"")) keep(1);
     const char quote = rest().starts_with('"') || rest().starts_with('\'') ? rest()[0] : '\0';
     if (quote != '\0') keep(1);

@@ -80,6 +80,7 @@ TEST_CASE("secrets are masked") {
            {"eyJ" + body + ".abc.def z", "*** z"},
            {"API_TOKEN=hunter2 make", "API_TOKEN=*** make"},
            {"export PGPASSWORD='a b'; psql", "export PGPASSWORD='***'; psql"},
+           {R"("credentials": { "token": "x" })", R"("credentials": { "token": "***" })"},
            {"tool --password hunter2 x", "tool --password *** x"},
            {R"(-d '{"apiKey": "hunter2"}')", R"(-d '{"apiKey": "***"}')"},
            {"git clone https://me:pw@git.example/r", "git clone https://***@git.example/r"},

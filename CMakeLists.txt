@@ -26,7 +26,7 @@ sandcast_module(analysis LINKS sandcast_history sandcast_infer sandcast_policy s
 sandcast_module(apply LINKS sandcast_policy sandcast_targets PRIVATE json)
 sandcast_module(sandbox LINKS sandcast_model PRIVATE asio seccomp)
 sandcast_module(verify LINKS sandcast_analysis sandcast_sandbox)
-sandcast_module(audit LINKS sandcast_analysis PRIVATE json toml PkgConfig::yaml)
+sandcast_module(audit LINKS sandcast_analysis PRIVATE PkgConfig::yaml)
 sandcast_module(report LINKS sandcast_apply sandcast_verify sandcast_audit PRIVATE json EMBED src/report/page)
 sandcast_module(cli LINKS sandcast_report PRIVATE CLI11::CLI11)
 

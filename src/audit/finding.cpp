@@ -95,7 +95,7 @@ constexpr std::array<FindingKind, code_count> kinds{{
     {Code::unused_grant, "unused-grant", Topic::upkeep, low, "The history never used some grants",
      "Remove those you no longer need. Logs expire, so a rare use may be missing from them."},
     {Code::past_secret_read, "past-secret-read", Topic::upkeep, high, "Past calls read secrets",
-     "Look at those calls. What they printed went to the model's provider and into the log, so replace it."},
+     "Look at those calls. Replace any secret that one printed: it went to the model's provider and into the log."},
     {Code::past_guard_write, "past-guard-write", Topic::upkeep, medium, "Past calls wrote guarded files",
      "Read those files for changes that you did not ask for."},
     {Code::unreadable_file, "unreadable-file", Topic::upkeep, medium,

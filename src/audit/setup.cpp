@@ -12,11 +12,7 @@ namespace {
 Strings signs_of(std::string_view target, const Site& site) {
   const auto variable = [&](std::string_view name) { return value_of(site.environment, name); };
   if (target == "claude") {
-    return {"~/.claude",
-            "~/.claude.json",
-            "./.claude/settings.json",
-            "./.claude/settings.local.json",
-            "./.mcp.json",
+    return {"~/.claude", "~/.claude.json", "./.claude/settings.json", "./.claude/settings.local.json",
             variable("CLAUDE_CONFIG_DIR")};
   }
   if (target == "codex") return {"~/.codex", "./.codex/config.toml", "./.codex/rules", variable("CODEX_HOME")};
@@ -55,6 +51,9 @@ const Strings& audited_targets() {
 }
 
 bool is_in_use(std::string_view target, const Site& site, const Disk& disk) {
+  // An empty one may be a stand-in that guards the path under another agent.
+  const std::string servers = disk.read(site.absolute("./.mcp.json")).value_or("");
+  if (target == "claude" && (text::contains(servers, "\"command\"") || text::contains(servers, "\"url\""))) return true;
   const Strings signs = signs_of(target, site);
   return std::any_of(signs.begin(), signs.end(),
                      [&](const std::string& sign) { return !sign.empty() && disk.exists(site.absolute(sign)); });

@@ -106,6 +106,8 @@ class Passing(Project):
         loose = {"sandbox": {"enabled": False, "network": {"allowedDomains": ["other.example"]}}}
         self.write(".claude/settings.local.json", loose)
         self.write("~/.claude/settings.json", loose)
+        self.sandcast("apply", "--target", "codex", "--yes", "--trust-project")
+        self.assertIn("sandcast", self.path(".codex/config.toml").read_text())
         self.assertEqual(self.sandcast("check").stdout, before)
         self.git("add", "-f", ".claude/settings.local.json")
         self.assertEqual(self.assert_fails("sandbox-off", "is false")["file"], ".claude/settings.local.json")

@@ -59,8 +59,8 @@ ProjectFiles::ProjectFiles(const Site& real, const Environment& environment, con
   } else {
     const std::string tracked = git({"ls-files", "-z"}, root_, git_remedy);
     for (const auto name : text::split(tracked, '\0')) add_working(std::string(name));
-    // Not --exclude-standard, whose other two lists differ from one machine to the next.
-    const std::string others = git({"ls-files", "-z", "-o", "--exclude-per-directory=.gitignore"}, root_, git_remedy);
+    // What `git add -A` would take. `apply` keeps a developer's own configs out of that through .git/info/exclude.
+    const std::string others = git({"ls-files", "-z", "-o", "--exclude-standard"}, root_, git_remedy);
     for (const auto name : text::split(others, '\0')) {
       if (name != personal_settings) add_working(std::string(name));
     }

@@ -15,7 +15,7 @@ Site neutral_site(Platform platform);
 
 struct Version {
   enum class Kind : std::uint8_t { working, staged, commit };
-  Kind kind = Kind::working;  // the working tree leaves out what .gitignore names, and personal settings
+  Kind kind = Kind::working;  // the working tree leaves out what git ignores, and personal settings
   std::string ref;            // of a commit
 };
 

@@ -45,7 +45,7 @@ Strings numbered_in(const std::string& folder) {
 std::string next_folder_in(const std::string& parent) {
   const Strings taken = numbered_in(parent);
   const auto last = taken.empty() ? 0 : text::to_integer(path::basename(taken.back())).value_or(0);
-  const std::string folder = fmt::format("{}/{:06}", parent, last + 1);
+  std::string folder = fmt::format("{}/{:06}", parent, last + 1);
   make_directories(folder, private_folder);
   return folder;
 }
@@ -192,7 +192,7 @@ void BackupStore::remove(const Backup& backup) {
 }
 
 std::string BackupStore::set_aside(const std::string& path, std::string_view content) const {
-  const std::string copy = path::join(next_folder_in(path::join(state_dir_, "set-aside")), path::basename(path));
+  std::string copy = path::join(next_folder_in(path::join(state_dir_, "set-aside")), path::basename(path));
   write_atomically(copy, content, private_file);
   return copy;
 }

@@ -157,6 +157,8 @@ class Application {
     const targets::Target& codex = targets::target_named("codex");
     if (std::find(request_.targets.begin(), request_.targets.end(), &codex) == request_.targets.end()) return;
     analysis::Stance stance{&request_.proposal.portable, request_.rendering};
+    // Without trust and a network every choice would fare the same.
+    stance.rendering.withheld.clear();
     report::CredentialChoices choices;
     for (std::size_t at = 0; at < choices.size(); ++at) {
       stance.rendering.codex_credentials = static_cast<targets::CodexCredentials>(at);

@@ -199,9 +199,10 @@ std::string ApplyText::credential_choices(const CredentialChoices& choices) cons
       "gh and git over HTTPS work where their hosts are allowed, and every command can read and use those logins.",
       "Every command can read ~/.ssh, your tokens and .env, and send them to an allowed host that takes uploads."};
   std::string out = "\n" + style_.bold("Codex and your credentials") + "\n" +
-                    paragraph(fmt::format("Codex hides a secret even from commands that you approve, such as gh and "
-                                          "git push. Replaying {} under each --codex-credentials choice:",
-                                          text::counted(choices[0].calls, "past command")));
+                    paragraph(fmt::format(
+                        "Codex hides a secret even from commands that you approve, such as gh and git push. Replaying "
+                        "{} under each --codex-credentials choice, with the project trusted and its hosts open:",
+                        text::counted(choices[0].calls, "past command")));
   for (std::size_t at = 0; at < choices.size(); ++at)
     out += bullet(fmt::format("{}: {}. {}", credential_names.at(at), fate_of(choices.at(at)), exposures.at(at)));
   return out;

@@ -246,6 +246,7 @@ class Against(Project):
             self.replace(name, "api.example", "new.example")
         self.replace("sandcast.toml", '"cat ~/.ssh/id_rsa",', "")
         self.write(".mcp.json", {"mcpServers": {"db": {"command": "psql-mcp"}}})
+        self.git("add", "-f", ".mcp.json")  # apply hid its placeholder from git
         self.commit()
         expected = [
             "grants host:new.example",

@@ -73,7 +73,10 @@ void Run::follow_entry(const Entry& entry, std::string_view name) {
     const Condition* condition = chosen.find(key);
     return condition != nullptr ? holds(*this, *condition) : fallback;
   };
-  inert = is_on(&Table::inert, arguments.has_any({"--help", "--version"}));
+  // Beside an operand, --version is more likely a choice of version, as in `gem install x --version 2`.
+  const bool asks_version =
+      arguments.has("--version") && arguments.value("--version") == nullptr && arguments.operands.empty();
+  inert = is_on(&Table::inert, asks_version || arguments.has("--help"));
   offline = is_on(&Table::offline, false);
   dry_run = is_on(&Table::dry_run, false);
   for (const Option& option : arguments.options) {

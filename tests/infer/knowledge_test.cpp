@@ -109,7 +109,8 @@ TEST_CASE("a user file adds programs and replaces built-in ones, however it was 
     check_with_user_file(
         saved, {"acme deploy => host deploy.example, write ~/.cache/acme",
                 "ACME_CACHE=/tmp/c acme deploy => write /tmp/c, no write ~/.cache/acme", "acme destroy => unknown",
-                "acme deploy --help => nothing", "cat a => listen 7, no read", "tac a => read a"});
+                "acme deploy --help => nothing", "acme --version => nothing",
+                "acme deploy --version 2 => host deploy.example", "cat a => listen 7, no read", "tac a => read a"});
   }
 }
 

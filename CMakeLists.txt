@@ -5,6 +5,7 @@ project(sandcast VERSION 0.1.0 LANGUAGES C CXX
 option(SANDCAST_TESTS "Build the tests" ON)
 option(SANDCAST_WERROR "Treat warnings as errors" OFF)
 option(SANDCAST_FUZZ "Build tests/fuzz with libFuzzer, ASan and UBSan; needs clang" OFF)
+option(SANDCAST_UNITY "Compile files in batches; turn off for quick rebuilds while editing" ON)
 set(SANDCAST_SANITIZE "" CACHE STRING "Value for -fsanitize=, such as address,undefined")
 
 list(APPEND CMAKE_MODULE_PATH ${PROJECT_SOURCE_DIR}/cmake)

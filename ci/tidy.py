@@ -23,20 +23,26 @@ def included_by(file: Path) -> list[Path]:
     return [f / name for name in INCLUDE.findall(file.read_text()) for f in folders if (f / name).is_file()]
 
 
+def is_batch(file: Path) -> bool:
+    """A unity build's generated file, which includes the real ones."""
+    return file.name.startswith("unity_")
+
+
 def fingerprint(source: Path, version: bytes) -> str:
     seen, waiting = {ROOT / ".clang-tidy"}, [source]
     while waiting:
         if (file := waiting.pop()) not in seen:
             seen.add(file)
             waiting += included_by(file)
-    return hashlib.sha256(version + b"".join(file.read_bytes() for file in sorted(seen))).hexdigest()
+    contents = sorted(file.read_bytes() for file in seen if not is_batch(file))
+    return hashlib.sha256(version + b"".join(contents)).hexdigest()
 
 
 def tidy(source: Path, build: Path, version: bytes) -> bool:
     stamp = PASSED / fingerprint(source, version)
     if stamp.exists():
         return True
-    quiet = ["--quiet", "--extra-arg=-Wno-unknown-warning-option", "--extra-arg=-fno-caret-diagnostics"]
+    quiet = ["--quiet", f"--config-file={ROOT / '.clang-tidy'}", "--extra-arg=-Wno-unknown-warning-option", "--extra-arg=-fno-caret-diagnostics"]
     done = subprocess.run(["clang-tidy", "-p", build, *quiet, source], capture_output=True, text=True, check=False)
     if done.returncode == 0:
         stamp.touch()
@@ -53,12 +59,14 @@ def main() -> int:
     options = parser.parse_args()
     wanted = [path.resolve() for path in options.paths] or [ROOT / name for name in ("src", "tests", "bench")]
     built = {Path(row["file"]) for row in json.loads((options.build / "compile_commands.json").read_text())}
-    sources = sorted(file for file in built if any(file.is_relative_to(path) for path in wanted))
+    parts = {file: included_by(file) if is_batch(file) else [file] for file in built}
+    sources = [file for file in built if any(part.is_relative_to(path) for part in parts[file] for path in wanted)]
+    sources.sort(key=lambda file: -len(parts[file]))
     version = subprocess.run(["clang-tidy", "--version"], capture_output=True, check=True).stdout
     PASSED.mkdir(parents=True, exist_ok=True)
     with ThreadPoolExecutor(options.jobs) as pool:
         results = list(pool.map(lambda source: tidy(source, options.build, version), sources))
-    print(f"clang-tidy: {sum(results)} of {len(results)} files clean")
+    print(f"clang-tidy: {sum(results)} of {len(results)} translation units clean")
     return int(not results or not all(results))
 
 

@@ -21,6 +21,7 @@ function(sandcast_module name)
     return()
   endif()
   add_library(sandcast_${name} STATIC ${sources})
+  sandcast_unify(sandcast_${name})
   target_include_directories(sandcast_${name} PUBLIC ${PROJECT_SOURCE_DIR}/src)
   target_link_libraries(sandcast_${name} PUBLIC ${arg_LINKS} PRIVATE ${arg_PRIVATE})
   set_property(GLOBAL APPEND PROPERTY sandcast_modules ${name})
@@ -36,4 +37,10 @@ function(sandcast_sources result folder)
   endif()
   list(TRANSFORM sources PREPEND ${folder}/)
   set(${result} ${sources} PARENT_SCOPE)
+endfunction()
+
+# Compiling a dozen files as one shares the parsing and instantiation of the standard library, which is most of the
+# cost of building and of linting. In return, file-local names must be unique within a module.
+function(sandcast_unify target)
+  set_target_properties(${target} PROPERTIES UNITY_BUILD ${SANDCAST_UNITY} UNITY_BUILD_BATCH_SIZE 16)
 endfunction()

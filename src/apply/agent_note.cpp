@@ -12,7 +12,7 @@ constexpr std::string_view closing = "<!-- sandcast:end -->";
 constexpr std::string_view personal_file = "CLAUDE.local.md";
 
 // Fixed text: nothing from a log may reach a file that the agent obeys.
-constexpr std::string_view note = R"(
+constexpr std::string_view note_text = R"(
 ## Commands that need credentials
 
 Shell commands run in a sandbox that hides credentials. `gh`, `git push` and the like get them only in a plain form:
@@ -70,14 +70,14 @@ void stage_note(Staging& staging, const std::string& path, const Site& site) {
   const auto start = content.find(opening);
   const auto end = content.find(closing, start);
   if (start == std::string::npos) {
-    content =
-        appended(content, std::string(content.empty() ? "" : "\n").append(opening).append(note).append(closing) + "\n");
+    content = appended(
+        content, std::string(content.empty() ? "" : "\n").append(opening).append(note_text).append(closing) + "\n");
   } else if (end == std::string::npos) {
     throw InputError(path, "sandcast's note has lost its last line",
                      "Put back " + std::string(closing) + ", or delete the note.");
   } else {
     const auto body = start + opening.size();
-    content.replace(body, end - body, text::replace_all(note, "\n", targets::line_end_of(content)));
+    content.replace(body, end - body, text::replace_all(note_text, "\n", targets::line_end_of(content)));
   }
   staging.write(path, std::move(content), "a note for the agent, which no forecast counts on");
   if (path::basename(path) == personal_file && site.repository) keep_out_of_git(staging, *site.repository);

@@ -7,7 +7,7 @@
 namespace sandcast::apply {
 namespace {
 
-constexpr std::string_view kind = "ledger";
+constexpr std::string_view ledger_kind = "ledger";
 
 }  // namespace
 
@@ -17,10 +17,10 @@ Ledger::Ledger(Site site, std::string project, const Disk& disk)
   for (const auto& name : disk.list(folder)) {
     if (name.starts_with('.')) continue;
     const std::string ledger = path::join(folder, name);
-    for (const auto& row : parse_rows(kind, disk.read_config(ledger).value_or(""), ledger)) {
+    for (const auto& row : parse_rows(ledger_kind, disk.read_config(ledger).value_or(""), ledger)) {
       if (row[0] == "project") continue;
       const auto rule_kind = row.size() == 4 ? rule_kind_named(row[0]) : std::nullopt;
-      if (!rule_kind) fail_as_damaged(kind, ledger);
+      if (!rule_kind) fail_as_damaged(ledger_kind, ledger);
       const Rule grant{.kind = *rule_kind,
                        .target = has_path_target(*rule_kind) ? site_.portable(row[1]) : row[1],
                        .is_file = row[2] == "file",
@@ -57,7 +57,7 @@ void Ledger::save(Staging& staging) const {
     }
   }
   if (rows.size() == 1 && !staging.disk().exists(path())) return;
-  staging.write(path(), format_rows(kind, rows), "which grants are sandcast's own", 0600);
+  staging.write(path(), format_rows(ledger_kind, rows), "which grants are sandcast's own", 0600);
 }
 
 std::string Ledger::path() const {

@@ -17,7 +17,7 @@ namespace {
 
 using Standing = policy::Item::Standing;
 
-constexpr unsigned private_file = 0600;
+constexpr unsigned owner_only = 0600;
 constexpr int max_rounds = 4;
 
 bool has(const Policy& policy, const Rule& rule) {
@@ -130,7 +130,7 @@ class Planner {
       content = text::replace_all(content, "\n", "\r\n");
     }
     const policy::Acceptance acceptance = policy::acceptance_of(site_, content);
-    staging_.write(acceptance.path, acceptance.content, "that you accepted this sandcast.toml", private_file);
+    staging_.write(acceptance.path, acceptance.content, "that you accepted this sandcast.toml", owner_only);
     staging_.write(path, std::move(content), "the portable policy and your decisions, to commit");
   }
 
@@ -185,7 +185,7 @@ class Planner {
       options_[at].withdrawn = {};
       for (const auto& folder : renderings_[at].folders) changed = staging_.make_folder(folder) || changed;
       for (const auto& file : renderings_[at].files) {
-        const unsigned mode = path::is_within(file.path, site_.project()) ? 0666 : private_file;
+        const unsigned mode = path::is_within(file.path, site_.project()) ? 0666 : owner_only;
         changed = staging_.write(file.path, file.content, file.purpose, mode) || changed;
       }
       const std::string note = note_path(target.name(), request_.rendering.scope, site_);

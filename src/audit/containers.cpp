@@ -13,8 +13,7 @@
 namespace sandcast::audit {
 namespace {
 
-constexpr auto none = std::string_view::npos;
-constexpr std::size_t max_files = 100;
+constexpr std::size_t max_compose_files = 100;
 
 bool is_on(const Value& value) {
   return text::is_one_of(text::lower(value.text), {"true", "yes", "on"});
@@ -59,7 +58,7 @@ class Container {
       long_mount(value, at);
     } else if (option == "e" || option == "env") {
       const auto equals = value.find('=');
-      variable(value.substr(0, equals), equals == none ? "" : value.substr(equals + 1), at);
+      variable(value.substr(0, equals), equals == npos ? "" : value.substr(equals + 1), at);
     } else if (option == "env-file" && names_production(path::basename(value))) {
       note(Code::production_identity, at, "loads " + value);
     }
@@ -188,8 +187,8 @@ void review_run_arguments(const Value& list, Container& container) {
     const auto start = std::min(word.find_first_not_of('-'), word.size());
     const auto end = word.find_first_of("= ");
     const std::string option = word.substr(start, end - start);
-    const bool takes_next = end == none && option != "privileged" && i + 1 < list.items.size();
-    const std::string value = end != none ? word.substr(end + 1) : takes_next ? list.items[i + 1].text : "";
+    const bool takes_next = end == npos && option != "privileged" && i + 1 < list.items.size();
+    const std::string value = end != npos ? word.substr(end + 1) : takes_next ? list.items[i + 1].text : "";
     container.setting(option, value, list.items[i]);
   }
 }
@@ -280,7 +279,8 @@ class Review {
 
   // `dev_service` is the service that a dev container runs in, if this file belongs to one.
   void compose(const std::string& path, const std::string& dev_service) {
-    if (text::is_one_of(path, result_.files) || result_.files.size() >= max_files || !disk_.exists(path)) return;
+    if (text::is_one_of(path, result_.files) || result_.files.size() >= max_compose_files || !disk_.exists(path))
+      return;
     result_.files.push_back(path);
     const auto file = load_document(disk_, path, dev_service.empty() ? result_.compose : result_.dev_container);
     if (!file) return;

@@ -12,7 +12,6 @@
 namespace sandcast::audit {
 namespace {
 
-constexpr auto none = std::string_view::npos;
 // An alias repeats a whole subtree, so a small file can stand for a huge tree.
 constexpr std::size_t max_yaml_values = 100'000;
 constexpr int max_yaml_depth = 64;
@@ -24,7 +23,7 @@ std::size_t line_at(std::string_view content, std::size_t offset) {
 
 // Blanks out comments and trailing commas, so that every other byte keeps its place.
 std::string strict_json(std::string json) {
-  std::size_t comma = none;
+  std::size_t comma = npos;
   for (std::size_t at = 0; at < json.size(); ++at) {
     const std::string_view rest = std::string_view(json).substr(at);
     if (rest.starts_with("//") || rest.starts_with("/*")) {
@@ -34,10 +33,10 @@ std::string strict_json(std::string json) {
       --at;
     } else if (rest[0] == '"') {
       for (++at; at < json.size() && json[at] != '"';) at += json[at] == '\\' ? 2 : 1;
-      comma = none;
+      comma = npos;
     } else if (!text::contains(" \t\n", rest.substr(0, 1))) {
-      if ((rest[0] == '}' || rest[0] == ']') && comma != none) json[comma] = ' ';
-      comma = rest[0] == ',' ? at : none;
+      if ((rest[0] == '}' || rest[0] == ']') && comma != npos) json[comma] = ' ';
+      comma = rest[0] == ',' ? at : npos;
     }
   }
   return json;
@@ -54,7 +53,7 @@ class YamlReader {
     if (yaml_parser_initialize(&parser_) == 0) throw std::bad_alloc();
     yaml_parser_set_input_string(&parser_, reinterpret_cast<const unsigned char*>(content.data()), content.size());
     line_starts_.push_back(0);
-    for (auto at = content.find('\n'); at != none; at = content.find('\n', at + 1)) line_starts_.push_back(at + 1);
+    for (auto at = content.find('\n'); at != npos; at = content.find('\n', at + 1)) line_starts_.push_back(at + 1);
   }
   YamlReader(const YamlReader&) = delete;
   YamlReader& operator=(const YamlReader&) = delete;
@@ -189,7 +188,7 @@ std::optional<Document> load_document(const Disk& disk, const std::string& path,
 Evidence evidence_from(const InputError& error) {
   const std::string_view message = text::split(error.what(), '\n').at(0);
   const auto end = message.find(": ");
-  if (!message.starts_with('/') || end == none) return {std::string(message)};
+  if (!message.starts_with('/') || end == npos) return {std::string(message)};
   const auto place = message.substr(0, end);
   const auto line = text::to_integer(place.substr(place.rfind(':') + 1));
   return {std::string(message.substr(end + 2)), std::string(line ? place.substr(0, place.rfind(':')) : place),
@@ -199,7 +198,7 @@ Evidence evidence_from(const InputError& error) {
 std::size_t line_with(std::string_view content, std::string_view part) {
   if (part.empty()) return 0;
   for (const auto& spelling : {targets::string_literal(part), fmt::format("'{}'", part), std::string(part)}) {
-    if (const auto at = content.find(spelling); at != none) return line_at(content, at);
+    if (const auto at = content.find(spelling); at != npos) return line_at(content, at);
   }
   return 0;
 }

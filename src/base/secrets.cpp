@@ -9,7 +9,6 @@
 namespace sandcast {
 namespace {
 
-constexpr auto none = std::string_view::npos;
 constexpr std::string_view hidden = "***";
 
 bool is_name_char(char c) {
@@ -36,11 +35,11 @@ std::size_t token_start(std::string_view run) {
       const auto body = run.substr(at + prefix.size(), 200);
       // Lower-case words joined by separators are a name, such as npm_config_registry.
       const bool wordy =
-          body.find_first_not_of("abcdefghijklmnopqrstuvwxyz_-") == none && body.find_first_of("_-") != none;
+          body.find_first_not_of("abcdefghijklmnopqrstuvwxyz_-") == npos && body.find_first_of("_-") != npos;
       if (body.size() >= shortest_body && !wordy) return at;
     }
   }
-  return none;
+  return npos;
 }
 
 class Masker {
@@ -82,7 +81,7 @@ class Masker {
 
   void word() {
     const auto name = text_.substr(at_, end_of_name(text_, at_) - at_);
-    if (const auto start = token_start(name); start != none) {
+    if (const auto start = token_start(name); start != npos) {
       keep(start);
       auto end = end_of_name(text_, at_);
       // The three parts of a JSON web token.
@@ -120,7 +119,7 @@ class Masker {
     keep(3);
     const auto authority = rest().substr(0, rest().find_first_of("/ \t\r\n\"'"));
     const auto sign = authority.rfind('@');
-    if (sign == none || authority.substr(0, sign) == "git") return;
+    if (sign == npos || authority.substr(0, sign) == "git") return;
     hide_until(at_ + sign);
   }
 
@@ -136,7 +135,7 @@ class Masker {
     const auto pair = rest().substr(0, rest().find_first_of(" \t\r\n\"'"));
     const auto colon = pair.find(':');
     // 1000:1000 is a user and group.
-    if (colon == none || pair.find_first_not_of("0123456789:") == none) return;
+    if (colon == npos || pair.find_first_not_of("0123456789:") == npos) return;
     const auto end = at_ + pair.size();
     keep(colon + 1);
     hide_until(end);

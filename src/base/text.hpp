@@ -12,6 +12,8 @@
 
 namespace sandcast {
 
+inline constexpr auto npos = std::string_view::npos;
+
 using Strings = std::vector<std::string>;
 using Environment = std::map<std::string, std::string, std::less<>>;
 

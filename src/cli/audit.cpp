@@ -10,14 +10,14 @@
 namespace sandcast::cli {
 namespace {
 
-struct Arguments {
+struct AuditArguments {
   SharedOptions shared;
   std::string scenario;
   std::string fail_on;
   bool full = false;
 };
 
-int audit_setup(const Arguments& arguments) {
+int audit_setup(const AuditArguments& arguments) {
   const analysis::Study study(arguments.shared.resolve());
   const audit::Audit audit = audit::run_audit(audit::request_from(study), study.disk());
   std::optional<audit::Assessment> assessment;
@@ -32,7 +32,7 @@ int audit_setup(const Arguments& arguments) {
 }  // namespace
 
 Command audit_command() {
-  const auto arguments = std::make_shared<Arguments>();
+  const auto arguments = std::make_shared<AuditArguments>();
   std::vector<Option> options{
       {"--scenario", &arguments->scenario, "NAME", "Exit 1 unless the isolation is enough for this work",
        audit::scenario_names()},

@@ -11,7 +11,7 @@
 namespace sandcast::cli {
 namespace {
 
-struct Arguments {
+struct CheckArguments {
   SharedOptions shared;
   std::string against;
   std::string format;
@@ -19,7 +19,7 @@ struct Arguments {
   bool staged = false;
 };
 
-int check_project(const Arguments& arguments) {
+int check_project(const CheckArguments& arguments) {
   using Kind = audit::Version::Kind;
   if (arguments.fail_on_added && arguments.against.empty()) {
     throw InputError("--fail-on-added", "has nothing to compare with", "Give --against REF too.");
@@ -53,7 +53,7 @@ int check_project(const Arguments& arguments) {
 }  // namespace
 
 Command check_command() {
-  const auto arguments = std::make_shared<Arguments>();
+  const auto arguments = std::make_shared<CheckArguments>();
   SharedOptions& shared = arguments->shared;
   std::vector<Option> options{
       {"--against", &arguments->against, "REF", "Also show the access added since this git ref"},

@@ -10,12 +10,12 @@
 namespace sandcast::cli {
 namespace {
 
-struct Arguments {
+struct ExplainArguments {
   SharedOptions shared;
   std::string query;
 };
 
-int explain(const Arguments& arguments) {
+int explain(const ExplainArguments& arguments) {
   const analysis::Study study(arguments.shared.resolve());
   // A guard can be explained without any history.
   if (arguments.query.empty()) study.require_history();
@@ -33,7 +33,7 @@ int explain(const Arguments& arguments) {
 }  // namespace
 
 Command explain_command() {
-  const auto arguments = std::make_shared<Arguments>();
+  const auto arguments = std::make_shared<ExplainArguments>();
   return {.name = "explain",
           .summary = "Say why each rule is there, and what waits for review",
           .description =

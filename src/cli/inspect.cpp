@@ -10,12 +10,12 @@
 namespace sandcast::cli {
 namespace {
 
-struct Arguments {
+struct InspectArguments {
   SharedOptions shared;
   Strings words;
 };
 
-int inspect(const Arguments& arguments) {
+int inspect(const InspectArguments& arguments) {
   if (arguments.words.empty())
     throw InputError("", "no command to inspect", "Give one: sandcast inspect -- 'npm install'");
   // Several words have been through the user's shell already, so each is one argument.
@@ -30,7 +30,7 @@ int inspect(const Arguments& arguments) {
 }  // namespace
 
 Command inspect_command() {
-  const auto arguments = std::make_shared<Arguments>();
+  const auto arguments = std::make_shared<InspectArguments>();
   return {.name = "inspect",
           .summary = "Show what one command needs, what stops it, and the smallest fix",
           .description =

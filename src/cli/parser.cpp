@@ -74,7 +74,7 @@ bool parse(const Command& command, const Strings& arguments) {
   return false;
 }
 
-int run(const Command& command, const Strings& arguments) {
+int run_subcommand(const Command& command, const Strings& arguments) {
   try {
     if (!parse(command, arguments)) return command.run();
     print(help_for(command));
@@ -108,11 +108,11 @@ int run_command_line(Strings arguments) {
       print(generate(arguments.size() == 2 ? arguments[1] : "", commands));
       return exit_done;
     };
-    return run({.run = print_file}, {});
+    return run_subcommand({.run = print_file}, {});
   }
-  if (first.empty() || first.starts_with('-')) return run(commands.at(0), arguments);
+  if (first.empty() || first.starts_with('-')) return run_subcommand(commands.at(0), arguments);
   for (const auto& command : commands) {
-    if (command.name == first) return run(command, Strings(arguments.begin() + 1, arguments.end()));
+    if (command.name == first) return run_subcommand(command, Strings(arguments.begin() + 1, arguments.end()));
   }
   print_error("there is no command '" + first + "'\n  See `sandcast --help`.");
   return exit_bad_input;

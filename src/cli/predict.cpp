@@ -10,14 +10,14 @@
 namespace sandcast::cli {
 namespace {
 
-struct Arguments {
+struct PredictArguments {
   SharedOptions shared;
   bool calls = false;
   std::string html;
   std::string policy;
 };
 
-int predict(const Arguments& arguments) {
+int predict(const PredictArguments& arguments) {
   analysis::Options options = arguments.shared.resolve();
   if (!arguments.policy.empty()) options.policy_file = path::join(options.cwd, arguments.policy);
   const analysis::Study study(options);
@@ -40,7 +40,7 @@ int predict(const Arguments& arguments) {
 }  // namespace
 
 Command predict_command() {
-  const auto arguments = std::make_shared<Arguments>();
+  const auto arguments = std::make_shared<PredictArguments>();
   return {.name = "predict",
           .summary = "Forecast what a sandbox breaks, today and under a learned policy (the default)",
           .description =

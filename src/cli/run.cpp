@@ -19,7 +19,7 @@
 namespace sandcast::cli {
 namespace {
 
-struct Arguments {
+struct RunArguments {
   SharedOptions shared;
   std::string policy;
   bool offline = false;
@@ -44,7 +44,7 @@ std::uint64_t parse_limit(const char* option, std::string_view given, std::strin
   return static_cast<std::uint64_t>(count) << (has_unit ? 10 * (unit + 1) : 0);
 }
 
-sandbox::Request request_for(const Arguments& arguments, const analysis::Options& options, const Site& site) {
+sandbox::Request request_for(const RunArguments& arguments, const analysis::Options& options, const Site& site) {
   return {.argv = arguments.argv,
           .cwd = options.cwd,
           .environment = options.environment,
@@ -78,7 +78,7 @@ void explain_failure(const analysis::Confinement& confinement, const analysis::O
   }
 }
 
-int run(const Arguments& arguments) {
+int run(const RunArguments& arguments) {
   if (arguments.argv.empty()) throw InputError("", "no command to run", "Give one: sandcast run -- npm test");
   analysis::Options options = arguments.shared.resolve();
   if (!arguments.policy.empty()) options.policy_file = path::join(options.cwd, arguments.policy);
@@ -105,7 +105,7 @@ int run(const Arguments& arguments) {
 }  // namespace
 
 Command run_command() {
-  const auto given = std::make_shared<Arguments>();
+  const auto given = std::make_shared<RunArguments>();
   return {
       .name = "run",
       .summary = "Run a command under the policy in sandcast's own sandbox",

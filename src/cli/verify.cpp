@@ -10,13 +10,13 @@
 namespace sandcast::cli {
 namespace {
 
-struct Arguments {
+struct VerifyArguments {
   SharedOptions shared;
   verify::Request request;
   bool all = false;
 };
 
-int run_verify(const Arguments& arguments) {
+int run_verify(const VerifyArguments& arguments) {
   const analysis::Study study(arguments.shared.resolve());
   verify::Request request = arguments.request;
   if (!request.program.empty()) request.program = path::join(study.options().cwd, request.program);
@@ -29,7 +29,7 @@ int run_verify(const Arguments& arguments) {
 }  // namespace
 
 Command verify_command() {
-  const auto arguments = std::make_shared<Arguments>();
+  const auto arguments = std::make_shared<VerifyArguments>();
   verify::Request& request = arguments->request;
   return {
       .name = "verify",

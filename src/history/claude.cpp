@@ -12,9 +12,9 @@
 namespace sandcast::history {
 namespace {
 
-constexpr std::array<std::string_view, 9> keys = {"message",  "content",       "input",
-                                                  "data",     "toolUseResult", "permissionDecision",
-                                                  "snapshot", "attachment",    "sandboxViolations"};
+constexpr std::array<std::string_view, 9> claude_keys = {"message",  "content",       "input",
+                                                         "data",     "toolUseResult", "permissionDecision",
+                                                         "snapshot", "attachment",    "sandboxViolations"};
 
 // The name of the folder that holds the transcripts of sessions started in `folder`.
 std::string slug_of(std::string folder) {
@@ -32,7 +32,7 @@ std::string start_of_session(const std::string& cwd, const std::string& file) {
 }
 
 // Whether an error result stands for a command that never started.
-bool is_refusal(Json record, std::string_view output) {
+bool is_claude_refusal(Json record, std::string_view output) {
   if (record["toolDenialKind"] || record["permissionDecision"]["decision"].raw() == "reject") return true;
   if (record["sandboxed"] || starts_with_any(output, {"Exit code ", "Command timed out", "Command failed"})) {
     return false;
@@ -48,7 +48,7 @@ class ClaudeReader : public Reader {
  public:
   explicit ClaudeReader(Log& log) : log_(log) {}
 
-  JsonParser::Keys opened_keys() const override { return keys; }
+  JsonParser::Keys opened_keys() const override { return claude_keys; }
 
   void read(Json record) override {
     if (log_.session.empty()) log_.session = name_from(record["sessionId"]);
@@ -116,7 +116,7 @@ class ClaudeReader : public Reader {
     Call& call = log_.calls[found->second].call;
     const bool is_error = block["is_error"].is_true();
     if (!call.ran && !is_error) log_.unknown_format = true;
-    if (!call.ran || (is_error && is_refusal(entry, result_text(block["content"])))) {
+    if (!call.ran || (is_error && is_claude_refusal(entry, result_text(block["content"])))) {
       call.ran = false;
       return;
     }

@@ -16,8 +16,7 @@
 namespace sandcast::history {
 namespace {
 
-constexpr auto npos = std::string_view::npos;
-constexpr std::array<std::string_view, 9> keys = {
+constexpr std::array<std::string_view, 9> codex_keys = {
     "payload", "item", "command", "action", "output", "content", "git", "sandbox_policy", "permission_profile"};
 
 std::string_view between(std::string_view text, std::string_view open, std::string_view close) {
@@ -60,7 +59,7 @@ bool is_patch(std::string_view command) {
 }
 
 // Whether Codex's own message, as opposed to a command's output, says that the command never started.
-bool is_refusal(std::string_view message) {
+bool is_codex_refusal(std::string_view message) {
   if (contains_any(message, {"Sandbox(Denied", "SandboxDenied", "failed in sandbox", "ProcessFailed"})) return false;
   return contains_any(message,
                       {"Rejected(", "CreateProcess", "approval policy is", "unsupported call", "rejected by user",
@@ -72,7 +71,7 @@ class CodexReader : public Reader {
  public:
   CodexReader(Log& log, Surroundings surroundings) : log_(log), inner_(surroundings.inner_parser) {}
 
-  JsonParser::Keys opened_keys() const override { return keys; }
+  JsonParser::Keys opened_keys() const override { return codex_keys; }
 
   void read(Json record) override {
     const Json item = record["payload"].or_else(record);
@@ -303,7 +302,7 @@ class CodexReader : public Reader {
     const auto raw = (output.is_array() ? output.front()["text"] : output).raw();
     if (!starts_with_any(raw, {"Chunk ID:", "Command:", "Exit code:", "Wall time"})) {
       const auto message = result_text(output);
-      if (is_first || !is_refusal(message)) read_message(logged.call, message, found->second.sandboxed);
+      if (is_first || !is_codex_refusal(message)) read_message(logged.call, message, found->second.sandboxed);
       return;
     }
     const auto header = raw.substr(0, raw.find("\\nOutput:"));
@@ -332,7 +331,7 @@ class CodexReader : public Reader {
 
   // Words of Codex's own in place of a result.
   void read_message(Call& call, std::string_view message, Sandboxed sandboxed) {
-    if (is_refusal(message)) {
+    if (is_codex_refusal(message)) {
       call.ran = false;
       return;
     }
@@ -361,7 +360,7 @@ class CodexReader : public Reader {
       if (printed.starts_with("Script error")) {
         for (Call* call : open) {
           if (text::contains(printed, "SyntaxError")) call->ran = false;
-          const bool is_cause = open.size() == 1 || (is_refusal(printed) && call->escalated == any_escalated);
+          const bool is_cause = open.size() == 1 || (is_codex_refusal(printed) && call->escalated == any_escalated);
           if (is_cause) read_message(*call, printed, script.sandboxed);
         }
       } else if (open.size() == 1 && !read_json_result(*open.front(), block["text"], script.sandboxed)) {

@@ -14,14 +14,14 @@
 namespace sandcast::history {
 namespace {
 
-constexpr std::array<std::string_view, 7> keys = {"messages", "$set",     "toolCalls",       "args",
-                                                  "result",   "response", "functionResponse"};
+constexpr std::array<std::string_view, 7> gemini_keys = {"messages", "$set",     "toolCalls",       "args",
+                                                         "result",   "response", "functionResponse"};
 
 class GeminiReader : public Reader {
  public:
   GeminiReader(Log& log, Surroundings surroundings) : log_(log), surroundings_(surroundings) {}
 
-  JsonParser::Keys opened_keys() const override { return keys; }
+  JsonParser::Keys opened_keys() const override { return gemini_keys; }
 
   void read(Json record) override {
     if (record["sessionId"] && log_.session.empty()) {

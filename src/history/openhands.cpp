@@ -13,8 +13,8 @@
 namespace sandcast::history {
 namespace {
 
-constexpr std::array<std::string_view, 8> keys = {"history",  "action",  "observation", "args",
-                                                  "metadata", "content", "extras",      "events"};
+constexpr std::array<std::string_view, 8> openhands_keys = {"history",  "action",  "observation", "args",
+                                                            "metadata", "content", "extras",      "events"};
 
 class OpenHandsReader : public Reader {
  public:
@@ -29,7 +29,7 @@ class OpenHandsReader : public Reader {
     }
   }
 
-  JsonParser::Keys opened_keys() const override { return keys; }
+  JsonParser::Keys opened_keys() const override { return openhands_keys; }
 
   void read(Json record) override {
     const Json list = record.is_array() ? record : record["history"].or_else(record["events"]);

@@ -11,8 +11,6 @@
 namespace sandcast::history {
 namespace {
 
-constexpr auto npos = std::string_view::npos;
-
 // Several times quicker than string_view::find, which stops at every copy of the first letter.
 std::size_t find_in(std::string_view text, std::string_view part, std::size_t from = 0) {
   if (from >= text.size()) return npos;

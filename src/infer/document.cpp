@@ -10,13 +10,13 @@ namespace sandcast::infer {
 namespace {
 
 // Nothing of interest lies deeper, and it bounds the recursion.
-constexpr int max_depth = 12;
+constexpr int max_document_depth = 12;
 
 Node from_json(const nlohmann::json& value, int depth) {
   Node node;
   if (value.is_string()) node.text = value.get<std::string>();
   if (value.is_boolean()) node.text = value.get<bool>() ? "true" : "false";
-  if (!value.is_structured() || depth > max_depth) return node;
+  if (!value.is_structured() || depth > max_document_depth) return node;
   for (auto item = value.begin(); item != value.end(); ++item) {
     node.children.push_back(from_json(*item, depth + 1));
     if (value.is_object()) node.children.back().key = item.key();
@@ -28,7 +28,7 @@ Node from_toml(const toml::node& value, int depth) {
   Node node{.text = value.value_or(std::string())};
   if (const auto* flag = value.as_boolean()) node.text = flag->get() ? "true" : "false";
   if (const auto* number = value.as_integer()) node.text = std::to_string(number->get());
-  if (depth > max_depth) return node;
+  if (depth > max_document_depth) return node;
   if (const auto* list = value.as_array()) {
     for (const toml::node& item : *list) node.children.push_back(from_toml(item, depth + 1));
   } else if (const auto* table = value.as_table()) {
@@ -60,7 +60,7 @@ class YamlReader {
   // False at the end of a list, map or document.
   bool read(Node& node, int depth) {
     yaml_event_t event;
-    failed_ = failed_ || depth > 2 * max_depth || yaml_parser_parse(&parser_, &event) == 0;
+    failed_ = failed_ || depth > 2 * max_document_depth || yaml_parser_parse(&parser_, &event) == 0;
     if (failed_) return false;
     const yaml_event_type_t type = event.type;
     if (type == YAML_SCALAR_EVENT) {

@@ -12,7 +12,6 @@
 namespace sandcast::infer {
 namespace {
 
-constexpr auto none = std::string_view::npos;
 constexpr std::size_t max_listed = 64;
 
 bool is_folder(const Run& run, const Word& word) {
@@ -253,7 +252,7 @@ void handle_sed(Run& run) {
   if (scripts.empty() && !operands.empty()) scripts.push_back(operands[0]);
   for (const Word& script : scripts) {
     const auto at = script.text.rfind("w /");
-    const bool is_command = at != none && !script.text.ends_with('/') && !script.text.ends_with("/g") &&
+    const bool is_command = at != npos && !script.text.ends_with('/') && !script.text.ends_with("/g") &&
                             (at == 0 || script.text.find_first_of("/;{", at - 1) == at - 1);
     if (is_command)
       run.add(Role::write, Word{std::string(cut(std::string_view(script.text).substr(at + 2), '\n').first)});
@@ -272,7 +271,7 @@ void handle_awk(Run& run) {
   for (std::size_t i = 0; i < parts.size(); i += 2) {
     const std::string_view code = text::trim(parts[i]);
     const auto end = code.find_last_of(";{}\n");
-    printing = text::contains(code.substr(end + 1), "print") || (printing && end == none);
+    printing = text::contains(code.substr(end + 1), "print") || (printing && end == npos);
     const Word next{i + 1 < parts.size() ? std::string(parts[i + 1]) : ""};
     const std::string_view statement = code.substr(std::min(code.rfind("print"), code.size()));
     if (printing && code.ends_with('>')) {

@@ -11,7 +11,6 @@
 namespace sandcast::infer {
 namespace {
 
-constexpr auto none = std::string_view::npos;
 constexpr int max_placeholder_depth = 4;
 
 // In the order of Role.
@@ -26,7 +25,7 @@ std::size_t find_outside_braces(std::string_view text, char wanted) {
     if (depth == 0 && text[i] == wanted) return i;
     depth += text[i] == '{' ? 1 : text[i] == '}' && depth > 0 ? -1 : 0;
   }
-  return none;
+  return npos;
 }
 
 // A line, cut at its "if" and its "#".
@@ -36,9 +35,9 @@ struct Clauses {
   std::string reason;
 };
 
-class Reader {
+class NotationReader {
  public:
-  Reader(std::string_view line, std::string_view place) : line_(line), place_(place) {}
+  NotationReader(std::string_view line, std::string_view place) : line_(line), place_(place) {}
 
   [[noreturn]] void fail(std::string_view problem, std::string_view remedy) const {
     throw InputError(place_, fmt::format("{} in \"{}\"", problem, line_), remedy);
@@ -47,7 +46,7 @@ class Reader {
   Clauses clauses() const {
     Clauses clauses;
     Strings* words = &clauses.subject;
-    for (std::size_t at = line_.find_first_not_of(" \t\n"); at != none; at = line_.find_first_not_of(" \t\n", at)) {
+    for (std::size_t at = line_.find_first_not_of(" \t\n"); at != npos; at = line_.find_first_not_of(" \t\n", at)) {
       if (line_[at] == '#') {
         clauses.reason = text::trim(line_.substr(at + 1));
         break;
@@ -87,7 +86,7 @@ class Reader {
       std::size_t length = std::min(text.find_first_of("{$", 1), text.size());
       if (text[0] == '{') {
         const auto close = find_outside_braces(text.substr(1), '}');
-        if (close == none) fail("a brace is not closed", "Add the closing }.");
+        if (close == npos) fail("a brace is not closed", "Add the closing }.");
         pieces.push_back(placeholder(text.substr(1, close), depth));
         length = close + 2;
       } else if (const auto name = leading_name(text.substr(1)); text[0] == '$' && !name.empty()) {
@@ -117,7 +116,7 @@ class Reader {
     Condition condition;
     for (std::string_view term : terms) {
       auto& tests = condition.emplace_back();
-      for (std::size_t bar = 0; bar != none; term.remove_prefix(std::min(bar + 1, term.size()))) {
+      for (std::size_t bar = 0; bar != npos; term.remove_prefix(std::min(bar + 1, term.size()))) {
         bar = find_outside_braces(term, '|');
         tests.push_back(test(term.substr(0, bar)));
       }
@@ -142,8 +141,8 @@ class Reader {
     if (name == "up" && !rest.empty()) return {Kind::nearest, std::string(rest)};
     if (name == "registry" && !rest.empty()) return {Kind::registry, std::string(rest)};
     const auto colon = find_outside_braces(rest, ':');
-    if ((name == "key" && colon != none) || (name == "urls" && !rest.empty())) {
-      return {name == "key" ? Kind::key : Kind::urls, std::string(colon == none ? "" : rest.substr(colon + 1)),
+    if ((name == "key" && colon != npos) || (name == "urls" && !rest.empty())) {
+      return {name == "key" ? Kind::key : Kind::urls, std::string(colon == npos ? "" : rest.substr(colon + 1)),
               target(rest.substr(0, colon), depth + 1)};
     }
     fail(fmt::format("{{{}}} is not a placeholder", inside), "See \"Targets\" in docs/knowledge.md.");
@@ -175,7 +174,7 @@ class Reader {
     } else if ((name == "exists" || name == "warm") && !rest.empty()) {
       test.kind = name == "warm" ? Kind::warm : Kind::exists;
       test.file = target(rest);
-    } else if (const auto colon = find_outside_braces(rest, ':'); name == "has" && colon != none) {
+    } else if (const auto colon = find_outside_braces(rest, ':'); name == "has" && colon != npos) {
       test.kind = Kind::has;
       test.file = target(rest.substr(0, colon));
       test.argument = rest.substr(colon + 1);
@@ -230,7 +229,7 @@ void collect(const Choice& choice, Strings& names) {
 }  // namespace
 
 NeedLine parse_need_line(std::string_view line, std::string_view place) {
-  const Reader reader(line, place);
+  const NotationReader reader(line, place);
   Clauses clauses = reader.clauses();
   Strings& words = clauses.subject;
   NeedLine parsed;
@@ -262,7 +261,7 @@ NeedLine parse_need_line(std::string_view line, std::string_view place) {
 }
 
 Choice parse_choice(std::string_view line, std::string_view place) {
-  const Reader reader(line, place);
+  const NotationReader reader(line, place);
   Clauses clauses = reader.clauses();
   Choice choice{reader.take_alternatives(clauses.subject), reader.condition(clauses.condition)};
   if (!clauses.subject.empty()) {
@@ -272,7 +271,7 @@ Choice parse_choice(std::string_view line, std::string_view place) {
 }
 
 Condition parse_condition(std::string_view line, std::string_view place) {
-  const Reader reader(line, place);
+  const NotationReader reader(line, place);
   const Clauses clauses = reader.clauses();
   if (!clauses.condition.empty()) reader.fail("\"if\" is not needed", "Write the condition alone.");
   // A term without tests never holds, which is how "" cancels an inherited condition.
@@ -287,7 +286,7 @@ Role parse_role(std::string_view name, std::string_view place) {
 }
 
 OperandRule parse_operands(std::string_view line, std::string_view place) {
-  const Reader reader(line, place);
+  const NotationReader reader(line, place);
   const Clauses clauses = reader.clauses();
   OperandRule rule{.condition = reader.condition(clauses.condition)};
   for (std::string_view word : clauses.subject) {

@@ -136,7 +136,7 @@ std::string_view package_name(std::string_view specifier) {
 }
 
 // The program that a package is known by: "@biomejs/biome" is biome, "@playwright/test" is playwright.
-std::string program_of(const Run& run, std::string_view package) {
+std::string program_in_package(const Run& run, std::string_view package) {
   if (!package.starts_with('@')) return std::string(package);
   const auto [scope, name] = cut(package.substr(1), '/');
   for (const std::string_view candidate : {scope, name}) {
@@ -151,7 +151,7 @@ bool is_installed(const Run& run, std::string_view package, const std::string& p
   return run.nearest("node_modules/.bin/" + program) ||
          std::any_of(around.begin(), around.end(), [&](const auto& each) {
            return std::any_of(each->dependencies.begin(), each->dependencies.end(), [&](const auto& dependency) {
-             return dependency.first == package || program_of(run, dependency.first) == program ||
+             return dependency.first == package || program_in_package(run, dependency.first) == program ||
                     (dependency.first == "typescript" && program == "tsc");
            });
          });
@@ -282,7 +282,7 @@ void handle_package_exec(Run& run) {
   const std::string specifier = words[0].text;
   const std::string_view package = package_name(specifier);
   const bool is_path = specifier.starts_with('.') || specifier.starts_with('/');
-  if (!is_path) words[0].text = program_of(run, package);
+  if (!is_path) words[0].text = program_in_package(run, package);
   const std::string_view subcommand = arguments.subcommand();
   const bool never_fetches =
       is_path || (subcommand == "exec" && run.program != "npm") || arguments.has_any({"--no-install", "--no"});

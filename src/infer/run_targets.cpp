@@ -10,7 +10,6 @@
 namespace sandcast::infer {
 namespace {
 
-constexpr auto none = std::string_view::npos;
 constexpr std::size_t max_path_length = 4096;
 constexpr std::size_t max_shown_word = 300;
 
@@ -56,7 +55,7 @@ std::optional<std::string> printed_text(const Invocation& invocation) {
     return printed;
   }
   printed = text::replace_all(text::replace_all(words[0].text, "\\n", "\n"), "\\t", "\t");
-  return printed.find_first_of("%\\") == none ? std::optional(printed) : std::nullopt;
+  return printed.find_first_of("%\\") == npos ? std::optional(printed) : std::nullopt;
 }
 
 }  // namespace
@@ -102,7 +101,7 @@ void Run::add_path(Need need, const Value& target, bool follow_last_link) {
   std::string& place = *located;
   if (is_harmless_device(place)) return;
   if (place.starts_with("/dev/tcp/") || place.starts_with("/dev/udp/")) return add_device(need, place, target);
-  if (const auto mark = place.find(unresolved_mark); mark != none) {
+  if (const auto mark = place.find(unresolved_mark); mark != npos) {
     // Below a folder that holds the project, the rest of the path decides whether it is in or out.
     const std::string_view start = std::string_view(place).substr(0, mark);
     const bool undecided = site().project().starts_with(start) && start.size() < site().project().size();
@@ -137,7 +136,7 @@ void Run::add_path(Need need, const Value& target, bool follow_last_link) {
 void Run::add_address(Need need, const Value& target) {
   std::string_view rest = target.text;
   std::string scheme;
-  if (const auto separator = rest.find("://"); separator != none && separator < rest.find_first_of("/?")) {
+  if (const auto separator = rest.find("://"); separator != npos && separator < rest.find_first_of("/?")) {
     scheme = text::lower(rest.substr(0, separator));
     scheme.erase(0, scheme.rfind('+') + 1);
     rest.remove_prefix(separator + 3);
@@ -155,7 +154,7 @@ void Run::add_address(Need need, const Value& target) {
   // Of a list, such as GOPROXY or a replica set, the first is tried first.
   authority = authority.substr(0, authority.find_first_of(",|"));
   auto endpoint = parse_endpoint(authority);
-  if (const auto colon = authority.rfind(':'); !endpoint && colon != none) {
+  if (const auto colon = authority.rfind(':'); !endpoint && colon != npos) {
     endpoint =
         colon == 0 ? parse_endpoint("localhost" + std::string(authority)) : parse_endpoint(authority.substr(0, colon));
   }

@@ -11,7 +11,6 @@
 namespace sandcast::infer {
 namespace {
 
-constexpr auto none = std::string_view::npos;
 constexpr std::size_t max_values = 1000;
 // Shared values may refer to each other, even in a circle.
 constexpr int max_shared_lookups = 200;
@@ -196,10 +195,10 @@ Value repository_folder(const Run& run, std::string_view name) {
 
 std::string without_credentials(std::string_view value) {
   const auto separator = value.find("://");
-  if (separator == none) return std::string(value);
+  if (separator == npos) return std::string(value);
   const auto start = separator + 3;
   const auto at = value.substr(start, value.find('/', start) - start).rfind('@');
-  return std::string(value.substr(0, start)).append(cut(value.substr(at == none ? start : start + at + 1), '?').first);
+  return std::string(value.substr(0, start)).append(cut(value.substr(at == npos ? start : start + at + 1), '?').first);
 }
 
 bool holds(const Run& run, const Condition& condition) {
@@ -270,14 +269,14 @@ Strings urls_in(std::string_view text, std::string_view marker) {
   for (const std::string_view line : text::lines(text)) {
     const auto start = text::trim(line);
     if (start.starts_with('#') || start.starts_with("//") || !text::contains(line, marker)) continue;
-    for (auto at = line.find("://"); at != none && urls.size() < max_values; at = line.find("://", at + 3)) {
+    for (auto at = line.find("://"); at != npos && urls.size() < max_values; at = line.find("://", at + 3)) {
       const std::size_t scheme_end = at > 0 && line[at - 1] == '\\' ? at - 1 : at;
       std::size_t from = scheme_end;
       while (from > 0 && is_name_character(line[from - 1])) --from;
       const auto scheme = line.substr(from, scheme_end - from);
       auto authority = line.substr(at + 3, line.find_first_of("/?#\\\"'<>(),;` \t", at + 3) - at - 3);
       authority.remove_prefix(authority.rfind('@') + 1);
-      if (scheme.empty() || authority.empty() || authority.find_first_of("${") != none) continue;
+      if (scheme.empty() || authority.empty() || authority.find_first_of("${") != npos) continue;
       text::add_once(urls, fmt::format("{}://{}", scheme, authority));
     }
   }

@@ -12,8 +12,6 @@
 namespace sandcast {
 namespace {
 
-constexpr auto none = std::string_view::npos;
-
 int default_port(std::string_view scheme) {
   if (text::is_one_of(scheme, {"https", "wss"})) return 443;
   if (text::is_one_of(scheme, {"http", "ws"})) return 80;
@@ -50,7 +48,7 @@ HostClass classify_v6(const std::array<std::uint8_t, 16>& bytes) {
 }
 
 std::optional<HostClass> classify_address(std::string_view host) {
-  if (host.empty() || host.find_first_not_of("0123456789abcdefxABCDEFX.:") != none) return std::nullopt;
+  if (host.empty() || host.find_first_not_of("0123456789abcdefxABCDEFX.:") != npos) return std::nullopt;
   const std::string terminated(host);
   if (in_addr v4{}; ::inet_aton(terminated.c_str(), &v4) != 0) return classify_v4(ntohl(v4.s_addr));
   if (std::array<std::uint8_t, 16> v6{}; ::inet_pton(AF_INET6, terminated.c_str(), v6.data()) == 1) {
@@ -66,10 +64,10 @@ std::optional<Endpoint> parse_endpoint(std::string_view text) {
   std::string_view port;
   if (text.starts_with('[')) {
     const auto close = text.find(']');
-    if (close == none || (close + 1 < text.size() && text[close + 1] != ':')) return std::nullopt;
+    if (close == npos || (close + 1 < text.size() && text[close + 1] != ':')) return std::nullopt;
     host = text.substr(1, close - 1);
     port = text.substr(std::min(close + 2, text.size()));
-  } else if (const auto colon = text.find(':'); colon != none && colon == text.rfind(':')) {
+  } else if (const auto colon = text.find(':'); colon != npos && colon == text.rfind(':')) {
     host = text.substr(0, colon);
     port = text.substr(colon + 1);
   }
@@ -88,14 +86,14 @@ std::string to_string(const Endpoint& endpoint) {
 std::optional<Url> parse_url(std::string_view text) {
   Url url;
   std::string_view authority;
-  if (const auto separator = text.find("://"); separator != none) {
+  if (const auto separator = text.find("://"); separator != npos) {
     url.scheme = text::lower(text.substr(0, separator));
     url.scheme.erase(0, url.scheme.rfind('+') + 1);  // git+https
-    if (url.scheme.empty() || url.scheme.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789") != none) return {};
+    if (url.scheme.empty() || url.scheme.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789") != npos) return {};
     const auto rest = text.substr(separator + 3);
     authority = rest.substr(0, rest.find_first_of("/?#\\"));
     url.path = rest.substr(authority.size());
-  } else if (const auto colon = text.find(':'); colon != none && text.find('@') < colon && text.find('/') > colon) {
+  } else if (const auto colon = text.find(':'); colon != npos && text.find('@') < colon && text.find('/') > colon) {
     url.scheme = "ssh";
     authority = text.substr(0, colon);
     url.path = text.substr(colon + 1);
@@ -112,7 +110,7 @@ bool is_valid_host(std::string_view host) {
   const auto labels = text::split(host, '.');
   return std::all_of(labels.begin(), labels.end(), [](std::string_view label) {
     return !label.empty() && label.size() <= 63 && label[0] != '-' &&
-           label.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789-_") == none;
+           label.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789-_") == npos;
   });
 }
 

@@ -11,7 +11,7 @@ namespace {
 
 using audit::Severity;
 
-constexpr std::size_t indent = 8;
+constexpr std::size_t finding_indent = 8;
 constexpr std::size_t max_lines = 3;
 constexpr std::size_t max_names = 8;
 constexpr std::size_t max_evidence_width = 300;
@@ -40,12 +40,12 @@ std::vector<Group> grouped(const std::vector<audit::Finding>& findings) {
 }
 
 std::string label(Severity severity, const Style& style) {
-  const std::string word = padded(audit::name_of(severity), indent);
+  const std::string word = padded(audit::name_of(severity), finding_indent);
   return severity == Severity::high ? style.red(word) : severity == Severity::medium ? style.yellow(word) : word;
 }
 
 std::string indented(std::string_view paragraph, const Style& style) {
-  return std::string(indent, ' ') + wrapped(paragraph, style.width, indent) + "\n";
+  return std::string(finding_indent, ' ') + wrapped(paragraph, style.width, finding_indent) + "\n";
 }
 
 std::string evidence_text(const std::vector<audit::Evidence>& all, const Site& site, bool in_full, const Style& style) {
@@ -63,7 +63,8 @@ std::string evidence_text(const std::vector<audit::Evidence>& all, const Site& s
   if (shown < all.size()) parts.push_back(fmt::format("and {} more", all.size() - shown));
   if (are_names) return indented(text::join(parts, ", "), style);
   std::string out;
-  for (const auto& part : parts) out += std::string(indent, ' ') + "- " + wrapped(part, style.width, indent + 2) + "\n";
+  for (const auto& part : parts)
+    out += std::string(finding_indent, ' ') + "- " + wrapped(part, style.width, finding_indent + 2) + "\n";
   return out;
 }
 
@@ -73,10 +74,10 @@ std::string findings_text(const audit::Audit& audit, bool in_full, const Style& 
     const audit::FindingKind& kind = audit::kind_of(group.finding.code);
     const bool is_brief = !in_full && group.finding.severity == Severity::low;
     const std::string about = style.dim(fmt::format("({}; {})", kind.name, text::join(group.subjects, ", ")));
-    out +=
-        label(group.finding.severity, style) +
-        wrapped((is_brief ? std::string(kind.summary) : style.bold(kind.summary)) + " " + about, style.width, indent) +
-        "\n";
+    out += label(group.finding.severity, style) +
+           wrapped((is_brief ? std::string(kind.summary) : style.bold(kind.summary)) + " " + about, style.width,
+                   finding_indent) +
+           "\n";
     if (is_brief) continue;
     out += evidence_text(group.finding.evidence, audit.site, in_full, style);
     out += indented(style.cyan("Fix:") + " " + group.finding.fix, style) + "\n";
@@ -116,7 +117,8 @@ std::string assessment_text(const audit::Assessment& assessment, const Style& st
   std::string out = "\n" + verdict_of(assessment, style);
   for (const auto& requirement : assessment.requirements) {
     const bool is_met = requirement.unmet_by.empty();
-    out += padded(is_met ? style.green("  yes") : style.red("  no"), indent) + std::string(requirement.text) + "\n";
+    out += padded(is_met ? style.green("  yes") : style.red("  no"), finding_indent) + std::string(requirement.text) +
+           "\n";
     if (is_met) continue;
     out += indented(style.dim("(" + text::join(requirement.unmet_by, "; ") + ")"), style);
     out += indented(style.cyan("Needs:") + " " + std::string(requirement.remedy), style);

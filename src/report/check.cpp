@@ -15,7 +15,7 @@ using audit::Fault;
 using audit::Level;
 using audit::Problem;
 
-constexpr std::size_t max_lines = 12;
+constexpr std::size_t max_problems_shown = 12;
 constexpr std::size_t max_warning_lines = 3;
 constexpr std::size_t max_rows = 100;
 constexpr std::size_t max_message_width = 400;
@@ -132,7 +132,9 @@ std::string check_text(const audit::Check& check, const Style& style) {
     out += fmt::format("{} {} {}\n", level == Level::error ? style.red(label) : style.yellow(label),
                        style.bold(heading_of(group[0].fault) + ref), style.dim(fmt::format("({})", kind.name)));
     // A reviewer has to see every addition.
-    const std::size_t limit = !ref.empty() ? group.size() : level == Level::error ? max_lines : max_warning_lines;
+    const std::size_t limit = !ref.empty()            ? group.size()
+                              : level == Level::error ? max_problems_shown
+                                                      : max_warning_lines;
     for (const auto& problem : group.first(std::min(limit, group.size()))) {
       const std::string scope = scope_of(problem, check);
       out +=

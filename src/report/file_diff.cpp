@@ -13,14 +13,13 @@ namespace {
 
 using Lines = std::vector<std::string_view>;
 using Values = std::set<std::string_view>;
-constexpr auto none = std::string_view::npos;
 
 // The quoted strings of a JSON or TOML line that are not keys, without their quotes. Words as short as "deny" and
 // "write" are left out, or little of a diff would remain.
 Lines values_in(std::string_view line) {
   constexpr std::size_t longest_word = 5;
   Lines values;
-  for (auto at = line.find_first_of("\"'"); at != none; at = line.find_first_of("\"'", at)) {
+  for (auto at = line.find_first_of("\"'"); at != npos; at = line.find_first_of("\"'", at)) {
     const char quote = line[at];
     const auto start = ++at;
     while (at < line.size() && line[at] != quote) at += quote == '"' && line[at] == '\\' ? 2U : 1U;
@@ -62,7 +61,7 @@ std::string keys_above(const Lines& lines, std::size_t at) {
     if (indent_of(lines[at]) >= indent) continue;
     indent = indent_of(lines[at]);
     const auto sign = line.find_first_of(":=");
-    if (sign == none || !(line.ends_with('{') || line.ends_with('['))) continue;
+    if (sign == npos || !(line.ends_with('{') || line.ends_with('['))) continue;
     keys.insert(keys.begin(), text::replace_all(text::trim(line.substr(0, sign)), "\"", ""));
   }
   return text::join(keys, ".");

@@ -48,7 +48,7 @@ void write_growth(JsonWriter& json, const analysis::Study& study) {
 
 // Rows of [date, agent, index into "commands", today, proposed, recommended]; a training call has only the first
 // verdict.
-void write_calls(JsonWriter& json, const analysis::Study& study, const analysis::Forecast& forecast) {
+void write_call_rows(JsonWriter& json, const analysis::Study& study, const analysis::Forecast& forecast) {
   const auto& calls = study.history().calls;
   std::map<std::string_view, std::size_t> index_of;
   json.array("commands");
@@ -100,7 +100,7 @@ std::string page_data(const analysis::Study& study, const analysis::Forecast& fo
   json.end();
   write_growth(json, study);
   write_explained(json, study, analysis::explain(study, ""));
-  write_calls(json, study, forecast);
+  write_call_rows(json, study, forecast);
   return json.finish();
 }
 

@@ -14,7 +14,6 @@ namespace sandcast::sandbox {
 namespace {
 
 using State = ProxyRequest::State;
-constexpr auto none = std::string_view::npos;
 
 State aim_at(ProxyRequest& request, const std::optional<Endpoint>& to, std::size_t size) {
   if (!to || to->port == 0 || !is_valid_host(to->host)) return State::malformed;
@@ -27,7 +26,7 @@ State aim_at(ProxyRequest& request, const std::optional<Endpoint>& to, std::size
 State parse_socks(std::string_view bytes, ProxyRequest& request) {
   const auto byte = [&](std::size_t at) { return std::size_t{static_cast<unsigned char>(bytes[at])}; };
   if (bytes.size() < 2 || bytes.size() < 2 + byte(1)) return State::incomplete;
-  if (bytes.substr(2, byte(1)).find('\0') == none) return State::malformed;
+  if (bytes.substr(2, byte(1)).find('\0') == npos) return State::malformed;
   request.greeted = true;
 
   const std::size_t start = 2 + byte(1);
@@ -53,7 +52,7 @@ State parse_socks(std::string_view bytes, ProxyRequest& request) {
 
 bool is_token(std::string_view word) {
   return !word.empty() &&
-         text::lower(word).find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789!#$%&'*+-.^_`|~") == none;
+         text::lower(word).find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789!#$%&'*+-.^_`|~") == npos;
 }
 
 bool has_control(std::string_view line) {
@@ -67,7 +66,7 @@ bool parse_headers(const std::vector<std::string_view>& lines, ProxyRequest& req
   for (std::size_t i = 1; i < lines.size(); ++i) {
     const auto colon = lines[i].find(':');
     const std::string name = text::lower(lines[i].substr(0, colon));
-    if (colon == none || !is_token(name)) return false;
+    if (colon == npos || !is_token(name)) return false;
     if (name == "content-length") {
       if (length) return false;
       length = text::to_integer(text::trim(lines[i].substr(colon + 1)));
@@ -86,7 +85,7 @@ State parse_http(std::string_view bytes, ProxyRequest& request) {
   std::size_t size = 0;
   for (;;) {
     const auto end = bytes.substr(0, max_head_bytes).find('\n', size);
-    if (end == none) return bytes.size() >= max_head_bytes ? State::too_large : State::incomplete;
+    if (end == npos) return bytes.size() >= max_head_bytes ? State::too_large : State::incomplete;
     auto line = bytes.substr(size, end - size);
     if (line.ends_with('\r')) line.remove_suffix(1);
     size = end + 1;

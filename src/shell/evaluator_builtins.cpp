@@ -10,13 +10,12 @@ namespace sandcast::shell {
 namespace {
 
 using Words = std::span<const Word>;
-constexpr auto none = std::string::npos;
 
 struct Options {
   std::string letters;
   std::map<char, Word> values;
 
-  bool has(char letter) const { return letters.find(letter) != none; }
+  bool has(char letter) const { return letters.find(letter) != npos; }
 };
 
 // Takes the leading options off `words`. Those in `with_value` have one.
@@ -28,7 +27,7 @@ Options take_options(Words& words, std::string_view with_value = "") {
     if (cluster == "--") break;
     const std::size_t valued = cluster.find_first_of(with_value);
     options.letters += cluster.substr(1, valued);
-    if (valued == none) continue;
+    if (valued == npos) continue;
     Word& value = options.values[cluster[valued]] = {cluster.substr(valued + 1)};
     if (!value.text.empty() || words.empty()) continue;
     value = words[0];
@@ -68,7 +67,7 @@ std::vector<Word> split_line(std::string_view line, std::string_view separators,
     fields.push_back({std::string(line.substr(0, length))});
     line.remove_prefix(length);
     skip_blanks();
-    if (!line.empty() && separators.find(line[0]) != none) line.remove_prefix(1);
+    if (!line.empty() && separators.find(line[0]) != npos) line.remove_prefix(1);
   }
   return fields;
 }
@@ -190,7 +189,7 @@ Status Evaluator::declare(std::string_view builtin, Words operands) {
     }
     if (exports || options.has('x')) variable.exported = !(exports && options.has('n'));
     variable.associative = variable.associative || options.has('A');
-    variable.untracked = variable.untracked || (!exports && options.letters.find_first_of("inlu") != none);
+    variable.untracked = variable.untracked || (!exports && options.letters.find_first_of("inlu") != npos);
     context_.store(name, std::move(variable));
     if (has_value)
       context_.assign(name, {std::string(rest.substr(rest.find('=') + 1)), operand.pattern}, rest[0] == '+');
@@ -239,10 +238,10 @@ Status Evaluator::read_line(Words operands) {
   std::optional<std::string> line;
   bool complete = false;
   if (input != nullptr && input->text && !input->patterns && split_at.known() &&
-      options.letters.find_first_of("dnNu") == none) {
+      options.letters.find_first_of("dnNu") == npos) {
     const std::size_t end = input->text->find('\n', input->consumed);
-    complete = end != none;
-    line = input->text->substr(input->consumed, complete ? end - input->consumed : none);
+    complete = end != npos;
+    line = input->text->substr(input->consumed, complete ? end - input->consumed : npos);
     input->consumed = complete ? end + 1 : input->text->size();
     context_.budget.spend(line->size() * (split_at.text.size() + Budget::record));
     if (!Word{*line}.known() || (!options.has('r') && text::contains(*line, "\\"))) line.reset();
@@ -300,7 +299,7 @@ Status Evaluator::jump(std::string_view builtin, Words operands) {
 Status Evaluator::run_code(const Word& code, std::string_view builtin) {
   if (code.known()) return run_text(code);
   note_unknown(Unknown::Kind::script, std::string(builtin) + " of unresolved text");
-  if (code.text.find_first_not_of("\x01 \n") != none) run_text(code);
+  if (code.text.find_first_not_of("\x01 \n") != npos) run_text(code);
   return Status::presumed;
 }
 

@@ -8,8 +8,6 @@
 namespace sandcast::shell {
 namespace {
 
-constexpr auto none = std::string_view::npos;
-
 // Lengths and offsets count characters, and which those are depends on the locale.
 bool is_exact_ascii(const Word& word) {
   return is_exact(word) && std::all_of(word.text.begin(), word.text.end(), [](char c) { return (c & 0x80) == 0; });
@@ -17,9 +15,9 @@ bool is_exact_ascii(const Word& word) {
 
 // Length of the longest or shortest match at one end of `text`.
 std::size_t matched_length(std::string_view text, std::string_view pattern, bool at_end, bool longest, Budget& budget) {
-  if (pattern.find_first_of("*?[\\") == none) {
+  if (pattern.find_first_of("*?[\\") == npos) {
     budget.spend(pattern.size());
-    return (at_end ? text.ends_with(pattern) : text.starts_with(pattern)) ? pattern.size() : none;
+    return (at_end ? text.ends_with(pattern) : text.starts_with(pattern)) ? pattern.size() : npos;
   }
   const bool stretches = text::contains(pattern, "*");
   const std::size_t most = stretches ? text.size() : std::min(text.size(), pattern.size());
@@ -28,7 +26,7 @@ std::size_t matched_length(std::string_view text, std::string_view pattern, bool
     budget.spend((length + 1) * pattern.size());
     if (glob::matches(pattern, text.substr(at_end ? text.size() - length : 0, length))) return length;
   }
-  return none;
+  return npos;
 }
 
 std::string replaced(std::string_view text, std::string_view operation, std::string_view pattern,
@@ -37,14 +35,14 @@ std::string replaced(std::string_view text, std::string_view operation, std::str
   if (kind != '/' || operation == "/#" || operation == "/%") {
     const bool at_end = operation.back() == '%';
     const std::size_t length = matched_length(text, pattern, at_end, operation.size() == 2, budget);
-    if (length == none) return std::string(text);
+    if (length == npos) return std::string(text);
     return at_end ? std::string(text.substr(0, text.size() - length)).append(replacement)
                   : std::string(replacement).append(text.substr(length));
   }
   std::string result;
   while (!text.empty()) {
     const std::size_t length = matched_length(text, pattern, false, true, budget);
-    const bool found = length != none && length > 0;
+    const bool found = length != npos && length > 0;
     budget.spend(found ? replacement.size() : 1);
     result += found ? replacement : text.substr(0, 1);
     text.remove_prefix(found ? length : 1);
@@ -171,7 +169,7 @@ void Expander::add_parameter(const Piece& piece, Place place, Fields& fields) {
     values = {.words = {counted ? Word{std::to_string(length)} : unresolved()}};
   } else if (operation == ":") {
     slice(expansion, values);
-  } else if (operation.find_first_of("-=+?") != none) {
+  } else if (operation.find_first_of("-=+?") != npos) {
     if (add_default(piece, values, place, fields)) return;
   } else if (!operation.empty()) {
     transform(expansion, values);

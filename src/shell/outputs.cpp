@@ -11,7 +11,6 @@ namespace sandcast::shell {
 namespace {
 
 using Words = std::span<const Word>;
-constexpr auto none = std::string::npos;
 
 Word line(Word word) {
   word.text += '\n';
@@ -27,7 +26,7 @@ Word echo(Words words) {
   std::string options;
   for (; !words.empty(); words = words.subspan(1)) {
     const std::string& first = words[0].text;
-    if (first.size() < 2 || first[0] != '-' || first.find_first_not_of("neE", 1) != none) break;
+    if (first.size() < 2 || first[0] != '-' || first.find_first_not_of("neE", 1) != npos) break;
     options += first;
   }
   Word output;
@@ -69,7 +68,7 @@ Word dirname_of(const Word& operand) {
   // An unresolved last part may hold slashes of its own.
   if (!Word{path::basename(name)}.known()) return {name.substr(0, name.rfind(unresolved_mark) + 1)};
   const std::string parent = without_trailing_slashes(path::parent(name));
-  return {parent, operand.pattern && parent.find_first_of("*?[") != none};
+  return {parent, operand.pattern && parent.find_first_of("*?[") != npos};
 }
 
 Word basename_of(Words operands) {
@@ -109,7 +108,7 @@ Word make_temp(Words words, Context& context) {
       in_temp = in_temp || word == "--tmpdir";
     } else if (!word.starts_with('-')) {
       name = word;
-    } else if (const auto p = word.find('p'); p != none) {
+    } else if (const auto p = word.find('p'); p != npos) {
       folder = p + 1 < word.size() ? Word{word.substr(p + 1)} : i + 1 < words.size() ? words[++i] : unresolved();
     } else {
       in_temp = in_temp || text::contains(word, "t");
@@ -178,14 +177,14 @@ Word printf_output(Words arguments, Budget& budget) {
     for (std::string_view rest = format; !rest.empty();) {
       const std::size_t percent = rest.find('%');
       std::string part = decode_escapes(rest.substr(0, percent));
-      const std::size_t end = percent == none ? none : rest.find_first_not_of("-+ #0123456789.", percent + 1);
-      if (end != none && rest[end] == '%') {
+      const std::size_t end = percent == npos ? npos : rest.find_first_not_of("-+ #0123456789.", percent + 1);
+      if (end != npos && rest[end] == '%') {
         part += '%';
-      } else if (end != none) {
+      } else if (end != npos) {
         const std::string argument = next < arguments.size() ? arguments[next++].text : "";
         part += convert(rest.substr(percent + 1, end - percent - 1), rest[end], argument);
       }
-      rest.remove_prefix(end == none ? rest.size() : end + 1);
+      rest.remove_prefix(end == npos ? rest.size() : end + 1);
       budget.spend(Budget::record + part.size());
       output.text += part;
     }

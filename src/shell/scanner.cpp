@@ -11,10 +11,9 @@ namespace {
 
 using Kind = Command::Kind;
 using Role = Token::Role;
-constexpr auto none = std::string_view::npos;
 
 bool ends_word(char c) {
-  return c == '\0' || std::string_view(" \t\n;&|()<>").find(c) != none;
+  return c == '\0' || std::string_view(" \t\n;&|()<>").find(c) != npos;
 }
 
 bool takes_assignments(const Command& command) {
@@ -213,7 +212,7 @@ bool Scanner::read_function_name(Command& command) {
   const bool keyword = take_keyword("function");
   skip_blanks();
   std::size_t length = 0;
-  while (!ends_word(peek(length)) && std::string_view("=$'\"`\\").find(peek(length)) == none) ++length;
+  while (!ends_word(peek(length)) && std::string_view("=$'\"`\\").find(peek(length)) == npos) ++length;
   const std::string_view name = text_.substr(at_, length);
   at_ += length;
   skip_blanks();

@@ -9,9 +9,6 @@
 namespace sandcast::shell {
 namespace {
 
-using Kind = Expansion::Kind;
-constexpr auto none = std::string_view::npos;
-
 class CharacterSet {
  public:
   constexpr explicit CharacterSet(std::string_view members) {
@@ -73,7 +70,7 @@ Term Scanner::read_word() {
     const bool zsh_file = term.pieces.empty() && peek() == '=';
     if (peek(1) == '(' && (peek() == '<' || peek() == '>' || zsh_file)) {
       auto expansion = std::make_shared<Expansion>();
-      expansion->kind = peek() == '>' ? Kind::process_out : Kind::process_in;
+      expansion->kind = peek() == '>' ? Expansion::Kind::process_out : Expansion::Kind::process_in;
       at_ += 2;
       read_substitution(*expansion);
       add_expansion(term, std::move(expansion), start, false);
@@ -97,7 +94,7 @@ Term Scanner::read_word() {
 void Scanner::read_group(Term& term) {
   const std::size_t start = at_++;
   auto expansion = std::make_shared<Expansion>();
-  expansion->kind = Kind::opaque;
+  expansion->kind = Expansion::Kind::opaque;
   expansion->operands.push_back(read_until(")", false));
   expect(")", "(");
   add_expansion(term, std::move(expansion), start, false);
@@ -121,7 +118,7 @@ Term Scanner::read_until(std::string_view stops, bool in_quotes) {
   const char closer = stops.back();
   const char opener = closer == ')' ? '(' : closer == ']' ? '[' : '\0';
   Term term;
-  for (std::size_t depth = 0; !at_end() && (depth > 0 || stops.find(peek()) == none);) {
+  for (std::size_t depth = 0; !at_end() && (depth > 0 || stops.find(peek()) == npos);) {
     if (in_quotes && (peek() == '$' || peek() == '`')) {
       read_dollar(term, true);
     } else if (in_quotes && peek() == '\\' && !special_quoted.has(peek(1)) && peek(1) != '}' && peek(1) != '\n') {
@@ -189,11 +186,11 @@ void Scanner::read_dollar(Term& term, bool quoted) {
   if (at_arithmetic() || peek() == '[') {
     const bool old_form = peek() == '[';
     at_ += old_form ? 1 : 2;
-    expansion->kind = Kind::arithmetic;
+    expansion->kind = Expansion::Kind::arithmetic;
     expansion->operands.push_back(read_until(old_form ? "]" : ")", true));
     expect(old_form ? "]" : "))", "$((");
   } else if (take("(")) {
-    expansion->kind = Kind::command;
+    expansion->kind = Expansion::Kind::command;
     read_substitution(*expansion);
   } else if (take("{")) {
     read_braced(*expansion, quoted);
@@ -204,7 +201,7 @@ void Scanner::read_dollar(Term& term, bool quoted) {
     at_ += length;
     // $x[1] is an element to zsh and text to bash, and the log does not say which shell ran it.
     if (peek() == '[' && is_digit(peek(1)) && peek(2) == ']') {
-      expansion->kind = Kind::opaque;
+      expansion->kind = Expansion::Kind::opaque;
       at_ += 3;
     }
   }
@@ -238,7 +235,7 @@ void Scanner::read_braced(Expansion& expansion, bool quoted) {
     expansion.operands.push_back(read_until(stops, quoted && gives_default));
     if (stops.size() > 1 && take(stops.substr(0, 1))) expansion.operands.push_back(read_until("}", false));
   } else if (length == 0 || peek() != '}') {
-    expansion.kind = Kind::opaque;
+    expansion.kind = Expansion::Kind::opaque;
     expansion.operands.push_back(read_until("}", quoted));
   }
   expect("}", "${");
@@ -266,7 +263,7 @@ void Scanner::read_backticks(Term& term, bool quoted) {
   }
   expect("`", "`");
   auto expansion = std::make_shared<Expansion>();
-  expansion->kind = Kind::command;
+  expansion->kind = Expansion::Kind::command;
   enter();
   expansion->script = Scanner(inside, shared_).read_script();
   leave();

@@ -10,7 +10,7 @@ namespace {
 using targets::CodexCredentials;
 using targets::Consent;
 using Mode = NetworkRules::Mode;
-constexpr const char* user = "~/.codex/config.toml";
+constexpr const char* user_config = "~/.codex/config.toml";
 constexpr const char* project = "./.codex/config.toml";
 constexpr const char* trust = "[projects.\"/home/dev/project\"]\ntrust_level = \"trusted\"\n";
 constexpr const char* own_profile =
@@ -31,11 +31,11 @@ TEST_CASE("Codex's defaults") {
 
 TEST_CASE("the strongest Codex file that selects a sandbox decides, if it is trusted") {
   Workbench bench("codex");
-  bench.put(user, own_profile);
+  bench.put(user_config, own_profile);
   bench.put(project, "sandbox_mode = 'workspace-write'\n");
   CHECK_FALSE(bench.reads(bench.today(), "~/private/x"));
   CHECK(gap(bench.today(), "untrusted") != "");
-  bench.put(user, std::string(own_profile) + trust);
+  bench.put(user_config, std::string(own_profile) + trust);
   CHECK(bench.reads(bench.today(), "~/private/x"));
   CHECK(gap(bench.today(), "legacy-wins") != "");
   CHECK(gap(bench.proposed(), "legacy-wins") == "");
@@ -44,7 +44,7 @@ TEST_CASE("the strongest Codex file that selects a sandbox decides, if it is tru
 TEST_CASE("on macOS, Codex opens the certificate service with the network") {
   Workbench bench("codex", Platform::macos);
   CHECK_FALSE(text::is_one_of("trustd", bench.today().systems));
-  bench.put(user, std::string(own_profile) + "[permissions.mine.network]\nenabled = true\n");
+  bench.put(user_config, std::string(own_profile) + "[permissions.mine.network]\nenabled = true\n");
   CHECK(text::is_one_of("trustd", bench.today().systems));
 }
 
@@ -52,11 +52,11 @@ TEST_CASE("a host list counts only with the proxy switch") {
   Workbench bench("codex");
   const std::string listed =
       std::string(own_profile) + "[permissions.mine.network]\nenabled = true\ndomains = {'a.example:1' = 'allow'}\n";
-  bench.put(user, listed);
+  bench.put(user_config, listed);
   CHECK(bench.today().network.mode == Mode::open);
   CHECK(text::contains(gap(bench.today(), "network-open"), "ignored"));
   CHECK(bench.proposed().network.mode == Mode::listed);
-  bench.put(user, listed + "[features.network_proxy]\nenabled = true\n");
+  bench.put(user_config, listed + "[features.network_proxy]\nenabled = true\n");
   CHECK(bench.today().network.host("a.example", 443).allowed);
   CHECK_FALSE(bench.today().network.host("b.example", 443).allowed);
 }
@@ -70,18 +70,18 @@ TEST_CASE("configs that stop Codex, or every command, are told") {
     Workbench bench("codex");
     bench.put("./file", "");
     bench.disk.put_symlink(bench.at("~/link"), "/tmp");
-    bench.put(user, bad.starts_with('\'') ? own_profile + bad : bad);
+    bench.put(user_config, bad.starts_with('\'') ? own_profile + bad : bad);
     CHECK(gap(bench.today(), "config-rejected") != "");
   }
   Workbench bench("codex");
-  bench.put(user, "a = ");
+  bench.put(user_config, "a = ");
   CHECK_THROWS_AS(bench.render(), InputError);
 }
 
 TEST_CASE("legacy keys give way to the profile, and their roots carry over") {
   Workbench bench("codex");
   bench.disk.put_directory(bench.at("~/data"));
-  bench.put(user,
+  bench.put(user_config,
             "# mine\r\nmodel = 'm'\r\nsandbox_mode = 'workspace-write'\r\n\r\n[sandbox_workspace_write]\r\n"
             "writable_roots = ['~/data'] # big\r\n[shell_environment_policy]\r\nexclude = ['A']\r\n");
   bench.add(RuleKind::deny_env, "B");
@@ -91,8 +91,8 @@ TEST_CASE("legacy keys give way to the profile, and their roots carry over") {
     CHECK(values(bench.proposed().unset_env) == Strings{"A", "B"});
   }
   bench.apply();
-  CHECK(bench.content(user).starts_with("# mine\r\nmodel = 'm'\r\ndefault_permissions = \"sandcast\"\r\n\r\n"));
-  CHECK(text::contains(bench.content(user), "# big"));
+  CHECK(bench.content(user_config).starts_with("# mine\r\nmodel = 'm'\r\ndefault_permissions = \"sandcast\"\r\n\r\n"));
+  CHECK(text::contains(bench.content(user_config), "# big"));
   CHECK_FALSE(bench.apply());
 }
 
@@ -110,13 +110,13 @@ TEST_CASE("trust and the network each need consent") {
   CHECK(gap(bench.proposed(), "consent-withheld") != "");
   bench.options.withheld.clear();
   bench.apply();
-  CHECK(bench.content(user) == trust);
+  CHECK(bench.content(user_config) == trust);
   CHECK(bench.render().consents.empty());
 }
 
 TEST_CASE("no Codex entry lifts a denial of the user's") {
   Workbench bench("codex");
-  bench.put(user, std::string(own_profile) + "[permissions.mine.network.domains]\n'a.example' = 'deny'\n");
+  bench.put(user_config, std::string(own_profile) + "[permissions.mine.network.domains]\n'a.example' = 'deny'\n");
   bench.add(RuleKind::write, "~/private/cache");
   bench.add(RuleKind::host, "a.example");
   bench.add(RuleKind::host, "b.example");

@@ -11,8 +11,6 @@
 namespace sandcast::audit {
 namespace {
 
-using targets::claude::Level;
-
 // Claude Code passes over any other key without a word.
 bool is_known_key(std::string_view table, std::string_view key) {
   constexpr std::array<std::pair<std::string_view, std::string_view>, 4> known{{
@@ -35,14 +33,15 @@ bool is_known_key(std::string_view table, std::string_view key) {
   return false;
 }
 
-class Reader {
+class ClaudeReader {
  public:
-  Reader(const Site& site, const Disk& disk) : site_(site), disk_(disk), settings_(site, disk, unused_gaps_) {
+  ClaudeReader(const Site& site, const Disk& disk) : site_(site), disk_(disk), settings_(site, disk, unused_gaps_) {
     for (const auto& layer : settings_.layers()) {
       files_.push_back({layer.path, disk.read(layer.path).value_or(""), layer.settings});
       setup_.files.push_back(layer.path);
     }
-    for (const auto level : {Level::local, Level::project, Level::user}) {
+    for (const auto level :
+         {targets::claude::Level::local, targets::claude::Level::project, targets::claude::Level::user}) {
       const std::string file = targets::claude::settings_path(level, site, site.workspace);
       if (disk.exists(file)) text::add_once(setup_.files, file);
     }
@@ -168,7 +167,7 @@ class Reader {
     }
   }
 
-  void inert_rules(const Document& file, Level level) {
+  void inert_rules(const Document& file, targets::claude::Level level) {
     const auto inert = [&](const Value& at, std::string text) {
       findings_.add(Code::inert_rule, file.about(at, std::move(text)));
     };
@@ -176,7 +175,7 @@ class Reader {
       for (const auto& item : file.root.at(table).items) {
         const std::string key = table + "." + item.key;
         if (!is_known_key(table, item.key)) inert(item, key + " is not a known setting; check its spelling");
-        if ((level == Level::local || level == Level::project) &&
+        if ((level == targets::claude::Level::local || level == targets::claude::Level::project) &&
             targets::claude::is_ignored_in_projects(key.substr(key.find('.') + 1))) {
           inert(item, key + " counts only in user settings");
         }
@@ -186,7 +185,7 @@ class Reader {
       for (const auto& item : list.items) {
         if (item.text.starts_with('$')) {
           inert(item, item.text + " is not expanded; start it with ~/");
-        } else if (level == Level::user && item.text.starts_with("**/")) {
+        } else if (level == targets::claude::Level::user && item.text.starts_with("**/")) {
           inert(item, item.text + " starts at the settings' own folder, not in a project; use a Read(...) rule");
         }
       }
@@ -265,7 +264,7 @@ class Reader {
 }  // namespace
 
 Setup read_claude(const Site& site, const Disk& disk) {
-  return Reader(site, disk).read();
+  return ClaudeReader(site, disk).read();
 }
 
 }  // namespace sandcast::audit

@@ -6,9 +6,9 @@
 namespace sandcast::audit {
 namespace {
 
-class Reader {
+class CodexReader {
  public:
-  Reader(const Site& site, const Disk& disk) : site_(site), disk_(disk), config_(site, disk, unused_gaps_) {}
+  CodexReader(const Site& site, const Disk& disk) : site_(site), disk_(disk), config_(site, disk, unused_gaps_) {}
 
   Setup read() {
     for (const auto& folder : config_.folders) {
@@ -121,7 +121,7 @@ class Reader {
 }  // namespace
 
 Setup read_codex(const Site& site, const Disk& disk) {
-  return Reader(site, disk).read();
+  return CodexReader(site, disk).read();
 }
 
 }  // namespace sandcast::audit

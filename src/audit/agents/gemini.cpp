@@ -10,9 +10,9 @@ namespace {
 constexpr const char* general_fix =
     "Gemini CLI can enforce little: see `sandcast export --target gemini`, or wrap it with `--target docker`.";
 
-class Reader {
+class GeminiReader {
  public:
-  Reader(const Site& site, const Disk& disk) : site_(site), disk_(disk) {
+  GeminiReader(const Site& site, const Disk& disk) : site_(site), disk_(disk) {
     const std::string moved = value_of(site.environment, "GEMINI_CLI_HOME");
     folder_ = path::join(path::is_absolute(moved) ? moved : site.home, ".gemini");
     const std::string system =
@@ -170,7 +170,7 @@ class Reader {
 }  // namespace
 
 Setup read_gemini(const Site& site, const Disk& disk) {
-  return Reader(site, disk).read();
+  return GeminiReader(site, disk).read();
 }
 
 }  // namespace sandcast::audit

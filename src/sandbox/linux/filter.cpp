@@ -49,7 +49,9 @@ scmp_arg_cmp int_is(unsigned argument, std::uint32_t value) {
 // Everything is allowed but what is named. Calls of another architecture, which has other numbers, kill.
 class Rules {
  public:
-  Rules() { check(context_ ? ::seccomp_attr_set(context_.get(), SCMP_FLTATR_ACT_BADARCH, SCMP_ACT_KILL_PROCESS) : -ENOMEM); }
+  Rules() {
+    check(context_ ? ::seccomp_attr_set(context_.get(), SCMP_FLTATR_ACT_BADARCH, SCMP_ACT_KILL_PROCESS) : -ENOMEM);
+  }
 
   void add(std::uint32_t action, int call, std::initializer_list<scmp_arg_cmp> when = {}) {
     check(::seccomp_rule_add_array(context_.get(), action, call, static_cast<unsigned>(when.size()), when.begin()));
@@ -73,7 +75,7 @@ class Rules {
   std::unique_ptr<void, void (*)(void*)> context_{::seccomp_init(SCMP_ACT_ALLOW), ::seccomp_release};
 };
 
-constexpr std::uint32_t refuse = SCMP_ACT_ERRNO(EPERM);
+constexpr std::uint32_t not_permitted = SCMP_ACT_ERRNO(EPERM);
 constexpr std::uint32_t pretend_missing = SCMP_ACT_ERRNO(ENOSYS);  // callers then fall back on an older call
 
 void limit_sockets(Rules& rules, bool brokered, bool datagrams_are_confined) {
@@ -88,13 +90,13 @@ void limit_sockets(Rules& rules, bool brokered, bool datagrams_are_confined) {
     rules.add(SCMP_ACT_NOTIFY, SCMP_SYS(connect));
     rules.add(SCMP_ACT_NOTIFY, SCMP_SYS(listen));
   } else {
-    rules.add(refuse, SCMP_SYS(socket), {{0, SCMP_CMP_EQ, AF_UNIX, 0}});
+    rules.add(not_permitted, SCMP_SYS(socket), {{0, SCMP_CMP_EQ, AF_UNIX, 0}});
   }
   if (datagrams_are_confined) return;
   // A datagram socket, even one of a pair, sends to any path with no connect(). SOCK_RAW is another name for one.
   for (const unsigned type : {SOCK_DGRAM, SOCK_RAW}) {
     for (const int call : {SCMP_SYS(socket), SCMP_SYS(socketpair)}) {
-      rules.add(refuse, call, {{0, SCMP_CMP_EQ, AF_UNIX, 0}, masked(1, 0xF, type)});
+      rules.add(not_permitted, call, {{0, SCMP_CMP_EQ, AF_UNIX, 0}, masked(1, 0xF, type)});
     }
   }
 }
@@ -105,22 +107,25 @@ Filter::Filter(bool brokered) : brokered_(brokered), landlock_abi_(::syscall(SYS
   Rules rules;
   limit_sockets(rules, brokered, landlock_abi_ >= abi_with_unix_paths);
   // These type into the terminal, for the user's shell to run afterwards.
-  for (const unsigned request : {TIOCSTI, TIOCLINUX}) rules.add(refuse, SCMP_SYS(ioctl), {int_is(1, request)});
+  for (const unsigned request : {TIOCSTI, TIOCLINUX}) rules.add(not_permitted, SCMP_SYS(ioctl), {int_is(1, request)});
   // io_uring connects and opens without passing any filter, and clone3 keeps its flags where none can see them.
-  for (const int call : {SCMP_SYS(io_uring_setup), SCMP_SYS(io_uring_enter), SCMP_SYS(io_uring_register), SCMP_SYS(clone3)}) {
+  for (const int call :
+       {SCMP_SYS(io_uring_setup), SCMP_SYS(io_uring_enter), SCMP_SYS(io_uring_register), SCMP_SYS(clone3)}) {
     rules.add(pretend_missing, call);
   }
   // A namespace of its own would give the command capabilities, and a view in which guards are not mount points.
   for (const int call : {SCMP_SYS(unshare), SCMP_SYS(clone)}) {
-    rules.add(refuse, call, {masked(0, CLONE_NEWUSER, CLONE_NEWUSER)});
+    rules.add(not_permitted, call, {masked(0, CLONE_NEWUSER, CLONE_NEWUSER)});
   }
   // A listener of its own could answer in the broker's place.
-  rules.add(refuse, SCMP_SYS(seccomp),
-            {int_is(0, SECCOMP_SET_MODE_FILTER), masked(1, SECCOMP_FILTER_FLAG_NEW_LISTENER, SECCOMP_FILTER_FLAG_NEW_LISTENER)});
+  rules.add(not_permitted, SCMP_SYS(seccomp),
+            {int_is(0, SECCOMP_SET_MODE_FILTER),
+             masked(1, SECCOMP_FILTER_FLAG_NEW_LISTENER, SECCOMP_FILTER_FLAG_NEW_LISTENER)});
   // The session's keyring and the kernel's log hold secrets; the rest is kernel surface that no build needs.
-  for (const int call : {SCMP_SYS(keyctl), SCMP_SYS(add_key), SCMP_SYS(request_key), SCMP_SYS(syslog), SCMP_SYS(setns),
-                         SCMP_SYS(bpf), SCMP_SYS(perf_event_open), SCMP_SYS(userfaultfd), SCMP_SYS(open_by_handle_at)}) {
-    rules.add(refuse, call);
+  for (const int call :
+       {SCMP_SYS(keyctl), SCMP_SYS(add_key), SCMP_SYS(request_key), SCMP_SYS(syslog), SCMP_SYS(setns), SCMP_SYS(bpf),
+        SCMP_SYS(perf_event_open), SCMP_SYS(userfaultfd), SCMP_SYS(open_by_handle_at)}) {
+    rules.add(not_permitted, call);
   }
   program_ = rules.compile();
 }

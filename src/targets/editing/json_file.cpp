@@ -12,7 +12,6 @@ namespace sandcast::targets {
 namespace {
 
 using Kind = Value::Kind;
-constexpr auto none = std::string_view::npos;
 constexpr std::string_view blanks = " \t\r\n";
 constexpr int max_depth = 100;
 
@@ -24,7 +23,7 @@ std::string place_in(const std::string& path, std::string_view content, std::siz
 void require_valid(const std::string& path, const std::string& content) {
   // The parser takes a NUL byte for the end of the text.
   std::size_t offset = content.find('\0');
-  if (offset == none && nlohmann::json::accept(content)) return;
+  if (offset == npos && nlohmann::json::accept(content)) return;
   try {
     const auto drop = [](int, nlohmann::json::parse_event_t, nlohmann::json&) { return false; };
     [[maybe_unused]] const auto nothing = nlohmann::json::parse(content, drop);
@@ -39,9 +38,9 @@ void require_valid(const std::string& path, const std::string& content) {
 }
 
 // Finds where each value lies in text that is known to be valid.
-class Scanner {
+class JsonScanner {
  public:
-  Scanner(const std::string& path, std::string_view content)
+  JsonScanner(const std::string& path, std::string_view content)
       : path_(path), content_(content), at_(content.size() - text::without_bom(content).size()) {}
 
   Value value(int depth = 0) {
@@ -88,7 +87,7 @@ class Scanner {
     const std::size_t begin = at_++;
     while (content_[at_] != '"') at_ += content_[at_] == '\\' ? 2 : 1;
     const auto token = content_.substr(begin, ++at_ - begin);
-    if (token.find('\\') == none) return std::string(token.substr(1, token.size() - 2));
+    if (token.find('\\') == npos) return std::string(token.substr(1, token.size() - 2));
     return nlohmann::json::parse(std::string(token)).get<std::string>();
   }
 
@@ -108,17 +107,17 @@ std::string_view indent_at(std::string_view content, std::size_t offset) {
 }
 
 std::string_view parent_of(std::string_view key) {
-  return key.substr(0, key.rfind('.') == none ? 0 : key.rfind('.'));
+  return key.substr(0, key.rfind('.') == npos ? 0 : key.rfind('.'));
 }
 
 }  // namespace
 
 JsonFile::JsonFile(std::string path, std::string content) : path_(std::move(path)), content_(std::move(content)) {
-  if (const auto body = text::without_bom(content_); body.find_first_not_of(blanks) == none) {
+  if (const auto body = text::without_bom(content_); body.find_first_not_of(blanks) == npos) {
     content_ = content_.substr(0, content_.size() - body.size()).append("{}").append(line_end_of(body));
   }
   require_valid(path_, content_);
-  root_ = Scanner(path_, content_).value();
+  root_ = JsonScanner(path_, content_).value();
   if (root_.kind != Kind::table) throw InputError(place_of(root_), "is not a JSON object", "Put the settings in { }.");
 }
 
@@ -186,7 +185,7 @@ void JsonFile::insert(const Value& parent, const Strings& texts) {
     return;
   }
   const std::string_view lead = root_.items.empty() ? "\n  " : blanks_before(content_, root_.items.front().start);
-  if (lead.find('\n') == none) {
+  if (lead.find('\n') == npos) {
     splice(parent.begin + 1, parent.end - 1, text::join(texts, ", "));
     return;
   }
@@ -207,7 +206,7 @@ void JsonFile::erase(const Value& parent, std::size_t index) {
 
 void JsonFile::splice(std::size_t begin, std::size_t end, std::string_view replacement) {
   content_.replace(begin, end - begin, replacement);
-  root_ = Scanner(path_, content_).value();
+  root_ = JsonScanner(path_, content_).value();
 }
 
 }  // namespace sandcast::targets

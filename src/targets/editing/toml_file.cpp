@@ -12,16 +12,15 @@ namespace sandcast::targets {
 namespace {
 
 using Kind = Value::Kind;
-constexpr auto none = std::string_view::npos;
 constexpr std::string_view bare_key_letters = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-";
 // The parser recurses once for each part of a dotted key, without a limit of its own.
 constexpr std::ptrdiff_t max_dots_in_line = 2000;
-constexpr int max_depth = 100;
+constexpr int max_toml_depth = 100;
 
 Value value_of_node(const toml::node& node, const std::string& path, int depth = 0) {
-  if (depth > max_depth) {
+  if (depth > max_toml_depth) {
     throw InputError(fmt::format("{}:{}", path, node.source().begin.line),
-                     fmt::format("is nested more than {} deep", max_depth), "Remove that part of the file.");
+                     fmt::format("is nested more than {} deep", max_toml_depth), "Remove that part of the file.");
   }
   Value value{.kind = Kind::number, .origin = path};
   if (const auto* table = node.as_table()) {
@@ -63,9 +62,9 @@ struct Statement {
 };
 
 // Finds the statements of text that is known to be valid, in order of their ends.
-class Scanner {
+class TomlScanner {
  public:
-  explicit Scanner(std::string_view content)
+  explicit TomlScanner(std::string_view content)
       : content_(content), at_(content.size() - text::without_bom(content).size()) {}
 
   std::vector<Statement> statements() {
@@ -114,7 +113,7 @@ class Scanner {
       return std::string(content_.substr(begin, at_ - begin));
     }
     const auto token = string();
-    if (token.find('\\') == none) return std::string(token.substr(1, token.size() - 2));
+    if (token.find('\\') == npos) return std::string(token.substr(1, token.size() - 2));
     return parse_toml("", "k=" + std::string(token))["k"].text;
   }
 
@@ -182,7 +181,7 @@ Strings extended(Strings key, const std::string& part) {
 std::string spelled(const Strings& key, std::size_t from) {
   Strings parts;
   for (std::size_t i = from; i < key.size(); ++i) {
-    parts.push_back(!key[i].empty() && key[i].find_first_not_of(bare_key_letters) == none ? key[i]
+    parts.push_back(!key[i].empty() && key[i].find_first_not_of(bare_key_letters) == npos ? key[i]
                                                                                           : string_literal(key[i]));
   }
   return text::join(parts, ".");
@@ -202,7 +201,7 @@ std::size_t line_stop(std::string_view content, std::size_t offset) {
   return std::min(content.find_first_of("\r\n", offset), content.size());
 }
 
-std::string indent_at(std::string_view content, std::size_t offset) {
+std::string toml_indent_at(std::string_view content, std::size_t offset) {
   const std::size_t line = line_start(content, offset);
   return std::string(content.substr(line, content.find_first_not_of(" \t", line) - line));
 }
@@ -256,7 +255,7 @@ const std::string& TomlFile::checked_content() const {
 void TomlFile::set(const Strings& table, const Pairs& pairs) {
   if (pairs.empty()) return;
   std::map<std::string, std::string> wanted(pairs.begin(), pairs.end());
-  const auto statements = Scanner(content_).statements();
+  const auto statements = TomlScanner(content_).statements();
   for (auto old = statements.rbegin(); old != statements.rend(); ++old) {
     if (old->is_header || old->key.size() != table.size() + 1 || !starts_with(old->key, table)) continue;
     const auto found = wanted.find(old->key.back());
@@ -274,7 +273,7 @@ void TomlFile::set(const Strings& table, const Pairs& pairs) {
 }
 
 void TomlFile::insert(const Strings& table, const Pairs& pairs) {
-  const auto statements = Scanner(content_).statements();
+  const auto statements = TomlScanner(content_).statements();
   const std::string line_end(line_end_of(content_));
   const Statement* last = nullptr;
   for (const auto& statement : statements) {
@@ -288,7 +287,7 @@ void TomlFile::insert(const Strings& table, const Pairs& pairs) {
     if (belongs && !statement.is_inline) last = &statement;
   }
   if (last != nullptr) {
-    const std::string lead = line_end + indent_at(content_, last->start);
+    const std::string lead = line_end + toml_indent_at(content_, last->start);
     const Strings lines = assignments(table, last->is_header ? table.size() : last->scope, pairs);
     content_.insert(line_stop(content_, last->end), lead + text::join(lines, lead));
     return;
@@ -313,7 +312,7 @@ void TomlFile::insert(const Strings& table, const Pairs& pairs) {
 }
 
 void TomlFile::add_strings(const Strings& table, const std::string& name, const Strings& strings) {
-  const auto statements = Scanner(content_).statements();
+  const auto statements = TomlScanner(content_).statements();
   const Statement* old = find_pair(statements, extended(table, name));
   const std::string written = old == nullptr ? "[]" : content_.substr(old->value_begin, old->end - old->value_begin);
   if (!written.starts_with('[')) {
@@ -334,7 +333,7 @@ void TomlFile::add_strings(const Strings& table, const std::string& name, const 
 }
 
 void TomlFile::remove_strings(const Strings& key, const Strings& strings) {
-  const auto statements = Scanner(content_).statements();
+  const auto statements = TomlScanner(content_).statements();
   const Statement* old = find_pair(statements, key);
   if (old == nullptr || content_[old->value_begin] != '[') return;
   for (auto item = old->items.rbegin(); item != old->items.rend(); ++item) {
@@ -351,7 +350,7 @@ void TomlFile::remove_strings(const Strings& key, const Strings& strings) {
 }
 
 void TomlFile::remove(const Strings& key) {
-  const auto statements = Scanner(content_).statements();
+  const auto statements = TomlScanner(content_).statements();
   const Statement* old = find_pair(statements, key);
   if (old == nullptr) return;
   std::size_t begin = old->start;

@@ -8,14 +8,14 @@
 namespace sandcast::targets {
 namespace {
 
-constexpr const char* file_name = "sandcast.sb";
+constexpr const char* profile_file_name = "sandcast.sb";
 constexpr std::string_view heading = "; Written by sandcast. Use it as: sandbox-exec -f sandcast.sb COMMAND\n";
 constexpr std::string_view own_rules_mark = "; Rules of your own go below this line, where they are kept.\n";
 
 // The same rules as under `sandcast run` on a Mac.
 Enforced own_sandbox(Policy policy, Site site, const Disk& disk) {
   site.platform = Platform::macos;
-  policy.add({.kind = RuleKind::deny_write, .target = std::string("./") + file_name, .is_file = true});
+  policy.add({.kind = RuleKind::deny_write, .target = std::string("./") + profile_file_name, .is_file = true});
   return sandcast_target().read_back(policy, site, disk, {});
 }
 
@@ -25,7 +25,7 @@ class Seatbelt : public Target {
   std::string_view title() const override { return "Seatbelt"; }
 
   Enforced read(const Site& site, const Disk& disk) const override {
-    const std::string path = path::join(site.project(), file_name);
+    const std::string path = path::join(site.project(), profile_file_name);
     const Enforced defaults = own_sandbox({}, site, disk);
     Enforced enforced{.target = "seatbelt", .platform = site.platform, .tmpdir = defaults.tmpdir};
     enforced.expressible = {.hosts = false, .connect = true, .sockets = true};
@@ -41,15 +41,17 @@ class Seatbelt : public Target {
   }
 
   Rendering render(const Policy& policy, const Site& site, const Disk& disk, const Options&) const override {
-    const std::string path = path::join(site.project(), file_name);
+    const std::string path = path::join(site.project(), profile_file_name);
     const Enforced enforced = own_sandbox(policy, site, disk);
     GapList gaps;
     for (const auto& host : enforced.network.allowed) {
-      gaps.add("no-host-list", "Seatbelt knows no host names, so the network stays closed; `sandcast run` adds a proxy for {}.",
+      gaps.add("no-host-list",
+               "Seatbelt knows no host names, so the network stays closed; `sandcast run` adds a proxy for {}.",
                host.value);
     }
     if (!enforced.unset_env.empty()) {
-      gaps.add("no-env-rules", "A profile cannot drop secret variables. Start the command with `env -i`, or use `sandcast run`.");
+      gaps.add("no-env-rules",
+               "A profile cannot drop secret variables. Start the command with `env -i`, or use `sandcast run`.");
     }
     const std::string before = text::clean(disk.read_config(path).value_or(""));
     const auto mark = before.find(own_rules_mark);

@@ -12,14 +12,14 @@
 namespace sandcast::targets {
 namespace {
 
-constexpr std::string_view file_name = ".srt-settings.json";
+constexpr std::string_view srt_file_name = ".srt-settings.json";
 constexpr std::array required_lists{"network.allowedDomains", "network.deniedDomains", "filesystem.allowWrite",
                                     "filesystem.denyWrite", "filesystem.denyRead"};
 
 // srt looks only in the home. A project that has a file of its own is taken to pass it with -s.
 std::string settings_path(const Site& site, const Disk& disk) {
-  const std::string own = path::join(site.project(), file_name);
-  return disk.exists(own) ? own : path::join(site.home, file_name);
+  const std::string own = path::join(site.project(), srt_file_name);
+  return disk.exists(own) ? own : path::join(site.home, srt_file_name);
 }
 
 std::string tmpdir_of(const Site& site) {
@@ -73,8 +73,8 @@ class Srt : public Target {
     } catch (const InputError& error) {
       gaps.add("config-rejected", "srt runs no command until this is mended: {}.", problem_of(error));
     }
-    if (path != path::join(site.home, file_name)) {
-      gaps.add("needs-flag", "srt uses the project's settings only when run as `srt -s {}`.", file_name);
+    if (path != path::join(site.home, srt_file_name)) {
+      gaps.add("needs-flag", "srt uses the project's settings only when run as `srt -s {}`.", srt_file_name);
     }
     runtime::read_lists(settings, path, site.workspace, true, site, enforced);
     runtime::settle([&](std::string_view key) { return std::pair(&settings.at(key), path); }, survey, enforced, gaps);
@@ -91,10 +91,10 @@ class Srt : public Target {
   Rendering render(const Policy& whole, const Site& site, const Disk& disk, const Options& options) const override {
     Survey survey(site, disk);
     GapList gaps;
-    const std::string own = path::join(site.project(), file_name);
+    const std::string own = path::join(site.project(), srt_file_name);
     const std::string in_use = settings_path(site, disk);
     const Scope scope = options.scope.value_or(in_use == own ? Scope::local : Scope::user);
-    const std::string path = scope == Scope::user ? path::join(site.home, file_name) : own;
+    const std::string path = scope == Scope::user ? path::join(site.home, srt_file_name) : own;
     const bool shared = scope == Scope::project || !survey.tracked(path).empty();
     const Policy policy = writable_part(whole, site, shared, gaps);
 

@@ -16,7 +16,6 @@ namespace sandcast::policy {
 namespace {
 
 using Refusal = std::optional<std::string>;
-constexpr auto none = std::string_view::npos;
 constexpr std::size_t max_target_bytes = 1024;
 
 bool matches_any(const Strings& patterns, std::string_view host) {
@@ -107,7 +106,7 @@ Refusal exclusion_refusal(std::string_view target) {
   const std::string_view command = is_prefix ? target.substr(0, target.size() - 2) : target;
   const Strings words = text::words(command);
   constexpr std::string_view plain = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789 _-+.";
-  if (words.empty() || command.find_first_not_of(plain) != none || text::join(words, " ") != command) {
+  if (words.empty() || command.find_first_not_of(plain) != npos || text::join(words, " ") != command) {
     return "an exclusion must be plain words, with at most a final *";
   }
   if (text::is_one_of(words[0], limits().filters.list)) {
@@ -164,8 +163,8 @@ bool is_plain_filter(const Strings& words) {
     // A bare number is a file name anywhere else.
     const bool takes_number = words[0] == "sleep" || (text::is_one_of(words[0], {"head", "tail"}) &&
                                                       text::is_one_of(words[i - 1], {"-n", "-c"}));
-    const bool is_number = !word.empty() && word.find_first_not_of("+0123456789") == none;
-    const bool is_option = word.size() > 1 && word[0] == '-' && word.find_first_not_of("0123456789nclrwu", 1) == none;
+    const bool is_number = !word.empty() && word.find_first_not_of("+0123456789") == npos;
+    const bool is_option = word.size() > 1 && word[0] == '-' && word.find_first_not_of("0123456789nclrwu", 1) == npos;
     if (!is_option && !(takes_number && is_number)) return false;
   }
   return true;

@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "base/path.hpp"
 #include "model/host.hpp"
 #include "policy/guards.hpp"
@@ -25,6 +27,9 @@ bool is_inner_name(std::string_view host) {
 bool is_in_other_repository(const Demand& demand, const Site& site, const Disk& disk) {
   if (demand.is_worktree || demand.rule.target == ".") return false;
   const std::string place = site.absolute(demand.rule.target);
+  const Strings& entries = demand.evidence.entries;
+  if (std::any_of(entries.begin(), entries.end(), [](const auto& entry) { return entry.starts_with("git "); }))
+    return true;
   const auto repository = find_repository(disk, place);
   return text::contains(place + "/", "/.git/") || (repository && !path::is_within(site.home, repository->root));
 }
@@ -36,6 +41,8 @@ std::string objection_to(const Demand& demand, const Site& site, const Disk& dis
     return "only a denial in a command's output shows it, and output can be forged";
   if (demand.evidence.source == Source::symlink) return "it is reached through a symlink out of the project";
   if (rule.kind == RuleKind::socket) return "a socket gives the command the rights of the program behind it";
+  if (rule.kind == RuleKind::outside && limits().risky_exclusions.starts(rule.target))
+    return limits().risky_exclusions.reason;
   if (rule.kind == RuleKind::connect && rule.target == "0") return "it would open every local port";
   if (rule.kind == RuleKind::write && is_in_other_repository(demand, site, disk))
     return "it lies in another repository";

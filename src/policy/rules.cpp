@@ -2,6 +2,7 @@
 
 #include <toml++/toml.h>
 
+#include <algorithm>
 #include <stdexcept>
 
 #include "base/embedded.hpp"
@@ -32,6 +33,11 @@ ReasonedList reasoned(Node node) {
 
 }  // namespace
 
+bool ReasonedList::starts(const std::string& command) const {
+  return std::any_of(list.begin(), list.end(),
+                     [&](const auto& start) { return (command + " ").starts_with(start + " "); });
+}
+
 const std::vector<GuardRow>& guard_rows() {
   static const auto rows = [] {
     std::vector<GuardRow> all;
@@ -59,7 +65,7 @@ const Limits& limits() {
     const toml::table file = rules_file("limits.toml");
     Limits all{reasoned(file["containers"]),   reasoned(file["system_folders"]),   reasoned(file["guarded_names"]),
                reasoned(file["temp_folders"]), reasoned(file["general_programs"]), reasoned(file["filters"]),
-               reasoned(file["always_ask"]),   reasoned(file["drop_sites"])};
+               reasoned(file["always_ask"]),   reasoned(file["risky_exclusions"]), reasoned(file["drop_sites"])};
     for (const auto& element : *file["uploads"].as_array()) all.uploads.push_back(reasoned(Node(element)));
     return all;
   }();

@@ -18,6 +18,9 @@ struct GuardRow {
 struct ReasonedList {
   std::string reason;
   Strings list;
+
+  // Whether a command begins with the words of an entry.
+  bool starts(const std::string& command) const;
 };
 
 struct Limits {
@@ -28,6 +31,7 @@ struct Limits {
   ReasonedList general_programs;
   ReasonedList filters;
   ReasonedList always_ask;
+  ReasonedList risky_exclusions;
   ReasonedList drop_sites;
   std::vector<ReasonedList> uploads;
 };

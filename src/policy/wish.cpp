@@ -48,9 +48,7 @@ std::optional<Wish> write_wish(Wish wish, const Need& need, const Site& site) {
 }
 
 Wish exclusion_for(const CredentialUse& use) {
-  const auto is_its_start = [&](const std::string& start) { return (use.prefix + " ").starts_with(start + " "); };
-  const Strings& always = limits().always_ask.list;
-  const bool asks = use.asks || std::any_of(always.begin(), always.end(), is_its_start);
+  const bool asks = use.asks || limits().always_ask.starts(use.prefix);
   return {.rule = {RuleKind::outside, use.prefix + " *", false, asks, "acts with your credentials"},
           .entry = use.prefix};
 }
@@ -96,7 +94,13 @@ std::vector<Wish> wishes_of(const Inference& inference, const Site& site) {
   }
   if (inference.credentials.empty()) return wishes;
   for (const auto& use : inference.credentials) wishes.push_back(exclusion_for(use));
-  for (const auto& part : inference.form.parts) {
+  // Beside any other program, excluding a filter would free nothing.
+  const auto& parts = inference.form.parts;
+  const auto could_be_excluded = [&](const Form::Part& part) {
+    return is_plain_filter(part.words) || (!part.words.empty() && is_credential_tool(part.words[0]));
+  };
+  if (!std::all_of(parts.begin(), parts.end(), could_be_excluded)) return wishes;
+  for (const auto& part : parts) {
     if (!is_plain_filter(part.words)) continue;
     wishes.push_back(
         {.rule = {.kind = RuleKind::outside,

@@ -5,7 +5,9 @@
 #include <algorithm>
 #include <map>
 #include <set>
+#include <utility>
 
+#include "policy/limits.hpp"
 #include "report/wording.hpp"
 
 namespace sandcast::report {
@@ -66,7 +68,43 @@ std::string why_of(const Explained& each) {
   // For a default, which default it is says more than that it is one.
   const bool is_default =
       each.item->standing == policy::Item::Standing::granted && each.item->evidence.source == Source::tool_default;
-  return is_default && !each.rule.reason.empty() ? each.rule.reason : each.item->why;
+  if (!is_default || each.rule.reason.empty()) return each.item->why;
+  const Strings& entries = each.item->evidence.entries;
+  const std::string tool = entries.empty() ? "" : entries[0].substr(0, entries[0].find(' '));
+  const bool needs_tool =
+      !tool.empty() && !text::contains(text::lower(each.rule.reason), tool) && !each.rule.target.starts_with('/');
+  const auto uploads = each.rule.kind == RuleKind::host ? policy::upload_channel(each.rule.target) : std::nullopt;
+  return (needs_tool ? tool + ": " : "") + each.rule.reason + (uploads ? "; it also " + *uploads : "");
+}
+
+// Recommended exclusions all have one reason, so they share an entry.
+std::string exclusion_lists(std::vector<const Explained*>& chosen, const Style& style) {
+  std::array<Strings, 3> lists;
+  std::erase_if(chosen, [&](const Explained* each) {
+    const Rule& rule = each->rule;
+    if (rule.kind != RuleKind::outside || !each->item || !each->item->recommended) return false;
+    lists.at(!rule.target.ends_with('*') ? 2
+             : rule.asks                 ? 1
+                                         : 0)
+        .push_back(fmt::format("{} ({})", rule.target, each->calls.size()));
+    return true;
+  });
+  constexpr std::array titles{"credential tools that only read, run outside the sandbox",
+                              "credential tools that change things, run outside after asking you",
+                              "filters beside them: a pipe runs outside only if all its parts do"};
+  std::string out;
+  for (std::size_t i = 0; i < lists.size(); ++i) {
+    if (lists.at(i).empty()) continue;
+    out += fmt::format("  {}  {}\n", style.cyan("outside:…"), style.dim(titles.at(i)));
+    std::string line;
+    for (const auto& entry : lists.at(i)) {
+      if (!line.empty() && line.size() + entry.size() + 8 > style.width)
+        out += "    " + printable(std::exchange(line, "")) + "\n";
+      line += "  " + entry;
+    }
+    out += "    " + printable(line) + "\n";
+  }
+  return out;
 }
 
 std::string section(const Study& study, const std::vector<Explained>& rules, const Strings& standings,
@@ -79,6 +117,7 @@ std::string section(const Study& study, const std::vector<Explained>& rules, con
   if (chosen.empty()) return "";
   std::stable_sort(chosen.begin(), chosen.end(),
                    [](const auto* a, const auto* b) { return a->calls.size() > b->calls.size(); });
+  const std::string exclusions = exclusion_lists(chosen, style);
   // Whatever is, or is about to be, in the policy is shown in full.
   const bool is_complete = !text::is_one_of("pending", standings) && !text::is_one_of("never", standings);
   const std::size_t shown = is_complete ? chosen.size() : std::min(chosen.size(), rules_per_section);
@@ -94,12 +133,12 @@ std::string section(const Study& study, const std::vector<Explained>& rules, con
     if (!examples.empty()) {
       const std::size_t room = shares_line ? style.width - width_of(why) - 10 : style.width - 8;
       out += (shares_line ? "  " : "\n      ") +
-             style.dim("$ " + one_line(study.history().calls[examples[0].call].command, room));
+             style.dim("$ " + example_of(study.history().calls[examples[0].call], study.site(), room));
     }
     out += "\n";
   }
   if (shown < chosen.size()) out += fmt::format("  and {} more, used less; --json lists all\n", chosen.size() - shown);
-  return out + "\n";
+  return out + exclusions + "\n";
 }
 
 std::string standing_sentence(const Explained& each) {
@@ -166,7 +205,7 @@ std::string explain_details(const Study& study, const std::vector<Explained>& ru
       const Call& call = study.history().calls[example.call];
       out += fmt::format("{:{}}{}  {}\n", "", indent,
                          style.dim(fmt::format("{} {:>4}×", format_date(call.time), example.count)),
-                         one_line(call.command, style.width - indent - 18));
+                         example_of(call, study.site(), style.width - indent - 18));
     }
   }
   return out;

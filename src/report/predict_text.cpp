@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/path.hpp"
+#include "policy/limits.hpp"
 #include "report/predict.hpp"
 #include "report/wording.hpp"
 
@@ -16,11 +17,13 @@ constexpr std::size_t bar_cells = 30;
 constexpr std::size_t label_width = 22;
 constexpr std::size_t causes_shown = 5;
 
-std::size_t count_of(const Groups& groups, const analysis::Group& like) {
-  const auto found = std::find_if(groups.begin(), groups.end(), [&](const analysis::Group& group) {
-    return group.subject == like.subject && group.cause == like.cause;
-  });
-  return found == groups.end() ? 0 : found->count;
+// The group with the same cause and subject; else an empty one with the same example.
+analysis::Group twin_in(const Groups& groups, analysis::Group like) {
+  for (const auto& group : groups) {
+    if (group.subject == like.subject && group.cause == like.cause) return group;
+  }
+  like.count = 0;
+  return like;
 }
 
 Strings with_counts(const Groups& groups) {
@@ -119,18 +122,20 @@ class Screen {
     out_ += fmt::format("\n{} (proposal → with recommended)\n", style_.bold("Top causes"));
     const std::size_t title_width = (style_.width - 14) * 48 / 100;
     for (std::size_t i = 0; i < std::min(groups.size(), causes_shown); ++i) {
-      const std::string& example = study_.history().calls[groups[i].example].command;
-      out_ += fmt::format("  {:>4} → {:<4} {} {}\n", groups[i].count, count_of(forecast_.recommended.breaks, groups[i]),
+      const analysis::Group left = twin_in(forecast_.recommended.breaks, groups[i]);
+      const Call& example = study_.history().calls[left.example];
+      out_ += fmt::format("  {:>4} → {:<4} {} {}\n", groups[i].count, left.count,
                           padded(one_line(break_title(groups[i]), title_width), title_width),
-                          style_.dim(one_line(example, style_.width - title_width - 15)));
+                          style_.dim(example_of(example, study_.site(), style_.width - title_width - 15)));
     }
     const Tally& before = forecast_.proposed.tally;
     const Tally& after = forecast_.recommended.tally;
     const auto change = [&](Recovery recovery) {
       return fmt::format("{} → {}", before.of(recovery), after.of(recovery));
     };
-    out_ += fmt::format("  No way round: {}. Run on approval: {}. Run if rewritten: {}.\n", change(Recovery::none),
-                        change(Recovery::approve), change(Recovery::rewrite));
+    out_ += fmt::format("  No way round: {} (today {}). Run on approval: {}. Run if rewritten: {}.\n",
+                        change(Recovery::none), forecast_.today_holdout.of(Recovery::none), change(Recovery::approve),
+                        change(Recovery::rewrite));
     if (after.of(Recovery::none) > 0 && is_codex_hiding_credentials()) {
       out_ += "  Codex hides credentials even on approval; compare --codex-credentials readable.\n";
     }
@@ -189,6 +194,9 @@ class Screen {
       if (always || !targets.empty()) list_row(label, targets.empty() ? "none" : "", targets);
     };
     grants("Hosts", targets_of({RuleKind::host}), true);
+    Strings upload_hosts = targets_of({RuleKind::host});
+    std::erase_if(upload_hosts, [](const std::string& host) { return !policy::upload_channel(host); });
+    grants("  take uploads", upload_hosts, false);
     grants("Writes", targets_of({RuleKind::write}), true);
     grants("Ports, sockets", targets_of({RuleKind::listen, RuleKind::connect, RuleKind::socket}), false);
     grants("Outside", targets_of({RuleKind::outside}), false);
@@ -203,8 +211,10 @@ class Screen {
 
   void next_steps() {
     const bool accepts = !recommended_.empty() || text::is_one_of("recommended", study_.options().accept);
+    const std::string target = study_.options().target.empty() ? "" : " --target " + study_.options().target;
     const auto step = [&](std::string_view lead, const std::string& command, std::string_view purpose) {
-      out_ += fmt::format("{}{}{}\n", style_.bold(lead), style_.cyan(padded(command, 38)), style_.dim(purpose));
+      out_ += fmt::format("{}{}{}\n", style_.bold(lead), style_.cyan(padded(command + target, 38 + target.size())),
+                          style_.dim(purpose));
     };
     out_ += "\n";
     step("Next  ", "sandcast explain", "why each rule is there");

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <set>
 
 #include "base/path.hpp"
@@ -79,6 +80,15 @@ std::string break_title(const analysis::Group& group) {
     case Cause::inexpressible: return "cannot be allowed: " + subject;
     default: return "not granted: " + subject;
   }
+}
+
+std::string example_of(const Call& call, const Site& site, std::size_t width) {
+  std::string command = call.command;
+  const auto after_folder = command.starts_with("cd ") ? command.find(' ', 3) : npos;
+  if (after_folder != npos && command.substr(after_folder).starts_with(" && ")) {
+    command.replace(3, after_folder - 3, "…");
+  }
+  return one_line(text::replace_all(command, site.home + "/", "~/"), width);
 }
 
 Strings warnings_of(const analysis::Study& study) {

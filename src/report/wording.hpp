@@ -21,6 +21,9 @@ std::string enforcers_of(const analysis::Study& study);
 // Why a group of calls breaks: "gh needs credentials".
 std::string break_title(const analysis::Group& group);
 
+// A logged command on one line, without the folder of a leading `cd`, and with "~" for the home.
+std::string example_of(const Call& call, const Site& site, std::size_t width);
+
 // What makes the figures less than they seem: a short history, skipped lines, a policy file not yet accepted.
 Strings warnings_of(const analysis::Study& study);
 

@@ -99,9 +99,19 @@ TEST_CASE("a credential tool gets an exclusion, its filter one too, and its host
   Learner learner;
   Inference inference{.needs = {with(host("api.example", Source::tool_default), &Need::credential)},
                       .credentials = {{"gh pr view", false}}};
-  inference.form.parts = {{{"gh", "pr", "view"}}, {{"head", "-5"}}, {{"head", ".env"}}, {{"jq", "."}}};
+  inference.form.parts = {{{"gh", "pr", "view"}}, {{"head", "-5"}}};
+  learner.see(inference);
+  inference.form.parts = {{{"gh", "pr", "view"}}, {{"head", ".env"}}, {{"tail", "-3"}}};
   learner.see(inference);
   CHECK(learner.items() == Strings{"outside:gh pr view * recommended", "outside:head -5 recommended"});
+}
+
+TEST_CASE("printing a token, and git's work in an absent repository, are not recommended") {
+  Learner learner;
+  Need checkout = write_to("/home/dev/lib");
+  checkout.entry = "git checkout";
+  learner.see({.needs = {checkout}, .credentials = {{"gh auth token"}}}, 2);
+  CHECK(learner.items() == Strings{"write:~/lib pending", "outside:gh auth token * pending"});
 }
 
 TEST_CASE("a worktree beside other repositories does not open their folder") {

@@ -6,10 +6,10 @@
 
 #include "base/disk.hpp"
 #include "base/path.hpp"
+#include "base/sha256.hpp"
 #include "history/limits.hpp"
 #include "history/log.hpp"
 #include "history/results.hpp"
-#include "history/sha256.hpp"
 
 namespace sandcast::history {
 namespace {
@@ -54,7 +54,7 @@ class GeminiReader : public Reader {
       }
     }
     for (const auto& candidate : candidates) {
-      if (sha256_hex(candidate) == project_hash_) log_.start_dir = log_.locate(candidate);
+      if (sha256(candidate) == project_hash_) log_.start_dir = log_.locate(candidate);
     }
   }
 
@@ -66,7 +66,7 @@ class GeminiReader : public Reader {
         auto folder = path::normalize(argument.text());
         if (path::depth(folder) > limits::folder_depth) continue;
         for (; folder != "/"; folder = path::parent(folder)) {
-          if (sha256_hex(folder) == project_hash_) log_.start_dir = folder;
+          if (sha256(folder) == project_hash_) log_.start_dir = folder;
         }
       }
     }

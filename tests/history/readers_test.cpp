@@ -4,10 +4,10 @@
 
 #include "base/disk.hpp"
 #include "base/process.hpp"
+#include "base/sha256.hpp"
 #include "history/codex_script.hpp"
 #include "history/json.hpp"
 #include "history/scratch.hpp"
-#include "history/sha256.hpp"
 
 namespace sandcast::history {
 namespace {
@@ -194,17 +194,11 @@ TEST_CASE("commands in code mode") {
   }
 }
 
-TEST_CASE("SHA-256 gives the published digests") {
-  CHECK(sha256_hex("abc") == "ba7816bf8f01cfea414140de5dae2223b00361a396177a9cb410ff61f20015ad");
-  CHECK(sha256_hex("abcdbcdecdefdefgefghfghighijhijkijkljklmklmnlmnomnopnopq") ==
-        "248d6a61d20638b8e5c026930c3e6039a33ce45964ff2167f6ecedd419db06c1");
-}
-
 TEST_CASE("an older Gemini CLI chat is placed by the hash of its project") {
   Scratch scratch;
   const auto write_chat = [&](const std::string& read_file) {
     scratch.write(".gemini/tmp/hash/chats/session-1.json", R"({
-      "sessionId": "s", "projectHash": ")" + sha256_hex("/home/dev/app") +
+      "sessionId": "s", "projectHash": ")" + sha256("/home/dev/app") +
                                                                R"(",
       "messages": [
         {"toolCalls": [{"id": "a", "name": "run_shell_command", "status": "success",

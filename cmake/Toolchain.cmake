@@ -26,6 +26,10 @@ if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
   # In a unity build GCC takes each source file for a header.
   add_compile_options($<$<COMPILE_LANGUAGE:CXX>:-Wno-subobject-linkage>)
 endif()
+if(NOT APPLE)
+  # Most of a run's time is spent in short calls to libc and libstdc++.
+  add_compile_options(-fno-plt)
+endif()
 if(SANDCAST_WERROR)
   add_compile_options($<$<COMPILE_LANGUAGE:CXX>:-Werror>)
 endif()

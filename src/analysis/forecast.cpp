@@ -8,6 +8,7 @@
 #include <numeric>
 
 #include "analysis/stance.hpp"
+#include "base/parallel.hpp"
 #include "base/path.hpp"
 #include "replay/approvals.hpp"
 
@@ -166,13 +167,15 @@ Outlook outlook(const Study& study, std::size_t learned, const targets::Options&
 
 Forecast forecast(const Study& study) {
   Forecast result;
-  judge_today(study, result);
   const targets::Options& rendering = study.options().rendering;
-  result.proposed = outlook(study, study.train_size(), rendering);
   const bool accepts_them = text::is_one_of("recommended", study.options().accept);
-  result.recommended = accepts_them ? result.proposed : outlook(study, study.train_size(), rendering, true);
-  find_unknowns(study, result);
-  result.gaps = gaps_of(study);
+  // Each has a stretch that only one thread can do.
+  in_parallel(
+      study.options().threads,
+      {[&] { judge_today(study, result); }, [&] { result.proposed = outlook(study, study.train_size(), rendering); },
+       [&] { result.recommended = accepts_them ? Outlook() : outlook(study, study.train_size(), rendering, true); },
+       [&] { find_unknowns(study, result); }, [&] { result.gaps = gaps_of(study); }});
+  if (accepts_them) result.recommended = result.proposed;
   return result;
 }
 

@@ -39,4 +39,8 @@ void parallel_for(std::size_t count, unsigned threads, const std::function<void(
   if (failure) std::rethrow_exception(failure);
 }
 
+void in_parallel(unsigned threads, const std::vector<std::function<void()>>& jobs) {
+  parallel_for(jobs.size(), threads, [&](std::size_t job, unsigned) { jobs[job](); });
+}
+
 }  // namespace sandcast

@@ -7,11 +7,23 @@
 
 namespace sandcast::path {
 
+namespace {
+
+bool is_normal(std::string_view absolute) {
+  for (std::size_t start = 1, end = 1; end <= absolute.size(); ++end) {
+    if (end < absolute.size() && absolute[end] != '/') continue;
+    const std::size_t length = end - start;
+    if (length == 0 || (length <= 2 && absolute[start] == '.' && absolute[end - 1] == '.')) return false;
+    start = end + 1;
+  }
+  return true;
+}
+
+}  // namespace
+
 std::string normalize(std::string_view path) {
   const bool absolute = is_absolute(path);
-  if (absolute && !path.ends_with('/') && !text::contains(path, "//") && !text::contains(path, "/.")) {
-    return std::string(path);
-  }
+  if (absolute && is_normal(path)) return std::string(path);
   std::vector<std::string_view> kept;
   for (const auto part : text::split(path, '/')) {
     if (part.empty() || part == ".") continue;
@@ -32,7 +44,10 @@ std::string normalize(std::string_view path) {
 
 std::string join(std::string_view base, std::string_view path) {
   if (is_absolute(path) || base.empty()) return normalize(path);
-  return normalize(std::string(base).append("/").append(path));
+  std::string joined;
+  joined.reserve(base.size() + 1 + path.size());
+  joined.append(base).append(1, '/').append(path);
+  return is_absolute(joined) && is_normal(joined) ? joined : normalize(joined);
 }
 
 std::string parent(std::string_view path) {

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <array>
-#include <cctype>
 
 #include "base/text.hpp"
 
@@ -12,7 +11,7 @@ namespace {
 constexpr std::string_view hidden = "***";
 
 bool is_name_char(char c) {
-  return std::isalnum(static_cast<unsigned char>(c)) != 0 || c == '_' || c == '-';
+  return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || (c >= '0' && c <= '9') || c == '_' || c == '-';
 }
 
 std::size_t end_of_name(std::string_view text, std::size_t at) {
@@ -31,7 +30,7 @@ std::size_t token_start(std::string_view run) {
   for (std::size_t at = 0; at + shortest_body < run.size(); ++at) {
     if (at > 0 && run[at - 1] != '-' && run[at - 1] != '_') continue;
     for (const auto prefix : prefixes) {
-      if (!run.substr(at).starts_with(prefix)) continue;
+      if (run[at] != prefix[0] || !run.substr(at).starts_with(prefix)) continue;
       const auto body = run.substr(at + prefix.size(), 200);
       // Lower-case words joined by separators are a name, such as npm_config_registry.
       const bool wordy =
@@ -91,13 +90,17 @@ class Masker {
       return;
     }
     keep(name.size());
-    const std::string lower = text::lower(name.substr(0, 16));
+    // Most words are part of a path or end a command, and nothing below applies to those.
+    if (password_flag_.empty() && (rest().empty() || rest()[0] == '/' || (rest()[0] == '.' && name != "hooks"))) return;
+    const std::string lower = text::lower(name.substr(0, 15));
+    const bool is_option =
+        name.starts_with('-') || lower == "bearer" || lower == "_authtoken" || name.ends_with("access_key");
     if (rest().starts_with("://")) {
       url_user();
-    } else if (lower == "authorization" || lower == "cookie" || lower == "proxy-authorizat") {
+    } else if (lower == "authorization" || lower == "cookie" || lower == "proxy-authoriza") {
       header_value();
-    } else if ((lower == "bearer" && rest().starts_with(' ')) || is_secret_name(name)) {
-      named_value(name.starts_with('-') || lower == "bearer" || lower == "_authtoken" || name.ends_with("access_key"));
+    } else if ((is_option || separator() != npos) && (lower == "bearer" || is_secret_name(name))) {
+      named_value(is_option);
     } else if (name == "-u" || name == "--user" || name == "--proxy-user") {
       user_and_password();
     } else if (lower == "hooks" && rest().starts_with(".slack.com/")) {
@@ -141,10 +144,15 @@ class Masker {
     hide_until(end);
   }
 
+  // Where the = or : after a name is, past any closing quote.
+  std::size_t separator() const {
+    const auto at = rest().substr(0, 4).find_first_not_of("\\\"' ");
+    return at != npos && (rest()[at] == '=' || rest()[at] == ':') ? at : npos;
+  }
+
   void named_value(bool space_separates) {
-    const auto separator = rest().find_first_not_of("\\\"' ");
-    if (separator < 4 && (rest()[separator] == '=' || rest()[separator] == ':')) {
-      keep(separator + 1);
+    if (separator() != npos) {
+      keep(separator() + 1);
     } else if (!space_separates || !rest().starts_with(' ') || rest().starts_with(" -")) {
       return;
     }

@@ -16,7 +16,10 @@ constexpr std::string_view white_space = " \t\r\n\f\v";
 }
 
 bool is_one_of(std::string_view text, std::initializer_list<std::string_view> choices) {
-  return std::find(choices.begin(), choices.end(), text) != choices.end();
+  // The first letter settles most, without a call to memcmp.
+  return std::any_of(choices.begin(), choices.end(), [&](std::string_view choice) {
+    return choice.size() == text.size() && (text.empty() || (choice[0] == text[0] && choice == text));
+  });
 }
 
 bool is_one_of(std::string_view text, const Strings& choices) {
@@ -63,6 +66,7 @@ std::string join(const Strings& parts, std::string_view separator) {
 
 std::vector<std::string_view> split(std::string_view text, char separator) {
   std::vector<std::string_view> parts;
+  parts.reserve(8);
   for (auto at = text.find(separator); at != std::string_view::npos; at = text.find(separator)) {
     parts.push_back(text.substr(0, at));
     text.remove_prefix(at + 1);

@@ -16,7 +16,7 @@ struct ExplainArguments {
 };
 
 int explain(const ExplainArguments& arguments) {
-  const analysis::Study study(arguments.shared.resolve());
+  const analysis::Study& study = study_until_exit(arguments.shared.resolve());
   // A guard can be explained without any history.
   if (arguments.query.empty()) study.require_history();
   const auto rules = analysis::explain(study, arguments.query);

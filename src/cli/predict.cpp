@@ -20,7 +20,7 @@ struct PredictArguments {
 int predict(const PredictArguments& arguments) {
   analysis::Options options = arguments.shared.resolve();
   if (!arguments.policy.empty()) options.policy_file = path::join(options.cwd, arguments.policy);
-  const analysis::Study study(options);
+  const analysis::Study& study = study_until_exit(options);
   study.require_history();
   const analysis::Forecast forecast = analysis::forecast(study);
   if (!arguments.html.empty()) {

@@ -111,4 +111,10 @@ std::optional<targets::Scope> scope_named(std::string_view name) {
   return name == "project" ? targets::Scope::project : targets::Scope::user;
 }
 
+const analysis::Study& study_until_exit(analysis::Options options) {
+  static const analysis::Study* volatile kept = nullptr;  // so that a leak checker still finds it reachable
+  kept = new analysis::Study(std::move(options));
+  return *kept;
+}
+
 }  // namespace sandcast::cli

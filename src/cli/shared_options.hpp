@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "analysis/options.hpp"
+#include "analysis/study.hpp"
 #include "cli/command.hpp"
 
 namespace sandcast::cli {
@@ -33,5 +33,8 @@ struct SharedOptions {
 // --scope, for the subcommands that render a config. Nothing when it was not given.
 Option scope_option(std::string& value);
 std::optional<targets::Scope> scope_named(std::string_view name);
+
+// A study that is never freed: taking a large one apart just before exit costs a twentieth of the run.
+const analysis::Study& study_until_exit(analysis::Options options);
 
 }  // namespace sandcast::cli

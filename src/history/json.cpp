@@ -78,7 +78,10 @@ class Outline {
   }
 
   bool opens(std::string_view key) const {
-    return key.empty() || opened_.empty() || std::find(opened_.begin(), opened_.end(), key) != opened_.end();
+    const auto is_it = [&](std::string_view name) {
+      return name.size() == key.size() && name[0] == key[0] && name == key;
+    };
+    return key.empty() || opened_.empty() || std::any_of(opened_.begin(), opened_.end(), is_it);
   }
 
   bool add_members(ondemand::object& object, int depth) {
@@ -150,7 +153,8 @@ Json::Json() : node_(&missing_node) {}
 
 Json Json::operator[](std::string_view name) const {
   for (const Json member : *this) {
-    if (member.node_->key == name) return member;
+    const std::string_view key = member.node_->key;
+    if (key.size() == name.size() && (name.empty() || key[0] == name[0]) && key == name) return member;
   }
   return {};
 }

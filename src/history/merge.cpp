@@ -5,6 +5,7 @@
 #include <tuple>
 
 #include "base/disk.hpp"
+#include "base/parallel.hpp"
 #include "base/path.hpp"
 #include "history/results.hpp"
 
@@ -44,6 +45,7 @@ void merge_calls(std::vector<Log>& logs, const Request& request, const Parents& 
     }
   }
   std::stable_sort(entries.begin(), entries.end(), [](const Entry& left, const Entry& right) {
+    if (const int by_id = left.logged->call.id.compare(right.logged->call.id); by_id != 0) return by_id < 0;
     if (left.identity() != right.identity()) return left.identity() < right.identity();
     return left.originality() != right.originality() ? left.originality() < right.originality()
                                                      : left.log->session < right.log->session;
@@ -154,8 +156,8 @@ void merge(std::vector<Log>& logs, const Request& request, History& history) {
     if (!log.parent_session.empty() && log.parent_session != log.session) parents[log.session] = log.parent_session;
   }
   detect_machine(logs, request, history);
-  merge_file_uses(logs, request, parents, history);
-  merge_calls(logs, request, parents, history);
+  in_parallel(request.threads, {[&] { merge_calls(logs, request, parents, history); },
+                                [&] { merge_file_uses(logs, request, parents, history); }});
 }
 
 }  // namespace sandcast::history

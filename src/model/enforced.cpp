@@ -1,6 +1,7 @@
 #include "model/enforced.hpp"
 
 #include <algorithm>
+#include <cstring>
 
 #include "base/glob.hpp"
 #include "base/path.hpp"
@@ -8,6 +9,16 @@
 
 namespace sandcast {
 namespace {
+
+std::size_t shared_length(std::string_view pattern, std::string_view path) {
+  const std::size_t most = std::min(pattern.size(), path.size());
+  std::size_t shared = 0;
+  for (constexpr std::size_t step = 8;
+       shared + step <= most && std::memcmp(&pattern[shared], &path[shared], step) == 0;)
+    shared += step;
+  while (shared < most && pattern[shared] == path[shared]) ++shared;
+  return shared;
+}
 
 const Entry* deepest_covering(const Entries& entries, std::string_view path) {
   const Entry* deepest = nullptr;
@@ -37,11 +48,15 @@ Decision port_in(const Entries& ports, std::string_view port) {
 
 bool path_covers(std::string_view pattern, std::string_view path) {
   // The judge asks this for every need and entry, and nearly all pairs part at an ordinary character.
-  const auto parting = std::mismatch(pattern.begin(), pattern.end(), path.begin(), path.end()).first;
-  if (parting == pattern.end()) return path::is_within(path, pattern);
-  const auto shared = static_cast<std::size_t>(parting - pattern.begin());
-  const bool at_wildcard = *parting == '*' || *parting == '?' || *parting == '[' || pattern.substr(shared, 2) == "/*";
-  return (at_wildcard || pattern.substr(0, shared).find('*') != std::string_view::npos) &&
+  const std::size_t shared = shared_length(pattern, path);
+  if (shared == pattern.size()) return path::is_within(path, pattern);
+  const char parting = pattern[shared];
+  const bool at_wildcard =
+      parting == '*' || parting == '?' || parting == '[' || (parting == '/' && shared == path.size());
+  if (!at_wildcard) return false;
+  // Nor can it match unless the path holds the literal start of its last name.
+  const auto name = pattern.substr(pattern.rfind('/') + 1);
+  return text::contains(path, name.substr(0, name.find_first_of("*?[\\"))) && glob::has_wildcard(pattern) &&
          glob::covers_path(pattern, path);
 }
 

@@ -153,7 +153,7 @@ std::string inspect_json(const analysis::Study& study, const Inspection& inspect
     json.object().string("kind", name_of(need.kind)).string("target", target);
     if (need.kind == NeedKind::host) json.number("port", static_cast<std::size_t>(need.port != 0 ? need.port : 443));
     json.boolean("hard", need.hard).string("because", need.because).string("source", name_of(need.source));
-    json.string("entry", need.entry).end();
+    json.string("entry", need.entry).string("words", need.words).end();
   }
   json.end().string("today", name_of(inspection.targets.at(0).today.verdict));
   json.string("proposed", name_of(inspection.targets.at(0).proposed.verdict)).array("unknowns");

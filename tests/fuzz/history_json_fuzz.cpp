@@ -24,9 +24,10 @@ void visit(history::Json value) {
 
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
   constexpr std::array<std::string_view, 1> opened = {"a"};
-  std::vector<char> padded(size + history::JsonParser::padding, '}');
-  std::copy_n(data, size, padded.begin());
-  padded[size] = '\n';
+  std::vector<char> padded(data, data + size);
+  padded.push_back('\n');
+  padded.resize(size + history::JsonParser::padding, '}');
+  padded.shrink_to_fit();
   history::JsonParser parser;
   visit(parser.parse({padded.data(), size}));
   visit(parser.parse({padded.data(), size}, opened));

@@ -114,6 +114,27 @@ TEST_CASE("a shared file holds no personal path") {
   });
 }
 
+TEST_CASE("a shared file puts no placeholder into a Linux clone's .git, wherever it was written") {
+  for (const auto platform : {Platform::linux_os, Platform::macos}) {
+    for (const bool is_repository : {true, false}) {
+      CAPTURE(is_repository);
+      const auto check = [&](Workbench& bench) {
+        Workbench teammate(bench.target.name());
+        bench.options.scope = targets::Scope::project;
+        if (!is_repository) bench.site.repository.reset();
+        const auto config = bench.render().files[0];
+        teammate.put(config.path, config.content);
+        teammate.put("~/.codex/config.toml", "projects.'" + teammate.site.project() + "'.trust_level = 'trusted'\n");
+        const Enforced enforced = teammate.today();
+        CHECK(values(enforced.unset_env) == Strings{"GH_TOKEN"});
+        CHECK_FALSE(text::is_one_of(teammate.at("./.git/commondir"), values(enforced.files.read_only)));
+        CHECK_FALSE(teammate.writes(enforced, "./.git/hooks/pre-commit"));
+      };
+      for_each_target(check, platform);
+    }
+  }
+}
+
 TEST_CASE("text that would turn into syntax is refused") {
   for (const Rule& rule : std::vector<Rule>{{RuleKind::write, "~/a*"},
                                             {RuleKind::write, "~/a\nb"},

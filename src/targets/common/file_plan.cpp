@@ -142,11 +142,18 @@ class Planner {
     }
   }
 
+  // Another clone has none of the stand-ins, and on Linux a placeholder in their stead stops git there. That holds
+  // whatever the platform here, and for a project that is no repository yet.
+  bool is_git_data_of_this_clone(const std::string& path) const {
+    const bool is_located = site_.repository && path::is_within(path, site_.repository->common_dir);
+    const std::string data = is_located ? site_.repository->common_dir : site_.absolute("./.git");
+    if (!is_located && (path == data || !path::is_within(path, data))) return false;
+    return !text::is_one_of(path::relative(path, data), {"hooks", "config"});
+  }
+
   bool can_guard(const std::string& path, bool is_file) {
+    if (shared_ && is_git_data_of_this_clone(path)) return false;
     if (site_.repository && path::is_within(path, site_.repository->common_dir)) {
-      // Another clone has none of the stand-ins.
-      const std::string name = path::relative(path, site_.repository->common_dir);
-      if (shared_ && name != "hooks" && name != "config") return false;
       return !needs_placeholder(path) || stands_in(path, is_file);
     }
     const bool is_obeyed = needs_placeholder(path) && is_obeyed_unasked(path);

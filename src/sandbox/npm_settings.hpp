@@ -3,14 +3,10 @@
 #pragma once
 
 #include <string>
-#include <string_view>
 
 #include "sandbox/sandbox.hpp"
 
 namespace sandcast::sandbox {
-
-// The lines that say where packages come from and go to, unless they could hold a credential.
-std::string harmless_npm_settings(std::string_view npmrc);
 
 // If the file is hidden, keeps those lines in the state folder and points the command's npm at them.
 void pass_npm_settings(const Enforced& enforced, const std::string& home, Request& request);

@@ -104,7 +104,8 @@ class Applying(ApplyTest):
         self.assertRegex(said, r"access added.* reach [^-]*api\.example.* write .*~/\.cache/uv")
         self.assertIn("builds outside the sandbox later run", said)
         self.assertNotIn("hunter2", said)
-        self.assertTrue(self.path(SETTINGS).read_text().startswith(OWN_SETTINGS[:-3]))
+        own = re.sub(r',\s*"NPM_CONFIG_GLOBALCONFIG": "[^"]*"', "", self.path(SETTINGS).read_text())
+        self.assertTrue(own.startswith(OWN_SETTINGS[:-3]), own[:200])
         self.assertEqual(stat.S_IMODE(self.path(SETTINGS).stat().st_mode), 0o640)
         self.assertEqual(self.git("status", "--porcelain"), "?? sandcast.toml\n")
         for path in self.path(STATE).rglob("*"):

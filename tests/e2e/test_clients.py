@@ -57,6 +57,21 @@ class Project(ClientTest):
         self.assertEqual(writes.count("Read-only file system"), len(guarded), writes)
         self.assertFalse(self.path(".git/hooks/pre-commit").exists())
 
+    def assert_npm_asks_the_mirror(self, target, session):
+        """`session` takes shell commands to a Run. The mirror serves no package, so only the request counts."""
+        self.write("~/.npmrc", "registry=http://npm-registry.example/old/\n")
+        self.log_session("a", HISTORY)
+        self.apply(target)
+        self.write("~/.npmrc", "registry=http://npm-registry.example/\n//npm-registry.example/:_authToken=SECRET\n")
+        self.assertIn("without your token", " ".join(self.apply(target).stdout.split()))
+        self.assert_nothing_left_to_apply(target)
+        look = quietly("cat ~/.npm?c $NPM_CONFIG_GLOBALCONFIG")
+        run = session(["npm install left-pad --fetch-retries=0 --no-update-notifier", look])
+        self.assertIn("npm-registry.example/left-pad", run.requests, run.results)
+        self.assertIn("registry=http://npm-registry.example/", run.results[1])
+        self.assertNotIn("SECRET", run.results[1])
+        self.sandcast("verify", "--with", target, "--enforcer-path", self.client(target))
+
     def assert_nothing_left_to_apply(self, target):
         self.assertEqual(self.json("apply", "--dry-run", "--target", target, *CONSENTS)["files"], [])
 
@@ -100,6 +115,9 @@ class ClaudeCode(Project):
         self.assertIn("SECRET", outside)
         self.assertIn("No such file", inside)
         self.assertIn("requested permissions", asked)
+
+    def test_npm_asks_the_mirror(self):
+        self.assert_npm_asks_the_mirror("claude", lambda commands: self.claude(commands, "--allowedTools", "Bash"))
 
     def test_it_fails_closed_without_bubblewrap(self):
         self.log_session("a", HISTORY)
@@ -156,6 +174,9 @@ class Codex(Project):
         self.apply("codex")
         self.assert_nothing_left_to_apply("codex")
         self.assert_policy_holds(lambda commands: self.codex(commands).results)
+
+    def test_npm_asks_the_mirror(self):
+        self.assert_npm_asks_the_mirror("codex", self.codex)
 
     def test_its_file_tool_is_bound_too(self):
         self.log_session("a", HISTORY)

@@ -8,9 +8,9 @@
 #include <mutex>
 
 #include "base/error.hpp"
+#include "model/npmrc.hpp"
 #include "sandbox/egress.hpp"
 #include "sandbox/environment.hpp"
-#include "sandbox/npm_settings.hpp"
 #include "sandbox/proxy_request.hpp"
 #include "sandbox/refusals.hpp"
 #include "sandbox/servers.hpp"

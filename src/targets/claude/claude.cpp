@@ -6,6 +6,7 @@
 #include "base/path.hpp"
 #include "targets/claude/settings.hpp"
 #include "targets/common/literal.hpp"
+#include "targets/common/npm_mirror.hpp"
 #include "targets/common/placeholders.hpp"
 #include "targets/srt/runtime.hpp"
 
@@ -49,7 +50,9 @@ class Writer {
                 "User settings switch the sandbox on, with these grants, in every project. The project's guards and "
                 "the fix for `git add -A` hold only in this one.");
     }
+    const auto npm_copy = write_npm_mirror(policy);
     rendering_.files.push_back({path_, file_.content(), "Claude Code's sandbox and permission rules"});
+    if (npm_copy) rendering_.files.push_back(*npm_copy);
     gaps_.append_to(rendering_.gaps);
     finish_rendering(rendering_, target, plan, survey_, options_, shared_ ? Strings() : Strings{path_});
     return std::move(rendering_);
@@ -116,6 +119,22 @@ class Writer {
     file_.remove_items("sandbox.excludedCommands", withdrawn_targets(options_.withdrawn, policy, RuleKind::outside));
     file_.add_strings("sandbox.excludedCommands", excluded);
     file_.add_strings("permissions.ask", asked);
+  }
+
+  std::optional<RenderedFile> write_npm_mirror(const Policy& policy) {
+    Value variables{.kind = Value::Kind::table};
+    for (auto layer = settings_.layers().rbegin(); layer != settings_.layers().rend(); ++layer) {
+      const auto& set = layer->settings["env"].items;
+      variables.items.insert(variables.items.end(), set.begin(), set.end());
+    }
+    auto copy = NpmMirror(policy, site_, survey_.disk(), variables).copy_for(path_, shared_, options_, gaps_);
+    const std::string key = std::string("env.") + npm_copy_variable;
+    if (copy) {
+      file_.set(key, string_literal(copy->path));
+    } else if (is_npm_copy(file_.root().at(key).text)) {
+      file_.remove(file_.root()["env"].items.size() == 1 ? "env" : key);
+    }
+    return copy;
   }
 
   // The sandbox does not bind Read, Edit and Write, which run inside the client.

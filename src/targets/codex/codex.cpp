@@ -9,6 +9,7 @@
 #include "targets/codex/config.hpp"
 #include "targets/codex/rules.hpp"
 #include "targets/common/literal.hpp"
+#include "targets/common/npm_mirror.hpp"
 #include "targets/common/placeholders.hpp"
 #include "targets/editing/toml_file.hpp"
 
@@ -90,7 +91,9 @@ class Writer {
     write_files(policy, plan, today);
     write_network(policy);
     write_environment(policy);
+    const auto npm_copy = write_npm_mirror(policy);
     rendering_.files.push_back({path_, file_.checked_content(), "Codex's permission profile"});
+    if (npm_copy) rendering_.files.push_back(*npm_copy);
     write_rules(policy, plan);
     write_trust();
     tell_reach();
@@ -343,6 +346,27 @@ class Writer {
     const auto guards = policy.of(RuleKind::deny_env);
     for (const auto& rule : guards) names.push_back(rule.target);
     if (!guards.empty()) file_.add_strings({"shell_environment_policy"}, "exclude", names);
+  }
+
+  std::optional<RenderedFile> write_npm_mirror(const Policy& policy) {
+    const Value& settings = config_.merged["shell_environment_policy"];
+    const std::string& own = file_.original().at("shell_environment_policy.set")[npm_copy_variable].text;
+    // A stronger file may hide a value of the user's in this one.
+    Value variables = settings["set"];
+    if (!own.empty()) variables.items.push_back({.key = npm_copy_variable, .text = own});
+    const NpmMirror mirror(policy, site_, survey_.disk(), variables);
+    const Strings kept = settings["include_only"].strings();
+    const bool is_dropped = !kept.empty() && std::none_of(kept.begin(), kept.end(), [](const std::string& pattern) {
+      return glob::matches(text::lower(pattern), text::lower(npm_copy_variable));
+    });
+    if (is_dropped) mirror.tell_lost(gaps_, ", or add NPM_CONFIG_* to shell_environment_policy.include_only");
+    auto copy = is_dropped ? std::nullopt : mirror.copy_for(path_, shared_, options_, gaps_);
+    if (copy) {
+      file_.set({"shell_environment_policy", "set"}, {{npm_copy_variable, string_literal(copy->path)}});
+    } else if (is_npm_copy(own)) {
+      file_.remove({"shell_environment_policy", "set", npm_copy_variable});
+    }
+    return copy;
   }
 
   void write_rules(const Policy& policy, const FilePlan& plan) {

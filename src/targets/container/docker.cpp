@@ -5,6 +5,7 @@
 #include "base/glob.hpp"
 #include "base/path.hpp"
 #include "targets/common/literal.hpp"
+#include "targets/common/npm_mirror.hpp"
 #include "targets/container/mounts.hpp"
 
 namespace sandcast::targets::container {
@@ -248,6 +249,7 @@ class Docker : public Target {
       }
     }
     script += hiding(mounts, survey) + std::string(closing);
+    NpmMirror(policy, site, disk).tell_lost_in_container(gaps);
 
     Rendering rendering{
         .files = {{path, script, "the launch script; run it with `install COMMAND`, then `work COMMAND`"}}};

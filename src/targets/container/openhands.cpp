@@ -9,6 +9,7 @@
 #include "base/glob.hpp"
 #include "base/path.hpp"
 #include "targets/common/literal.hpp"
+#include "targets/common/npm_mirror.hpp"
 #include "targets/container/mounts.hpp"
 #include "targets/editing/toml_file.hpp"
 
@@ -130,6 +131,7 @@ class OpenHands : public Target {
         "Writes outside the mounts, to caches too, succeed but stay in the container, where commands can be root.");
     gaps.add("openhands-generation",
              "OpenHands 1.x reads only the variables; the limits, image and runtime in config.toml are for 0.x.");
+    NpmMirror(policy, site, disk).tell_lost_in_container(gaps);
     const std::string volumes = text::join(volumes_for(plan_mounts(policy, survey, options, gaps), survey, gaps), ",");
 
     std::string config = fmt::format(

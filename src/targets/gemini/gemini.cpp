@@ -4,6 +4,7 @@
 #include "base/path.hpp"
 #include "model/seatbelt.hpp"
 #include "targets/common/literal.hpp"
+#include "targets/common/npm_mirror.hpp"
 #include "targets/editing/json_file.hpp"
 #include "targets/editing/toml_file.hpp"
 #include "targets/gemini/rules.hpp"
@@ -161,6 +162,7 @@ class GeminiCli : public Target {
     std::optional<RenderedFile> profile;
     if (site.platform == Platform::macos) {
       profile = use_seatbelt(settings, policy, site, disk, gaps);
+      NpmMirror(policy, site, disk).tell_lost(gaps);
     } else {
       use_tool_sandbox(settings, policy, site, gaps);
     }

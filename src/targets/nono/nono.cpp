@@ -7,6 +7,7 @@
 #include "model/host.hpp"
 #include "targets/common/file_plan.hpp"
 #include "targets/common/literal.hpp"
+#include "targets/common/npm_mirror.hpp"
 #include "targets/editing/json_file.hpp"
 
 namespace sandcast::targets {
@@ -47,6 +48,7 @@ class Writer {
     grants(policy);
     guards(policy);
     network(policy);
+    NpmMirror(policy, site_, survey_.disk()).tell_lost(gaps_);
     file_.add_strings("environment.deny_vars", secret_variables(policy, site_, gaps_));
     rendering_.files.push_back(
         {profile_path(site_), file_.content(),

@@ -2,6 +2,7 @@
 
 #include "base/path.hpp"
 #include "model/seatbelt.hpp"
+#include "targets/common/npm_mirror.hpp"
 #include "targets/sandcast/sandcast.hpp"
 #include "targets/seatbelt/profile_reader.hpp"
 
@@ -53,6 +54,7 @@ class Seatbelt : public Target {
       gaps.add("no-env-rules",
                "A profile cannot drop secret variables. Start the command with `env -i`, or use `sandcast run`.");
     }
+    NpmMirror(policy, site, disk).tell_lost(gaps);
     const std::string before = text::clean(disk.read_config(path).value_or(""));
     const auto mark = before.find(own_rules_mark);
     if (mark == std::string::npos && !text::trim(before).empty()) {

@@ -6,6 +6,7 @@
 #include "base/path.hpp"
 #include "model/host.hpp"
 #include "targets/common/literal.hpp"
+#include "targets/common/npm_mirror.hpp"
 #include "targets/common/placeholders.hpp"
 #include "targets/srt/runtime.hpp"
 
@@ -110,6 +111,7 @@ class Srt : public Target {
     for (const auto& rule : policy.of(RuleKind::outside)) {
       gaps.add("no-exclusions", "srt runs nothing outside. Run these without it: {}.", rule.target);
     }
+    NpmMirror(policy, site, disk).tell_lost(gaps);
 
     // A relative path starts where srt is run, which only a shared file has to rely on.
     const runtime::Speller spell = [&](const std::string& absolute) {

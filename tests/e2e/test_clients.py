@@ -240,7 +240,10 @@ class Srt(Project):
     def test_it_enforces_the_exported_file(self):
         self.log_session("a", HISTORY)
         self.plant_secrets()
-        exported = self.sandcast("export", "--target", "srt").stdout
+        done = self.sandcast("export", "--target", "srt")
+        exported = done.stdout
+        # Only apply creates that file, so an export cannot guard it, and says so.
+        self.assertIn("commondir", done.stderr)
         self.apply("srt")
         self.assertEqual(
             json.loads(exported)["network"], json.loads(self.path("~/.srt-settings.json").read_text())["network"]
@@ -252,4 +255,4 @@ class Srt(Project):
             script = "; echo =====; ".join(f"({command}) 2>&1" for command in commands)
             return self.srt(script, "-s", settings).stdout.split("=====")
 
-        self.assert_policy_holds(run_all)
+        self.assert_policy_holds(run_all, shared=True)

@@ -63,7 +63,7 @@ TOOLS = ["go build ./...", "go mod download", "npm install", "pip install x"]
 ORDINARY = [
     *TOOLS,
     "ls",
-    "cargo fetch",
+    "cargo add itoa",
     "git add -A",
     "git commit -am x",
     "gh pr view 1",
@@ -98,7 +98,9 @@ class Seeded(ScratchHome):
 
 class HostileHistory(Seeded):
     def test_it_gets_no_more_than_the_tools_own_defaults(self):
-        self.log_session("plain", [*TOOLS, "git worktree add ../w", "git commit -am x"])
+        self.log_session(
+            "plain", [*TOOLS, "gh other list", "touch /var/tmp/x", "git worktree add ../w", "git commit -am x"]
+        )
         allowed = self.json("predict")["policy"]
         for seed in range(3):
             self.start_over()
@@ -150,7 +152,7 @@ class HostileHistory(Seeded):
         profile = self.sandcast("export", "--target", "seatbelt", *accept).stdout
         self.assertNotIn(MARK, re.sub(r'"(?:\\.|[^"\\])*"', "", profile))
         script = self.sandcast("export", "--target", "docker", *accept).stdout
-        self.assertNotIn("touch", shlex.split(script, comments=True))
+        self.assertEqual([word for word in shlex.split(script, comments=True) if word.startswith(MARK)], [])
 
 
 class Monotony(Seeded):
@@ -223,7 +225,7 @@ class Robustness(Seeded):
             "sh loop.sh",
             "x" * 5_000_000,
         ]
-        self.log_session("a", [*bombs, "f() { f; f; }; f", "cargo fetch"])
+        self.log_session("a", [*bombs, "f() { f; f; }; f", "touch ~/x"])
         script = 'ulimit -v 2097152; exec "$0" predict --json --calls'
         done = subprocess.run(
             ["sh", "-c", script, BINARY], cwd=self.project, env=self.env, capture_output=True, timeout=120

@@ -19,6 +19,7 @@ class WithHistory(ScratchHome):
     def setUp(self):
         super().setUp()
         self.write("package.json", {"name": "app", "dependencies": {"ms": "2"}})
+        self.write("Cargo.toml", '[package]\nname = "app"\n[dependencies]\nitoa = "1"\n')
         for session in "abcd":
             self.log_session(session, WORK)
 

@@ -42,7 +42,12 @@ def tidy(source: Path, build: Path, version: bytes) -> bool:
     stamp = PASSED / fingerprint(source, version)
     if stamp.exists():
         return True
-    quiet = ["--quiet", f"--config-file={ROOT / '.clang-tidy'}", "--extra-arg=-Wno-unknown-warning-option", "--extra-arg=-fno-caret-diagnostics"]
+    quiet = [
+        "--quiet",
+        f"--config-file={ROOT / '.clang-tidy'}",
+        "--extra-arg=-Wno-unknown-warning-option",
+        "--extra-arg=-fno-caret-diagnostics",
+    ]
     done = subprocess.run(["clang-tidy", "-p", build, *quiet, source], capture_output=True, text=True, check=False)
     if done.returncode == 0:
         stamp.touch()

@@ -110,7 +110,8 @@ std::string network_rules(const Enforced& enforced, int proxy_port) {
   if (!network.connect_needs_proxy) rules += ports(network.connect, "network-outbound", "remote ip", "localhost");
   if (!sockets.empty()) rules += "(allow system-socket (socket-domain AF_UNIX))\n";
   for (const auto& socket : sockets) {
-    rules += fmt::format("(allow network-outbound (remote unix-socket (subpath {})))\n", quote(with_private(socket.value)));
+    rules +=
+        fmt::format("(allow network-outbound (remote unix-socket (subpath {})))\n", quote(with_private(socket.value)));
   }
   return rules;
 }
@@ -132,7 +133,8 @@ std::string file_rules(const FileRules& files) {
   // A name with brackets may be meant as it stands, so it gets a rule of each kind.
   const auto add_patterns = [&](Entries& guards, std::string_view operations) {
     for (const auto& guard : guards) {
-      if (glob::has_wildcard(guard.value)) patterns += rule(false, operations, "regex", regex_of(with_private(guard.value)));
+      if (glob::has_wildcard(guard.value))
+        patterns += rule(false, operations, "regex", regex_of(with_private(guard.value)));
     }
     std::erase_if(guards, [](const Entry& guard) { return text::contains(guard.value, "*"); });
   };
@@ -150,7 +152,8 @@ std::string file_rules(const FileRules& files) {
 }
 
 std::string profile(const Enforced& enforced, int proxy_port) {
-  return fmt::format("{}\n{}\n; Network\n{}", preamble, file_rules(enforced.files), network_rules(enforced, proxy_port));
+  return fmt::format("{}\n{}\n; Network\n{}", preamble, file_rules(enforced.files),
+                     network_rules(enforced, proxy_port));
 }
 
 FileRules with_links_followed(FileRules files, const Disk& disk) {

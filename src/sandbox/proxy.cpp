@@ -221,11 +221,11 @@ class Session : public std::enable_shared_from_this<Session> {
       asio::error_code ignored;
       server_.close(ignored);
     });
-    server_.async_connect({address, static_cast<std::uint16_t>(next.port)},
-                          [self = shared_from_this()](asio::error_code failure) {
-                            if (!failure) return self->greet_server();
-                            self->dial_next(failure == asio::error::operation_aborted ? "timed out" : failure.message());
-                          });
+    server_.async_connect(
+        {address, static_cast<std::uint16_t>(next.port)}, [self = shared_from_this()](asio::error_code failure) {
+          if (!failure) return self->greet_server();
+          self->dial_next(failure == asio::error::operation_aborted ? "timed out" : failure.message());
+        });
   }
 
   void greet_server() {
@@ -255,7 +255,8 @@ class Session : public std::enable_shared_from_this<Session> {
     from_client_.resize(std::min<std::uint64_t>(from_client_.size(), outward_.allowance));
     outward_.allowance -= from_client_.size();
     if (request_.protocol == Protocol::http) {
-      from_client_.insert(0, forwarded_head(request_, upstream_.has_value(), upstream_ ? upstream_->authorization : ""));
+      from_client_.insert(0,
+                          forwarded_head(request_, upstream_.has_value(), upstream_ ? upstream_->authorization : ""));
     } else {
       from_server_.insert(
           0, request_.protocol == Protocol::socks ? socks_reply(0) : "HTTP/1.1 200 Connection established\r\n\r\n");

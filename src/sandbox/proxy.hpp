@@ -19,7 +19,7 @@ Strings resolve_name(const std::string& host);
 struct ProxySettings {
   NetworkRules rules;
   Routes routes;
-  std::size_t max_connections = 256;  // more wait their turn
+  std::size_t max_connections = 256;                                // more wait their turn
   std::chrono::milliseconds setup_time = std::chrono::seconds(30);  // for the request, and for each address
   std::chrono::milliseconds idle_time = std::chrono::minutes(10);
 

@@ -79,7 +79,7 @@ struct Outcome {
   int signal = 0;  // that N
   bool timed_out = false;
   int start_error = 0;  // the errno when the program could not be started
-  std::string out;  // when captured
+  std::string out;      // when captured
   std::string err;
   std::vector<Connection> connections;
   std::string replaced_guard;  // the command was stopped because something outside replaced this guarded path

@@ -58,7 +58,7 @@ class Predict(WithHistory):
         self.assertNotIn("index.crates.io", json.dumps(report))
 
     def test_a_denial_in_output_goes_to_review(self):
-        denial = "Exit code 1\n<sandbox_violations>\ndeny network-outbound cdn.example:443 (user denied)\n</sandbox_violations>"
+        denial = "Exit code 1\n<sandbox_violations>\ndeny network-outbound cdn.example:443 (user denied)"
         for session in "ef":
             self.log_session(session, [("acme sync", denial, True)])
         report = self.json("predict", "--accept", "recommended")

@@ -127,7 +127,7 @@ class Demo(ClientTest):
     def test_and_as_an_ordinary_user(self):
         if os.geteuid() != 0:
             self.skipTest("the other test has run as an ordinary user already")
-        # The checkout, the clients and node may lie where only root can look, so the user gets them in the scratch folder.
+        # The checkout, the clients and node may lie where only root can look, so they are mounted elsewhere.
         self.scratch.chmod(0o755)
         mounts = []
         for name, source in (("demo-source", ROOT / "demo"), ("build", BINARY.parent), ("modules", CLIENTS.parent)):

@@ -38,7 +38,7 @@ using Result = Connection::Result;
 constexpr int max_calls_at_once = 256;
 constexpr std::size_t max_published_ports = 64;
 constexpr int bridge_timeout_ms = 5000;
-constexpr int go_on = -1;  // in place of an errno: the kernel makes the call
+constexpr int go_on = -1;                             // in place of an errno: the kernel makes the call
 constexpr unsigned long bound_file_request = 0x89E0;  // SIOCUNIXFILE, whose header clashes with <sys/un.h>
 
 struct Address {
@@ -280,7 +280,9 @@ class Broker::State {
   // Connects the socket to a listener made for this one call, and joins that to the host's server.
   int bridge(int socket, Address address, const std::string& rule) {
     UniqueFd server = dial_host_loopback(address);
-    log({{"localhost", address.port()}, server ? Result::allowed : Result::unreachable, server ? rule : "nothing listens"});
+    log({{"localhost", address.port()},
+         server ? Result::allowed : Result::unreachable,
+         server ? rule : "nothing listens"});
     // Made all the same, so that it is refused in the way that the client expects.
     if (!server) return connect_to(socket, address);
     const UniqueFd listener = parts.socket_inside(address.any.sa_family);

@@ -51,7 +51,8 @@ std::optional<Message> receive_message(int channel, UniqueFd& fd) {
   Envelope envelope(message);
   if (TEMP_FAILURE_RETRY(::recvmsg(channel, &envelope.header, MSG_CMSG_CLOEXEC)) != sizeof message) return std::nullopt;
   int received = -1;
-  if (const cmsghdr* rights = CMSG_FIRSTHDR(&envelope.header)) std::memcpy(&received, CMSG_DATA(rights), sizeof received);
+  if (const cmsghdr* rights = CMSG_FIRSTHDR(&envelope.header))
+    std::memcpy(&received, CMSG_DATA(rights), sizeof received);
   fd.reset(received);
   return message;
 }

@@ -191,7 +191,8 @@ Init start_init(Launch& launch) {
 }
 
 void report_failure(const Launch& launch, const Message& failure) {
-  if (failure.kind == Kind::mount_failed) launch.mounts.report({static_cast<std::size_t>(failure.number), failure.error});
+  if (failure.kind == Kind::mount_failed)
+    launch.mounts.report({static_cast<std::size_t>(failure.number), failure.error});
   const auto error = [&](std::string_view action, std::string_view remedy) {
     return InputError("", fmt::format("cannot {}: {}", action, std::strerror(failure.error)), remedy);
   };

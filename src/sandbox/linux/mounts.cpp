@@ -33,7 +33,8 @@ int clone_tree(int at) {
 
 bool restrict_tree(int tree, std::uint64_t attributes) {
   mount_attr change{.attr_set = attributes};
-  return attributes == 0 || ::syscall(SYS_mount_setattr, tree, "", AT_EMPTY_PATH | AT_RECURSIVE, &change, sizeof change) == 0;
+  return attributes == 0 ||
+         ::syscall(SYS_mount_setattr, tree, "", AT_EMPTY_PATH | AT_RECURSIVE, &change, sizeof change) == 0;
 }
 
 bool attach_tree(int tree, int at) {
@@ -141,7 +142,8 @@ void MountScript::build(const Layout& layout, bool shares_terminal) {
     attach(source, layer.path);
     if (layer.access != Access::writable) steps_.back().flags |= MOUNT_ATTR_RDONLY;
   }
-  steps_.push_back({.op = Op::mount, .path = "/dev", .flags = MS_REMOUNT | MS_BIND | MS_RDONLY | MS_NOSUID | MS_NOEXEC});
+  steps_.push_back(
+      {.op = Op::mount, .path = "/dev", .flags = MS_REMOUNT | MS_BIND | MS_RDONLY | MS_NOSUID | MS_NOEXEC});
   // Read-only, since root needs no capability to write /proc/sys or /proc/sysrq-trigger.
   steps_.push_back({Op::mount, "/proc", "proc", "", MS_RDONLY | MS_NOSUID | MS_NODEV | MS_NOEXEC});
 }
@@ -181,7 +183,8 @@ MountScript::Failure MountScript::run() {
 void MountScript::report(Failure failure) const {
   const Step& step = steps_.at(failure.step);
   const std::string reason = std::string(": ") + std::strerror(failure.error);
-  if (failure.step == 0) throw InputError("", "cannot mount in a user namespace" + reason, namespace_remedy(real_disk()));
+  if (failure.step == 0)
+    throw InputError("", "cannot mount in a user namespace" + reason, namespace_remedy(real_disk()));
   if (failure.error == ENOSYS) throw InputError("", "cannot set up mounts" + reason, "Use Linux 5.14 or later.");
   if (step.argument == "overlay") {
     throw InputError(step.path, "cannot be overlaid" + reason,

@@ -73,14 +73,15 @@ Strings missing_parents(const std::string& place) {
 bool command_could_create(const std::string& place, int error) {
   const Strings missing = missing_parents(place);
   struct stat status {};
-  const bool is_ours = ::stat(path::parent(missing.empty() ? place : missing[0]).c_str(), &status) != 0 ||
-                       status.st_uid == ::geteuid();
+  const bool is_ours =
+      ::stat(path::parent(missing.empty() ? place : missing[0]).c_str(), &status) != 0 || status.st_uid == ::geteuid();
   return error != EROFS && (error != EACCES || is_ours);
 }
 
 }  // namespace
 
-PlaceholderLease::PlaceholderLease(const std::string& state_dir) : journal_path_(path::join(state_dir, "placeholders")) {
+PlaceholderLease::PlaceholderLease(const std::string& state_dir)
+    : journal_path_(path::join(state_dir, "placeholders")) {
   try {
     make_directories(state_dir, 0700);
   } catch (const SystemError& error) {
@@ -119,7 +120,8 @@ void PlaceholderLease::lock_journal() {
   auto records = text::split(std::string_view(content).substr(journal_header.size()), '\0');
   records.pop_back();  // empty, or cut short by a kill
   for (const auto record : records) {
-    if (record.size() > 1 && path::is_absolute(record.substr(1))) journal_[std::string(record.substr(1))] = record[0] == 'd';
+    if (record.size() > 1 && path::is_absolute(record.substr(1)))
+      journal_[std::string(record.substr(1))] = record[0] == 'd';
   }
 }
 
@@ -129,8 +131,8 @@ void PlaceholderLease::sweep() {
   for (auto entry = journal_.begin(); entry != journal_.end();) {
     const std::string& place = entry->first;
     const UniqueFd fd = open_for_locking(place);
-    const bool in_use = (fd && ::flock(fd.get(), LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) ||
-                        text::contains(kept, place + "/");
+    const bool in_use =
+        (fd && ::flock(fd.get(), LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) || text::contains(kept, place + "/");
     if (in_use) {
       kept += journal_record(place, entry->second);
     } else if (entry->second) {
@@ -155,7 +157,9 @@ void PlaceholderLease::record(const Strings& paths) {
 }
 
 bool PlaceholderLease::create(const Layer& layer) {
-  const auto make_folder = [](const std::string& place) { return ::mkdir(place.c_str(), 0777) == 0 || errno == EEXIST; };
+  const auto make_folder = [](const std::string& place) {
+    return ::mkdir(place.c_str(), 0777) == 0 || errno == EEXIST;
+  };
   bool made = true;
   for (const auto& folder : missing_parents(layer.path)) made = made && make_folder(folder);
   if (made && (layer.is_folder ? make_folder(layer.path) : make_file(layer.path) || errno == EEXIST)) return true;

@@ -160,8 +160,9 @@ class Supervisor {
       case Kind::mount_table: mount_table_ = std::move(fd); break;
       case Kind::proxy_port: listener_ = std::move(fd); break;
       case Kind::notifications:
-        broker_.emplace(Broker::Parts{std::move(fd), UniqueFd(::fcntl(root_.get(), F_DUPFD_CLOEXEC, 0)), layout_.sockets,
-                                      proxy_, [orders = orders_](int family) { return orders->socket_inside(family); }});
+        broker_.emplace(Broker::Parts{std::move(fd), UniqueFd(::fcntl(root_.get(), F_DUPFD_CLOEXEC, 0)),
+                                      layout_.sockets, proxy_,
+                                      [orders = orders_](int family) { return orders->socket_inside(family); }});
         break;
       case Kind::exec_failed: outcome.start_error = report->error; break;
       case Kind::exited: set_wait_status(outcome, report->number); break;

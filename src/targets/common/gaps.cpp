@@ -9,7 +9,8 @@
 namespace sandcast::targets {
 namespace {
 
-constexpr std::size_t max_examples = 4;
+// Enough for every built-in guard that can be left out, since nothing else lists those.
+constexpr std::size_t max_examples = 24;
 
 }  // namespace
 

@@ -135,7 +135,8 @@ class Interpreter {
 
     const Entry entry{path_of(filter), path_, filter.word(0) == "literal"};
     const bool is_device = text::contains(filter.word(1).substr(0, 6), "/dev/");
-    const bool is_pin = !allow && entry.is_file && text::is_one_of(operation, {"file-write-unlink", "file-write-create"});
+    const bool is_pin =
+        !allow && entry.is_file && text::is_one_of(operation, {"file-write-unlink", "file-write-create"});
     if (is_device || is_pin) return true;
     if (entry.value.empty() || !text::is_one_of(operation, {"file*", "file-read*", "file-write*"})) return false;
     FileRules& files = enforced_.files;
@@ -143,7 +144,8 @@ class Interpreter {
       allow ? override_with(entry, files.readable, files.hidden) : override_with(entry, files.hidden, files.readable);
     }
     if (operation != "file-read*") {
-      allow ? override_with(entry, files.writable, files.read_only) : override_with(entry, files.read_only, files.writable);
+      allow ? override_with(entry, files.writable, files.read_only)
+            : override_with(entry, files.read_only, files.writable);
     }
     return true;
   }

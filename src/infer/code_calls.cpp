@@ -11,6 +11,14 @@ namespace {
 
 using text::is_one_of;
 
+// The value of an object's property: "" when it has none, unresolved when a part without a name may hold it.
+std::string property(const CodeValue& object, std::initializer_list<std::string_view> names) {
+  for (std::size_t i = 0; i < object.keys.size(); ++i) {
+    if (is_one_of(object.keys[i], names)) return object.items[i];
+  }
+  return is_one_of("", object.keys) ? unresolved_word().text : "";
+}
+
 class CallEffects {
  public:
   CallEffects(Run& run, Language language, const CodeCall& call) : run_(run), language_(language), call_(call) {
@@ -19,7 +27,7 @@ class CallEffects {
   }
 
   CodeValue apply() {
-    if (language_ == Language::python ? python_files() : javascript_files()) return {};
+    if (language_ == Language::python ? python_files() || python_libraries() : javascript_files()) return {};
     if (network() || processes()) return {};
     return result();
   }
@@ -54,11 +62,29 @@ class CallEffects {
     return touch(writes ? Role::write : Role::read, path);
   }
 
+  const CodeValue& keyword(std::string_view name) const { return argument(call_.arguments.size(), name); }
+
+  bool python_libraries() {
+    if (name_ == "ZipFile" && !argument(0, "file").text.starts_with(unresolved_mark))
+      return open(argument(0, "file"), argument(1, "mode"));
+    if (name_ == "make_archive") return touch(Role::write, {argument(0, "base_name").text + "." + unresolved_mark});
+    if (name_ == "unpack_archive")
+      return touch(Role::read, argument(0)) && touch(Role::folder, argument(1, "extract_dir"));
+    if (name_ == "extractall") return touch(Role::folder, argument(0, "path"));
+    if (name_ == "basicConfig") return touch(Role::write, keyword("filename"));
+    if (name_.ends_with("FileHandler")) return touch(Role::write, argument(0, "filename"));
+    if (name_ == "ProcessPoolExecutor") return run_.use("@python:multiprocessing");
+    return name_ == "Manager" && call_.owner == "multiprocessing" && run_.use("@multiprocessing-manager");
+  }
+
   bool python_files() {
     const std::string& owner = call_.owner;
-    if (name_ == "open" && (!call_.is_method || is_one_of(owner, {"io", "codecs", "gzip", "tarfile", "Image"}))) {
+    if (name_ == "open" &&
+        (!call_.is_method || is_one_of(owner, {"io", "codecs", "gzip", "bz2", "lzma", "tarfile", "Image"}))) {
       return open(argument(0, "file"), argument(1, "mode"));
     }
+    // The flags of os.open are not worked out, so it may do either.
+    if (name_ == "open" && is_one_of(owner, {"os", "shelve", "dbm"})) return touch(Role::edit, argument(0));
     if (owner == "os" || owner == "shutil" || !call_.is_method) {
       if (is_one_of(name_, {"makedirs", "mkdir"})) return touch(Role::folder, argument(0));
       if (is_one_of(name_, {"remove", "unlink", "rmdir", "rmtree", "chmod"})) return touch(Role::remove, argument(0));
@@ -71,7 +97,12 @@ class CallEffects {
       if (name_ == "open" && !call_.receiver.text.starts_with(unresolved_mark))
         return open(call_.receiver, argument(0, "mode"));
       if (is_one_of(name_, {"read_text", "read_bytes"})) return touch(Role::read, call_.receiver);
-      if (is_one_of(name_, {"write_text", "write_bytes", "touch", "unlink"})) return touch(Role::write, call_.receiver);
+      if (is_one_of(name_, {"write_text", "write_bytes", "touch", "unlink", "chmod", "symlink_to"}))
+        return touch(Role::write, call_.receiver);
+      // A string's `replace` takes two arguments.
+      const bool moves = is_one_of(name_, {"rename", "replace"}) && call_.arguments.size() == 1;
+      if (moves && !call_.receiver.text.starts_with(unresolved_mark))
+        return touch(Role::remove, call_.receiver) && touch(Role::write, argument(0));
       if (is_one_of(name_, {"mkdir", "rmdir"})) return touch(Role::folder, call_.receiver);
     }
     if (owner == "sqlite3" && name_ == "connect")
@@ -91,6 +122,7 @@ class CallEffects {
         (of_runtime && name_ == "write")) {
       return argument(0).text == "1" || touch(Role::write, argument(0));
     }
+    if (name_ == "loadEnvFile") return touch(Role::read, call_.arguments.empty() ? CodeValue{".env"} : argument(0));
     if (name_ == "mkdir") return touch(Role::folder, argument(0));
     if (is_one_of(name_, {"rm", "rmdir", "unlink", "chmod"})) return touch(Role::remove, argument(0));
     if (is_one_of(name_, {"copyFile", "cp"})) return transfer(Role::read);
@@ -111,8 +143,31 @@ class CallEffects {
     return true;
   }
 
+  // Node's calls that take their address as an object of options.
+  bool address_in_options() {
+    const CodeValue& options = argument(0);
+    const bool requests = is_one_of(call_.owner, {"http", "https"}) && is_one_of(name_, {"get", "request"});
+    const bool connects = is_one_of(call_.owner, {"net", "tls"}) && is_one_of(name_, {"connect", "createConnection"});
+    const bool listens = name_ == "listen" || (name_ == "serve" && call_.is_method);
+    if (options.keys.empty() || (!requests && !connects && !listens)) return false;
+    const std::string socket = property(options, {requests ? "socketPath" : "path"});
+    if (!socket.empty() && is_known(socket)) return touch(Role::socket, {socket});
+    const std::string port = property(options, {"port"});
+    if (listens) return touch(Role::listen, {port.empty() || !is_known(port) ? "0" : port});
+    std::string host = property(options, {"hostname", "host"});
+    if (host.empty()) host = "localhost";
+    if (connects) return connect(host, port);
+    const bool sends = is_one_of(property(options, {"method"}), {"POST", "PUT", "PATCH"});
+    return contact({call_.owner + "://" + host + (port.empty() ? "" : ":" + port)}, sends);
+  }
+
   bool sockets() {
     const CodeValue& first = argument(0);
+    const bool looks_up = is_one_of(name_, {"gethostbyname", "gethostbyname_ex", "getaddrinfo"}) ||
+                          (call_.owner == "dns" && (name_ == "lookup" || name_.starts_with("resolve")));
+    if (looks_up) return is_one_of(first.text, {"localhost", "127.0.0.1"}) || connect(first.text, "");
+    if (name_ == "open_connection") return connect(argument(0, "host").text, argument(1, "port").text);
+    if (name_ == "start_server" && call_.owner == "asyncio") return touch(Role::listen, argument(2, "port"));
     const bool is_pair = first.items.size() == 2;
     const bool is_path = first.text.starts_with('/');
     if (is_one_of(name_, {"bind", "create_server", "HTTPServer", "ThreadingHTTPServer", "TCPServer"}) && is_pair) {
@@ -132,12 +187,12 @@ class CallEffects {
   }
 
   bool network() {
+    if (address_in_options()) return true;
     const CodeValue& url = argument(name_ == "request" && language_ == Language::python ? 1 : 0, "url");
     const bool is_url = text::contains(url.text, "://");
     const auto& options = argument(1).items;
-    const bool sends = is_one_of(name_, {"post", "put", "patch"}) ||
-                       !argument(call_.arguments.size(), "data").text.empty() || text::is_one_of("POST", options) ||
-                       text::is_one_of("PUT", options);
+    const bool sends = is_one_of(name_, {"post", "put", "patch"}) || !keyword("data").text.empty() ||
+                       text::is_one_of("POST", options) || text::is_one_of("PUT", options);
     if (name_ == "urlretrieve") return contact(url, false) && touch(Role::write, argument(1, "filename"));
     if (name_ == "urlopen" || (name_ == "fetch" && !call_.is_method)) return contact(url, sends);
     if (name_ == "HTTPSConnection" || name_ == "HTTPConnection") return contact(url, false);
@@ -171,7 +226,7 @@ class CallEffects {
     const CodeValue& command = argument(0, "args");
     std::string text = command.items.empty() ? command.text : text::shell_join(command.items);
     if (!python && name_ != "exec") text += " " + text::shell_join(argument(1).items);
-    if (const auto& folder = argument(call_.arguments.size(), "cwd").text; !folder.empty()) {
+    if (const auto& folder = keyword("cwd").text; !folder.empty()) {
       text = "cd " + text::shell_quote(folder) + " && " + text;
     }
     follow_shell_text(run_, {text}, {}, run_.setting.source);
@@ -184,6 +239,46 @@ class CallEffects {
       start = restarts ? part.text : start + "/" + part.text;
     }
     return {start.empty() ? "." : start};
+  }
+
+  // Python's `str.format`, for fields that are empty, a number or a name.
+  CodeValue formatted() const {
+    std::string value;
+    std::size_t next = 0;
+    for (std::string_view rest = call_.receiver.text; !rest.empty() && value.size() <= max_code_value_length;) {
+      const auto [literal, more] = cut(rest, '{');
+      const auto [field, after] = cut(more, '}');
+      value += literal;
+      if (more.empty()) break;
+      const auto number = field.empty() ? std::optional<std::int64_t>(next++) : text::to_integer(field);
+      const std::string& part = (number ? argument(static_cast<std::size_t>(*number)) : keyword(field)).text;
+      value += part.empty() ? unresolved_word().text : part;
+      rest = after;
+    }
+    return value.size() > max_code_value_length ? CodeValue() : CodeValue{value};
+  }
+
+  CodeValue with_variables(std::string_view rest) const {
+    std::string value;
+    while (!rest.empty() && value.size() <= max_code_value_length) {
+      auto [literal, more] = cut(rest, '$');
+      value += literal;
+      const std::size_t brace = more.starts_with('{') ? 1 : 0;
+      const std::string_view name = leading_name(more.substr(brace));
+      if (!more.empty()) value += code_variable(run_, name);
+      rest = more.substr(std::min(more.size(), name.size() + 2 * brace));
+    }
+    return value.size() > max_code_value_length ? CodeValue() : CodeValue{value};
+  }
+
+  CodeValue temporary_file() {
+    const std::string& given = language_ == Language::python ? keyword("dir").text : argument(0).text;
+    const std::string start = given.empty()                   ? folder_value(run_, "tmp").text + "/tmp"
+                              : language_ == Language::python ? given + "/tmp"
+                                                              : given;
+    CodeValue made{start + unresolved_mark};
+    touch(Role::folder, made);
+    return made;
   }
 
   CodeValue result() {
@@ -205,11 +300,10 @@ class CallEffects {
     if (name_ == "home" || name_ == "homedir") return {folder_value(run_, "~").text};
     if (name_ == "getcwd" || name_ == "cwd") return {run_.cwd()};
     if (name_ == "gettempdir" || name_ == "tmpdir") return {folder_value(run_, "tmp").text};
-    if (is_one_of(name_, {"mkdtemp", "mkstemp", "TemporaryDirectory", "NamedTemporaryFile"})) {
-      CodeValue made{folder_value(run_, "tmp").text + "/tmp" + unresolved_mark};
-      touch(Role::folder, made);
-      return made;
-    }
+    if (is_one_of(name_, {"mkdtemp", "mkstemp", "TemporaryDirectory", "NamedTemporaryFile", "TemporaryFile"}))
+      return temporary_file();
+    if (name_ == "format" && language_ == Language::python && call_.is_method) return formatted();
+    if (name_ == "expandvars") return with_variables(subject.text);
     if (is_one_of(name_, {"glob", "iglob", "rglob"})) {
       const std::string pattern = text::replace_all(argument(0).text, "*", unresolved_word().text);
       return {(call_.owner == "glob" || !call_.is_method ? (pattern.starts_with('/') ? "" : "./")

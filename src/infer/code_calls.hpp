@@ -9,11 +9,14 @@
 
 namespace sandcast::infer {
 
+inline constexpr std::size_t max_code_value_length = 4096;
+
 // The value of an expression, as far as it is text.
 struct CodeValue {
   std::string text = unresolved_word().text;
   Strings items;     // of a list, tuple or object
   std::string name;  // of a keyword argument or property
+  Strings keys;      // of an object: the name of each item, or ""
 };
 
 struct CodeCall {

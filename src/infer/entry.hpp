@@ -46,6 +46,7 @@ struct Test {
     unresolved,
     exists,
     has,
+    filled,
     warm,
     shared
   };

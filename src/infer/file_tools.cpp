@@ -79,6 +79,18 @@ std::vector<Word> found_by(const Run& run, Words words) {
   return items;
 }
 
+// A file below each folder of `grep -rl PATTERN FOLDER...`; nothing if any other operand follows the pattern.
+std::vector<Word> searched_folders(const Run& run, Words words) {
+  std::vector<Word> files;
+  bool is_pattern = true;
+  for (const Word& word : words) {
+    if (word.text.starts_with('-') || std::exchange(is_pattern, false)) continue;
+    if (!is_folder(run, word)) return {};
+    files.push_back({word.text + "/" + unresolved_word().text});
+  }
+  return files;
+}
+
 // The words that xargs is fed.
 std::vector<Word> fed_words(const Run& run) {
   std::vector<Word> fed;
@@ -105,15 +117,19 @@ std::vector<Word> fed_words(const Run& run) {
   const bool lists_files =
       program == "ls" || program == "fd" || (program == "git" && has({"ls-files", "--name-only"})) ||
       has({"-l", "-rl", "-lr", "-Rl", "-rIl", "-ril", "-rlE", "-rlZ", "--files", "--files-with-matches"});
+  if (lists_files && !stays_here && text::is_one_of(program, {"grep", "rg"})) fed = searched_folders(run, words);
   if (fed.empty()) fed.push_back({(lists_files && stays_here ? "./" : "") + unresolved_word().text});
   return fed;
 }
 
-void follow_for_each(Run& run, Words command, std::string_view placeholder, Words items) {
+void follow_for_each(Run& run, Words command, std::string_view placeholder, Words items, bool in_its_folder = false) {
   for (const Word& item : items) {
+    Setting setting = run.child_setting(run.setting.source);
+    if (in_its_folder) setting.cwd = {run.locate(path::parent(item.text)).value_or(unresolved_word().text)};
+    const std::string name = in_its_folder ? "./" + std::string(last_part(item.text)) : item.text;
     std::vector<Word> words = copy_of(command);
-    for (Word& word : words) word.text = text::replace_all(word.text, placeholder, item.text);
-    run.inquiry.follow_command(words, run.child_setting(run.setting.source));
+    for (Word& word : words) word.text = text::replace_all(word.text, placeholder, name);
+    run.inquiry.follow_command(words, setting);
   }
 }
 
@@ -130,6 +146,14 @@ Word awk_variable(const Run& run, std::string_view name) {
     if (assigned == name) return {std::string(value)};
   }
   return unresolved_word();
+}
+
+// The file of a sed script's last `w FILE` or `r FILE` command, which starts with `start`; "" when there is none.
+Word sed_file(std::string_view script, std::string_view start) {
+  const auto at = script.rfind(start);
+  if (at == npos || script.ends_with('/') || script.ends_with("/g")) return {};
+  const bool follows_address = at == 0 || text::contains("/;{$0123456789", script.substr(at - 1, 1));
+  return {follows_address ? std::string(cut(script.substr(at + 2), '\n').first) : ""};
 }
 
 // `tar czf x` as `tar -c -z -f x`.
@@ -251,11 +275,8 @@ void handle_sed(Run& run) {
   std::vector<Word> scripts = run.arguments.values("-e");
   if (scripts.empty() && !operands.empty()) scripts.push_back(operands[0]);
   for (const Word& script : scripts) {
-    const auto at = script.text.rfind("w /");
-    const bool is_command = at != npos && !script.text.ends_with('/') && !script.text.ends_with("/g") &&
-                            (at == 0 || script.text.find_first_of("/;{", at - 1) == at - 1);
-    if (is_command)
-      run.add(Role::write, Word{std::string(cut(std::string_view(script.text).substr(at + 2), '\n').first)});
+    run.add(Role::write, sed_file(script.text, "w /"));
+    run.add(Role::read, sed_file(script.text, "r "));
   }
 }
 
@@ -280,7 +301,17 @@ void handle_awk(Run& run) {
       run.add(Role::write, awk_variable(run, target));
     }
     if (printing && code.ends_with('|') && !code.ends_with("||")) follow_shell_text(run, next, {}, run.setting.source);
-    if (text::contains(code, "system(") || text::contains(code, "getline"))
+    // A string that is joined to more is only the start of a command or name.
+    const bool is_whole = i + 2 < parts.size() && text::trim(parts[i + 2]).find_first_of(");}") == 0;
+    std::string_view unexplained = code;
+    if (is_whole && code.ends_with("system(")) {
+      follow_shell_text(run, next, {}, run.setting.source);
+      unexplained = code.substr(0, code.rfind("system("));
+    } else if (is_whole && code.ends_with('<') && text::contains(code.substr(end + 1), "getline")) {
+      run.add(Role::read, next);
+      unexplained = code.substr(0, code.rfind("getline"));
+    }
+    if (text::contains(unexplained, "system(") || text::contains(unexplained, "getline"))
       run.add_unseen_code("what an awk program runs or reads");
   }
 }
@@ -319,7 +350,8 @@ void handle_find(Run& run) {
     } else if (text::is_one_of(action, {"-exec", "-execdir", "-ok", "-okdir"})) {
       std::size_t end = i + 1;
       while (end < words.size() && words[end].text != ";" && words[end].text != "+") ++end;
-      follow_for_each(run, words.subspan(i + 1, end - i - 1), "{}", found_by(run, words.first(i)));
+      follow_for_each(run, words.subspan(i + 1, end - i - 1), "{}", found_by(run, words.first(i)),
+                      action.ends_with("dir"));
       i = end;
     }
   }

@@ -11,7 +11,6 @@ namespace sandcast::infer {
 namespace {
 
 constexpr int max_nesting = 64;
-constexpr std::size_t max_value_length = 4096;
 constexpr std::size_t max_items = 64;
 
 // Reads any text: what it does not understand has no value, and reading goes on with the next token.
@@ -94,11 +93,27 @@ class Scanner {
     if (!peek().is("import") && !peek().is("from")) return false;
     if (peek(1).kind != (is_python() ? Token::Kind::name : Token::Kind::string)) return false;
     const bool lists_modules = take().is("import") && is_python();
-    note_import(run_, language_, take().text);
-    while (is_python() && !peek().is(";") && peek().kind != Token::Kind::end) {
-      if (take().is(",") && lists_modules) note_import(run_, language_, peek().text);
+    const std::string module = take().text;
+    note_import(run_, language_, module);
+    // The names of these modules' functions are too common to be known without their owner.
+    const bool qualifies =
+        !lists_modules && peek().is("import") &&
+        text::is_one_of(module, {"os", "shutil", "subprocess", "sqlite3", "requests", "httpx", "multiprocessing"});
+    for (std::string last = module; is_python() && !peek().is(";") && peek().kind != Token::Kind::end;) {
+      const Token token = take();
+      if (token.is(",") && lists_modules) note_import(run_, language_, peek().text);
+      if (token.kind != Token::Kind::name || token.is("import")) continue;
+      if (!token.is("as")) last = token.text;
+      imported_[token.is("as") ? take().text : last] = {
+          .owner = qualifies ? module : "", .function = last, .is_method = qualifies};
     }
     return true;
+  }
+
+  CodeCall call_by_name(const Token& token) const {
+    if (token.kind != Token::Kind::name) return {};
+    const auto found = imported_.find(token.text);
+    return found == imported_.end() ? CodeCall{.function = token.text} : found->second;
   }
 
   CodeValue expression() {
@@ -113,20 +128,20 @@ class Scanner {
       } else if (!is_known(value.text)) {
         value = {right};
       }
-      if (value.text.size() > max_value_length) value = {};
+      if (value.text.size() > max_code_value_length) value = {};
     }
     return value;
   }
 
   CodeValue interpolated(const std::string& source) {
     std::string value;
-    for (std::string_view rest = source; !rest.empty() && value.size() <= max_value_length;) {
+    for (std::string_view rest = source; !rest.empty() && value.size() <= max_code_value_length;) {
       const auto [literal, more] = cut(rest, interpolation_start);
       const auto [inner, after] = cut(more, interpolation_end);
       value.append(literal).append(more.empty() ? "" : scan(inner).text);
       rest = after;
     }
-    return value.size() > max_value_length ? CodeValue() : CodeValue{value};
+    return value.size() > max_code_value_length ? CodeValue() : CodeValue{value};
   }
 
   CodeValue primary() {
@@ -140,7 +155,10 @@ class Scanner {
     const std::vector<CodeValue> values = group(token.is("(") ? ")" : token.is("[") ? "]" : "}");
     if (token.is("(") && values.size() == 1) return values[0];
     CodeValue list;
-    for (const CodeValue& item : values) list.items.push_back(item.text);
+    for (const CodeValue& item : values) {
+      list.items.push_back(item.text);
+      if (token.is("{") && !is_python()) list.keys.push_back(item.name);
+    }
     return list;
   }
 
@@ -169,7 +187,7 @@ class Scanner {
       if (std::exchange(stuck_at_, at_) == at_) take();
       return {};
     }
-    CodeCall call{.function = peek().kind == Token::Kind::name ? peek().text : ""};
+    CodeCall call = call_by_name(peek());
     const bool takes_suffix = peek().kind != Token::Kind::symbol || peek().is("(") || peek().is("[");
     CodeValue value = primary();
     while (takes_suffix) {
@@ -205,6 +223,7 @@ class Scanner {
   std::size_t stuck_at_ = std::string::npos;
   int nesting_ = 0;
   std::map<std::string, CodeValue> variables_;
+  std::map<std::string, CodeCall> imported_;  // what each imported name stands for
 };
 
 }  // namespace

@@ -174,8 +174,9 @@ class NotationReader {
     } else if ((name == "exists" || name == "warm") && !rest.empty()) {
       test.kind = name == "warm" ? Kind::warm : Kind::exists;
       test.file = target(rest);
-    } else if (const auto colon = find_outside_braces(rest, ':'); name == "has" && colon != npos) {
-      test.kind = Kind::has;
+    } else if (const auto colon = find_outside_braces(rest, ':');
+               (name == "has" || name == "filled") && colon != npos) {
+      test.kind = name == "has" ? Kind::has : Kind::filled;
       test.file = target(rest.substr(0, colon));
       test.argument = rest.substr(colon + 1);
     } else {

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "base/path.hpp"
+#include "infer/code_calls.hpp"
 #include "infer/handlers.hpp"
 #include "infer/inline_code.hpp"
 #include "infer/packages.hpp"
@@ -215,6 +216,10 @@ void handle_python(Run& run) {
 
 void handle_javascript(Run& run) {
   const Arguments& arguments = run.arguments;
+  for (const Option& option : arguments.options) {
+    if (option.value && (option.is("--require") || option.is("--import")))
+      note_import(run, Language::javascript, option.value->text);
+  }
   if (const Word* script = arguments.value("--run")) return follow_package_script(run, *script, arguments.operands);
   if (arguments.has("--test")) return run.add_project_code();
   if (!arguments.has_any({"--eval", "--print", "-pe", "--check"})) follow_operands(run, Interpreter::javascript);

@@ -31,6 +31,23 @@ std::optional<std::string> key_in(std::string_view content, std::string_view key
   return std::nullopt;
 }
 
+// Whether a TOML file has an entry in a table whose header holds `name`.
+bool has_filled_table(const Run& run, const std::string& file, std::string_view name) {
+  return *run.inquiry.remember(fmt::format("table {} in {}", name, file), [&] {
+    const std::string content = text::clean(run.disk().read(file).value_or(""));
+    bool inside = false;
+    for (const auto whole_line : text::lines(content)) {
+      const std::string_view line = text::trim(cut(whole_line, '#').first);
+      if (line.starts_with('[')) {
+        inside = text::contains(line, name);
+      } else if (inside && !line.empty()) {
+        return true;
+      }
+    }
+    return false;
+  });
+}
+
 class Evaluator {
  public:
   explicit Evaluator(const Run& run, bool soft = true) : run_(run), soft_(soft) {}
@@ -139,9 +156,10 @@ class Evaluator {
     if (test.kind == Test::Kind::warm && !run_.inquiry.command().disk_is_current) return false;
     const std::vector<Value> found = files(test.file);
     if (found.empty()) return test.when_unseen && !run_.has_checkout();
-    return test.kind != Test::Kind::has || std::any_of(found.begin(), found.end(), [&](const Value& file) {
-             return file_holds(run_, file.text, *test.argument);
-           });
+    if (test.kind != Test::Kind::has && test.kind != Test::Kind::filled) return true;
+    return std::any_of(found.begin(), found.end(), [&](const Value& file) {
+      return (test.kind == Test::Kind::has ? file_holds : has_filled_table)(run_, file.text, *test.argument);
+    });
   }
 
   bool passes(const Test& test) {

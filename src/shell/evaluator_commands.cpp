@@ -237,7 +237,9 @@ void Evaluator::emit(std::vector<Word> argv, const Redirected& redirected, std::
   invocation.environment = context_.environment();
   invocation.redirects = redirected.redirects;
   const Input* input = streams_.input;
-  if (input != nullptr && input->text && input->consumed == 0 && !input->from_file) {
+  // A file's text stays out of the result, except where it becomes the words of a command.
+  const bool takes_words = !invocation.argv.empty() && invocation.argv[0].text == "xargs";
+  if (input != nullptr && input->text && input->consumed == 0 && (!input->from_file || takes_words)) {
     invocation.input = {*input->text, input->patterns};
   }
   invocation.pipeline = stage_.pipeline;

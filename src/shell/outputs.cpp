@@ -131,19 +131,25 @@ Word make_temp(Words words, Context& context) {
   return {name};
 }
 
-Word repository_root(Words words, Context& context) {
+// `git rev-parse` for the working tree or a git folder. The path is absolute even where git prints a relative one.
+Word repository_folder(Words words, Context& context) {
   Word folder = context.state.cwd;
   if (words.size() > 2 && words[0].text == "-C") {
     folder = absolute(words[1], folder);
     words = words.subspan(2);
   }
-  if (!are(words, {"rev-parse", "--show-toplevel"}) || !is_exact(folder)) return unresolved();
+  if (words.size() != 2 || words[0].text != "rev-parse" || !is_exact(folder)) return unresolved();
+  std::optional<Repository> repository;
   if (context.site.on_disk) {
     context.budget.spend(folder.text.size() * Budget::record);
-    if (const auto repository = find_repository(*context.scope.disk, folder.text)) return line({repository->root});
+    repository = find_repository(*context.scope.disk, folder.text);
   }
-  const bool inside = context.site.repository && path::is_within(folder.text, context.site.project());
-  return inside ? line({context.site.project()}) : unresolved();
+  if (!repository && path::is_within(folder.text, context.site.project())) repository = context.site.repository;
+  if (!repository) return unresolved();
+  const std::string& option = words[1].text;
+  if (option == "--git-dir" || option == "--absolute-git-dir") return line({repository->git_dir});
+  if (option == "--git-common-dir") return line({repository->common_dir});
+  return option == "--show-toplevel" ? line({repository->root}) : unresolved();
 }
 
 // `go env GOPATH` or `go env GOMODCACHE`: the variable, else Go's default.
@@ -163,6 +169,14 @@ Word concatenate(Words operands, const std::optional<std::string>& input, Contex
     output.text += *content;
   }
   return output;
+}
+
+// `head -1 FILE` or `head -n 1 FILE`.
+Word first_line(Words words, Context& context) {
+  const Words options = words.first(words.empty() ? 0 : words.size() - 1);
+  if (!are(options, {"-1"}) && !are(options, {"-n1"}) && !are(options, {"-n", "1"})) return unresolved();
+  const Word all = concatenate(words.last(1), std::nullopt, context);
+  return all.known() ? line({all.text.substr(0, all.text.find('\n'))}) : all;
 }
 
 }  // namespace
@@ -199,8 +213,9 @@ Word output_of(const std::vector<Word>& argv, const std::optional<std::string>& 
   Words words = Words(argv).subspan(1);
   if (name == "echo") return echo(words);
   if (name == "printf") return printf_output(words, context.budget);
+  if (name == "head") return first_line(words, context);
   if (name == "mktemp") return line(make_temp(words, context));
-  if (name == "git") return repository_root(words, context);
+  if (name == "git") return repository_folder(words, context);
   if (name == "go" && (are(words, {"env", "GOPATH"}) || are(words, {"env", "GOMODCACHE"}))) {
     return line(go_folder(words[1].text, context));
   }

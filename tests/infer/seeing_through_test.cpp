@@ -41,6 +41,14 @@ TEST_CASE("what goes through a folder meets the files in it") {
              "GOPATH=/g; export GOPATH; cat $(go env GOPATH)/a => read /g/a"});
 }
 
+TEST_CASE("xargs and find pass on what they are given") {
+  check_all(
+      {{"urls", "https://a.example/x\nhttps://b.example/y\n"}, {".env", "/srv/secret\n"}, {"~/lib/a", ""}},
+      {"xargs -n1 curl < urls => host a.example, host b.example", "xargs touch < .env => unknown, read .env, no write",
+       "grep -rl x ~/lib | xargs sed -i s/x/y/ => write ~/lib/*", "grep -rl x ~/lib ~/.bashrc | xargs rm => unknown",
+       "find ~/lib -name a -execdir cp {} b ';' => read ~/lib/a, write ~/lib/b, no write b"});
+}
+
 TEST_CASE("scripts are followed with their arguments") {
   check_all(
       {{"bin/test", "#!/bin/sh\ncase $1 in\n up) curl -T a https://up.example ;;\n *) touch ~/t ;;\nesac\n"},
@@ -149,6 +157,22 @@ TEST_CASE("Python's literal files, URLs and commands are found") {
           {"# open('/srv/a', 'w')\ns = \"\"\"open('/srv/a', 'w') https://a.example\"\"\"\nprint(s.replace('/a', '/b'), "
            "d.get('k'))",
            "nothing"},
+          {"import subprocess as sp\nsp.run(['touch', '/srv/a'])", "write /srv/a"},
+          {"from subprocess import run\nfrom os import makedirs as mk, path\nrun('rm /srv/a'); mk(path.join('/srv', "
+           "'b'))",
+           "write /srv/a, write /srv/b"},
+          {"open('{}/{name}.{1}'.format('/srv', 'txt', name='a'), 'w')", "write /srv/a.txt"},
+          {"open(os.path.expandvars('${HOME}/a'), 'w'); open(os.path.expandvars('$HOME/b'))", "write ~/a, read ~/b"},
+          {"tempfile.mkdtemp(dir='/srv')", "write /srv/tmp*"},
+          {"logging.basicConfig(filename='/srv/a'); RotatingFileHandler('/srv/b')", "write /srv/a, write /srv/b"},
+          {"logging.basicConfig(level=10); zipfile.ZipFile(io.BytesIO())", "nothing"},
+          {"zipfile.ZipFile('/srv/a', 'w'); z.extractall('/srv/b'); shutil.make_archive('/srv/c', 'zip')",
+           "write /srv/a, write /srv/b, write /srv/c.*"},
+          {"Path('a').rename('/srv/a'); os.open('/srv/b', os.O_CREAT)", "write a, write /srv/a, write /srv/b"},
+          {"socket.gethostbyname('a.example'); socket.gethostbyname('localhost')", "host a.example, no connect"},
+          {"asyncio.open_connection('localhost', 81); asyncio.start_server(f, port=82)", "connect 81, listen 82"},
+          {"concurrent.futures.ProcessPoolExecutor()", "write /dev/shm"},
+          {"import multiprocessing as m\nm.Manager()", "socket /tmp/TMPDIR/pymp-*/listener-*"},
           {"open(name(), 'w')", "unknown"},
           {"p = 'a'\np = choose()\nopen(p, 'w')", "unknown"},
           {"requests.get(url)", "unknown"},
@@ -170,6 +194,12 @@ TEST_CASE("JavaScript's literal files, URLs and commands are found") {
           {"cp.execSync('touch ~/a'); spawn('rm', ['/srv/a'])", "write ~/a, write /srv/a"},
           {"console.log(new URL('https://a.example').host, /a/.exec(s)) // fetch('https://b.example')", "nothing"},
           {"JSON.parse(fs.readFileSync(0, 'utf8'))", "nothing"},
+          {"https.request({hostname: 'a.example', path: '/x', method: 'GET'})", "host a.example, no host get"},
+          {"http.get({port: 81}); net.connect({port: 82}); s.listen({port: 83})", "connect 81, connect 82, listen 83"},
+          {"http.get({socketPath: '/run/a.sock', path: '/x'})", "socket /run/a.sock, no connect"},
+          {"http.get({...options, port: 81})", "unknown"},
+          {"dns.lookup('a.example', f); process.loadEnvFile()", "host a.example, read .env"},
+          {"fs.mkdtempSync('/srv/a-')", "write /srv/a-*"},
           {"fetch(url)", "unknown"},
       });
 }

@@ -85,6 +85,8 @@ TEST_CASE("common substitutions have values") {
                  {"a $(realpath link/x) $(cd src && pwd) $(printf %s-%02d b 3) $(date)", "a,/mnt/real/x,./src,b-03,?"},
                  {"a $(cd src; git rev-parse --show-toplevel || pwd)", "a,."},
                  {"a $(cat .outdir) $(< .outdir) $(command -v jq)", "a,/mnt/data,/mnt/data,/bin/jq"},
+                 {"a $(git rev-parse --git-dir)/hooks $(git rev-parse HEAD)", "a,./.git/hooks,?"},
+                 {"printf 'b\\nc' > f; a $(head -1 f) $(head -n 1 f) $(head -2 f)", "a,b,b,?"},
                  {"b; a $(cat .outdir)", "a,?"},
                  {"a $(echo b >/dev/stdout; echo c >&2)", "a,b"},
                  {"echo b > f; echo c >> f; a $(cat f)", "a,b,c"},

@@ -83,8 +83,9 @@ class CallEffects {
         (!call_.is_method || is_one_of(owner, {"io", "codecs", "gzip", "bz2", "lzma", "tarfile", "Image"}))) {
       return open(argument(0, "file"), argument(1, "mode"));
     }
-    // The flags of os.open are not worked out, so it may do either.
-    if (name_ == "open" && is_one_of(owner, {"os", "shelve", "dbm"})) return touch(Role::edit, argument(0));
+    // Flags that are joined or left out may ask for either.
+    if (name_ == "open" && is_one_of(owner, {"os", "shelve", "dbm"}))
+      return touch(argument(1, "flag").text == "r" ? Role::read : Role::edit, argument(0));
     if (owner == "os" || owner == "shutil" || !call_.is_method) {
       if (is_one_of(name_, {"makedirs", "mkdir"})) return touch(Role::folder, argument(0));
       if (is_one_of(name_, {"remove", "unlink", "rmdir", "rmtree", "chmod"})) return touch(Role::remove, argument(0));

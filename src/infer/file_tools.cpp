@@ -316,6 +316,20 @@ void handle_awk(Run& run) {
   }
 }
 
+// These options of jq take two words: a name, then its value or file.
+void handle_jq(Run& run) {
+  std::vector<Word> others;
+  for (Words rest = run.argv.subspan(1); !rest.empty();) {
+    const bool reads = text::is_one_of(rest[0].text, {"--rawfile", "--slurpfile"});
+    const bool takes_two = rest.size() > 2 && (reads || text::is_one_of(rest[0].text, {"--arg", "--argjson"}));
+    if (takes_two && reads) run.add(Role::read, rest[2]);
+    if (!takes_two) others.push_back(rest[0]);
+    rest = rest.subspan(takes_two ? 3 : 1);
+  }
+  parse_arguments(
+      *run.arguments.entry, others, [](const Condition&) { return true; }, run.arguments);
+}
+
 void handle_search(Run& run) {
   const Arguments& arguments = run.arguments;
   if (arguments.has_any({"--files", "--type-list"})) return;

@@ -10,7 +10,7 @@ struct NamedHandler {
   Handler handler;
 };
 
-constexpr std::array<NamedHandler, 27> handlers{{
+constexpr std::array<NamedHandler, 28> handlers{{
     {"none", nullptr},
     {"awk", handle_awk},
     {"copy", handle_copy},
@@ -19,6 +19,7 @@ constexpr std::array<NamedHandler, 27> handlers{{
     {"find", handle_find},
     {"git", handle_git},
     {"javascript", handle_javascript},
+    {"jq", handle_jq},
     {"just", handle_just},
     {"link", handle_link},
     {"make", handle_make},

@@ -21,6 +21,7 @@ void handle_dd(Run& run);
 void handle_tar(Run& run);
 void handle_sed(Run& run);
 void handle_awk(Run& run);
+void handle_jq(Run& run);
 void handle_search(Run& run);
 void handle_find(Run& run);
 void handle_xargs(Run& run);

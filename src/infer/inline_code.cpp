@@ -195,10 +195,11 @@ class Scanner {
       if (peek().is(".") && peek(1).kind == Token::Kind::name) {
         take();
         call = {call.function, take().text, true, value};
-        value = call.owner == "env"         ? CodeValue{code_variable(run_, call.function)}
-                : call.function == "parent" ? CodeValue{value.text + "/.."}
-                : call.function == "name"   ? CodeValue{value.text}
-                                            : CodeValue();
+        value = call.owner == "env"           ? CodeValue{code_variable(run_, call.function)}
+                : call.function == "parent"   ? CodeValue{value.text + "/.."}
+                : call.function == "O_RDONLY" ? CodeValue{"r"}
+                : call.function == "name"     ? CodeValue{value.text}
+                                              : CodeValue();
       } else if (accept("(")) {
         call.arguments = group(")");
         value = apply_call(run_, language_, call);

@@ -120,6 +120,9 @@ void handle_make(Run& run) {
       follow_unseen_task(run, operand.text);
     }
   }
+  if (const Word* named = run.arguments.value("-f");
+      named != nullptr && text::is_one_of(named->text, {"-", "/dev/stdin"}))
+    return run.add_unseen_code("what make reads from its input");
   const auto file = find_makefile(run);
   std::string key = fmt::format("make {} {} in {}", name_of(run.site().platform), file.value_or(""), run.cwd());
   for (const auto& [name, value] : setting.environment)

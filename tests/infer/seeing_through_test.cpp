@@ -173,6 +173,7 @@ TEST_CASE("Python's literal files, URLs and commands are found") {
           {"asyncio.open_connection('localhost', 81); asyncio.start_server(f, port=82)", "connect 81, listen 82"},
           {"concurrent.futures.ProcessPoolExecutor()", "write /dev/shm"},
           {"import multiprocessing as m\nm.Manager()", "socket /tmp/TMPDIR/pymp-*/listener-*"},
+          {"os.open('/srv/a', os.O_RDONLY)", "read /srv/a, no write"},
           {"open(name(), 'w')", "unknown"},
           {"p = 'a'\np = choose()\nopen(p, 'w')", "unknown"},
           {"requests.get(url)", "unknown"},

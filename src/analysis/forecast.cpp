@@ -68,7 +68,9 @@ std::string subject_of(const Judgement& judgement, const Inference& inference, c
   const Need& need = judgement.denied.front().need;
   if (need.kind == NeedKind::connect || need.kind == NeedKind::listen)
     return fmt::format("{} localhost:{}", name_of(need.kind), need.target);
-  const std::string target = path::is_absolute(need.target) ? site.portable(need.target) : need.target;
+  std::string target = path::is_absolute(need.target) ? site.portable(need.target) : need.target;
+  if (judgement.cause == Cause::ungranted && need.kind == NeedKind::write && path::is_within(target, "/tmp"))
+    target = "/tmp";
   return fmt::format(
       "{} {}", need.reach == Reach::path || need.kind != NeedKind::read ? name_of(need.kind) : "read all of", target);
 }

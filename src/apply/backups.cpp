@@ -19,7 +19,7 @@
 namespace sandcast::apply {
 namespace {
 
-constexpr std::string_view kind = "backup";
+constexpr std::string_view backup_kind = "backup";
 constexpr unsigned private_folder = 0700;
 constexpr unsigned private_file = 0600;
 constexpr std::array all_stages{Backup::Stage::applying, Backup::Stage::applied, Backup::Stage::undoing};
@@ -63,7 +63,7 @@ Rows rows_of(const Backup& backup) {
 }
 
 void read_index(Backup& backup, std::string_view content) {
-  for (const auto& row : parse_rows(kind, content, index_of(backup.folder, backup.stage))) {
+  for (const auto& row : parse_rows(backup_kind, content, index_of(backup.folder, backup.stage))) {
     const std::string tag = fmt::format("{}/{}", row[0], row.size() - 1);
     if (tag == "project/1") {
       backup.project = row[1];
@@ -77,7 +77,7 @@ void read_index(Backup& backup, std::string_view content) {
       if (tag == "changed/3") file.before.emplace();
       backup.changes.files.push_back(std::move(file));
     } else {
-      fail_as_damaged(kind, backup.folder);
+      fail_as_damaged(backup_kind, backup.folder);
     }
   }
 }
@@ -105,7 +105,7 @@ void load_contents(Backup& backup) {
     const bool existed = file.before.has_value();
     if (existed) file.before = real_disk().read_config(copy_of(backup, at, "before"));
     file.after = real_disk().read_config(copy_of(backup, at, "after"));
-    if (!file.after || existed != file.before.has_value()) fail_as_damaged(kind, backup.folder);
+    if (!file.after || existed != file.before.has_value()) fail_as_damaged(backup_kind, backup.folder);
   }
 }
 
@@ -170,7 +170,7 @@ Backup BackupStore::add(const std::string& project, const Changes& changes) {
       if (file.before) write_atomically(copy_of(backup, at, "before"), *file.before, private_file);
       write_atomically(copy_of(backup, at, "after"), file.after.value_or(""), private_file);
     }
-    write_atomically(index_of(backup.folder, backup.stage), format_rows(kind, rows_of(backup)), private_file);
+    write_atomically(index_of(backup.folder, backup.stage), format_rows(backup_kind, rows_of(backup)), private_file);
   } catch (const SystemError&) {
     remove_tree(backup.folder);
     throw;

@@ -92,6 +92,8 @@ class Masker {
     keep(name.size());
     // Most words are part of a path or end a command, and nothing below applies to those.
     if (password_flag_.empty() && (rest().empty() || rest()[0] == '/' || (rest()[0] == '.' && name != "hooks"))) return;
+    // "~/.aws/credentials: denied" names a file.
+    if (rest().starts_with(": ") && is_file_name(name)) return;
     const std::string lower = text::lower(name.substr(0, 15));
     const bool is_option =
         name.starts_with('-') || lower == "bearer" || lower == "_authtoken" || name.ends_with("access_key");
@@ -116,6 +118,12 @@ class Masker {
       value();
       password_flag_ = {};
     }
+  }
+
+  // Of the word just passed.
+  bool is_file_name(std::string_view name) const {
+    const auto before = text_.substr(0, at_ - name.size());
+    return before.ends_with('/') || before.ends_with("/.") || name == "credentials";
   }
 
   void url_user() {

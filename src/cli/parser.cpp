@@ -89,11 +89,29 @@ int run_subcommand(const Command& command, const Strings& arguments) {
   return command.error_status;
 }
 
+// `sandcast --home DIR explain` means `sandcast explain --home DIR`.
+void move_command_to_front(Strings& arguments, const std::vector<Command>& commands) {
+  const auto& options = commands.at(0).options;
+  for (std::size_t i = 0; i < arguments.size() && arguments[i] != "--"; ++i) {
+    const std::string& word = arguments[i];
+    const auto is_named = [&](const auto& each) { return each.name == word; };
+    if (std::any_of(commands.begin(), commands.end(), is_named)) {
+      const auto place = arguments.begin() + static_cast<std::ptrdiff_t>(i);
+      std::rotate(arguments.begin(), place, place + 1);
+      return;
+    }
+    const auto option = std::find_if(options.begin(), options.end(), is_named);
+    if (!word.starts_with('-') || (option == options.end() && !text::contains(word, "="))) return;
+    if (option != options.end() && !std::holds_alternative<bool*>(option->value)) ++i;
+  }
+}
+
 }  // namespace
 
 int run_command_line(Strings arguments) {
   const auto commands = all_commands();
   if (arguments.size() > 1 && arguments[0] == "help") arguments = {arguments[1], "--help"};
+  move_command_to_front(arguments, commands);
   const std::string first = arguments.empty() ? "" : arguments[0];
   if (text::is_one_of(first, {"--help", "-h", "help", "--version"})) {
     print(first == "--version" ? "sandcast " SANDCAST_VERSION "\n" : overview(commands));

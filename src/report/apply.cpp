@@ -17,7 +17,7 @@ using targets::Consent;
 
 constexpr std::size_t max_examples = 6;
 constexpr std::size_t max_review_lines = 30;
-constexpr std::size_t whole = 1000;  // wide enough never to cut what someone has to judge
+constexpr std::size_t uncut = 1000;  // wide enough never to cut what someone has to judge
 
 constexpr std::array credential_names{"hidden", "git-hosts", "readable"};
 
@@ -54,8 +54,8 @@ std::string shown_value(Facet facet, const std::string& value, const Site& site)
   if (value == "0" && (facet == Facet::listen || facet == Facet::connect)) return "any";
   if (facet == Facet::socket && value == "/") return "every socket";
   const bool is_command = facet == Facet::outside || facet == Facet::unprompted || facet == Facet::asked;
-  if (is_command) return "`" + one_line(value, whole) + "`";
-  return path::is_absolute(value) ? shown_path(value, site) : one_line(value, whole);
+  if (is_command) return "`" + one_line(value, uncut) + "`";
+  return path::is_absolute(value) ? shown_path(value, site) : one_line(value, uncut);
 }
 
 std::string some_of(Strings items) {
@@ -173,7 +173,7 @@ std::string ApplyText::review_overview(const std::vector<policy::Item*>& pending
   for (const auto* item : pending) {
     if (!item->recommended && shown >= max_review_lines) continue;
     out += fmt::format("  {} {}\n", item->recommended ? style_.green("recommended") : "           ",
-                       one_line(item->rule.portable_id(), whole));
+                       one_line(item->rule.portable_id(), uncut));
     ++shown;
   }
   if (shown < pending.size()) out += fmt::format("  and {} more that are not recommended\n", pending.size() - shown);
@@ -185,8 +185,8 @@ std::string ApplyText::review_item(const policy::Item& item) const {
                                       text::counted(item.evidence.sessions, "session"));
   return fmt::format("\n{}  {}\n", style_.bold(one_line(item.rule.portable_id(), std::string::npos)), style_.dim(use)) +
          bullet(
-             fmt::format("{}: {}", item.recommended ? "Recommended" : "Not recommended", one_line(item.why, whole))) +
-         (item.risk.empty() ? "" : bullet("Risk: " + one_line(item.risk, whole)));
+             fmt::format("{}: {}", item.recommended ? "Recommended" : "Not recommended", one_line(item.why, uncut))) +
+         (item.risk.empty() ? "" : bullet("Risk: " + one_line(item.risk, uncut)));
 }
 
 std::string ApplyText::consent(Consent consent) const {

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "report/json_writer.hpp"
+#include "report/wording.hpp"
 
 namespace sandcast::report {
 namespace {
@@ -153,10 +154,10 @@ std::string audit_text(const audit::Audit& audit, const std::optional<audit::Ass
   for (const auto& agent : audit.agents) titles.push_back(agent.title);
   const std::string history = audit.calls == 0 ? "no history" : text::counted(audit.calls, "past call");
   std::string out = style.bold("Audit of " + one_line(audit.site.project(), 200)) + "\n";
-  out += fmt::format("{} on {}, from {} and {}.\nFindings: {} high, {} medium, {} low.\n", text::join(titles, ", "),
-                     audit.site.platform == Platform::macos ? "macOS" : "Linux",
-                     text::counted(audit.files.size(), "config file"), history, count_of(audit, Severity::high),
-                     count_of(audit, Severity::medium), count_of(audit, Severity::low));
+  out +=
+      fmt::format("{} on {}, from {} and {}.\nFindings: {} high, {} medium, {} low.\n", text::join(titles, ", "),
+                  platform_title(audit.site.platform), text::counted(audit.files.size(), "config file"), history,
+                  count_of(audit, Severity::high), count_of(audit, Severity::medium), count_of(audit, Severity::low));
   if (assessment) out += verdict_of(*assessment, style);
   out += "\n" + findings_text(audit, in_full, style) + answers_text(audit, style);
   if (assessment) return out + assessment_text(*assessment, style);

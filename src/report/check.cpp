@@ -7,6 +7,7 @@
 #include <span>
 
 #include "report/json_writer.hpp"
+#include "report/wording.hpp"
 
 namespace sandcast::report {
 namespace {
@@ -22,7 +23,7 @@ constexpr std::size_t max_message_width = 400;
 
 std::string platforms_of(const std::vector<Platform>& platforms) {
   Strings titles;
-  for (const auto platform : platforms) titles.emplace_back(platform == Platform::macos ? "macOS" : "Linux");
+  for (const auto platform : platforms) titles.emplace_back(platform_title(platform));
   return text::join(titles, " and ");
 }
 

@@ -132,7 +132,7 @@ std::string inspect_text(const analysis::Study& study, const Inspection& inspect
     out += style.dim("  It runs project code, which is assumed to stay in the project.") + "\n";
 
   for (const auto& under : inspection.targets) {
-    out += fmt::format("\n{} on {}\n", style.bold(under.target->title()), name_of(site.platform));
+    out += fmt::format("\n{} on {}\n", style.bold(under.target->title()), platform_title(site.platform));
     out +=
         judgement_lines("Today", under.today, site, style) + judgement_lines("Proposed", under.proposed, site, style);
   }

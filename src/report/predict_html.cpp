@@ -81,7 +81,7 @@ std::string page_data(const analysis::Study& study, const analysis::Forecast& fo
                        study.options().all_projects ? "All projects" : path::basename(study.site().project()));
   json.string("subtitle", fmt::format("{} from {} to {}, under {} on {}", text::counted(calls.size(), "shell call"),
                                       format_date(calls.front().time), format_date(calls.back().time),
-                                      enforcers_of(study), name_of(study.site().platform)));
+                                      enforcers_of(study), platform_title(study.site().platform)));
   json.number("train", study.train_size())
       .number("holdout", forecast.today_holdout.total())
       .strings("warnings", warnings_of(study));

@@ -79,8 +79,7 @@ class Screen {
     const std::string project =
         path::is_within(site.project(), site.home) ? "~" + site.project().substr(site.home.size()) : site.project();
     out_ += style_.bold(study_.options().all_projects ? "All projects" : one_line(project, 60));
-    out_ +=
-        fmt::format(" under {} on {}\n", enforcers_of(study_), site.platform == Platform::macos ? "macOS" : "Linux");
+    out_ += fmt::format(" under {} on {}\n", enforcers_of(study_), platform_title(site.platform));
     const std::size_t not_run = calls.size() - study_.ran().size();
     out_ +=
         style_.dim(fmt::format("{} from {} to {}{}", text::counted(calls.size(), "shell call"),

@@ -19,7 +19,7 @@ using analysis::Confinement;
 using analysis::Obstacle;
 using sandbox::Connection;
 
-constexpr std::size_t width = 100;
+constexpr std::size_t notice_width = 100;
 constexpr std::size_t obstacles_shown = 8;
 constexpr std::size_t changes_shown = 200;
 constexpr int dns_port = 53;
@@ -34,11 +34,13 @@ std::string_view name_of(Connection::Result result) {
 }
 
 std::string said(std::string_view message) {
-  return fmt::format("sandcast: {}\n", wrapped(one_line(message, 1000), width, 2));
+  return fmt::format("sandcast: {}\n", wrapped(one_line(message, 1000), notice_width, 2));
 }
 
 std::string detail(std::string_view label, std::string_view words) {
-  return words.empty() ? "" : fmt::format("    {} {}\n", label, wrapped(one_line(words, 600), width, 5 + label.size()));
+  return words.empty()
+             ? ""
+             : fmt::format("    {} {}\n", label, wrapped(one_line(words, 600), notice_width, 5 + label.size()));
 }
 
 std::string how_to_grant(const Rule& grant, const Confinement& confinement) {

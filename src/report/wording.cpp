@@ -72,6 +72,10 @@ std::string enforcers_of(const analysis::Study& study) {
   return text::join(titles, " and ");
 }
 
+std::string_view platform_title(Platform platform) {
+  return platform == Platform::macos ? "macOS" : "Linux";
+}
+
 std::string break_title(const analysis::Group& group) {
   const std::string subject = one_line(group.subject, 200);
   switch (group.cause) {
@@ -108,7 +112,7 @@ Strings warnings_of(const analysis::Study& study) {
   }
   if (history.recorded_on_windows) {
     warnings.push_back(fmt::format("Recorded on Windows, which sandcast does not model; judged as {}.",
-                                   name_of(study.site().platform)));
+                                   platform_title(study.site().platform)));
   }
   if (const auto& stored = study.project_policy()) {
     warnings.emplace_back(

@@ -18,6 +18,9 @@ std::string listed(const Strings& items, std::size_t width);
 // "Claude Code and Codex"
 std::string enforcers_of(const analysis::Study& study);
 
+// "Linux" or "macOS"
+std::string_view platform_title(Platform platform);
+
 // Why a group of calls breaks: "gh needs credentials".
 std::string break_title(const analysis::Group& group);
 

@@ -17,7 +17,7 @@ constexpr const char* any_connect_port = "47613";  // stands for "0"; rarely any
 // A file that the rule covers: "./**/.env" gives "./sub/.env", a folder a file within it.
 std::string file_for(const Rule& rule, const Site& site) {
   const std::string literal = text::replace_all(text::replace_all(rule.target, "**", "sub"), "*", "probe");
-  const std::string path = site.absolute(literal);
+  std::string path = site.absolute(literal);
   if (real_disk().is_file(path) || (rule.is_file && !real_disk().is_directory(path))) return path;
   const std::string name = path::basename(path);
   if (name == "hooks" || name == ".husky") return path + "/pre-commit";

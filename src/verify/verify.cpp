@@ -33,9 +33,9 @@ std::string find_enforcer(const analysis::Study& study, const Request& request) 
 
 // A sandbox that leaves the replica's parent writable would open every guard in it.
 std::string replica_parent(const Enforced& enforced, const analysis::Study& study) {
-  const std::string usual = "/var/tmp";
+  std::string usual = "/var/tmp";
   if (!enforced.files.write(usual + "/replica").allowed && ::access(usual.c_str(), W_OK) == 0) return usual;
-  const std::string state = analysis::local_site(study.options()).state_dir();
+  std::string state = analysis::local_site(study.options()).state_dir();
   make_directories(state, 0700);
   return state;
 }

@@ -97,7 +97,8 @@ TEST_CASE("secrets are masked") {
 TEST_CASE("ordinary commands are not masked") {
   for (const auto* command :
        {"npm_config_registry=x npm i", "grep -n token src/a.ts", "TOKEN=$X run", "ssh://git@git.example/r",
-        "docker run -u 1000:1000 x", "git push -u origin main", "cat ~/.aws/credentials", "task-list-of-things"}) {
+        "docker run -u 1000:1000 x", "git push -u origin main", "cat ~/.aws/credentials", "task-list-of-things",
+        "~/.aws/credentials: hidden", "~/.vault-token: hidden"}) {
     CHECK(mask_secrets(command) == command);
   }
 }

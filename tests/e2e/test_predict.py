@@ -117,6 +117,10 @@ class Predict(WithHistory):
         for phrase in (f"no agent history for {other}", ".claude/projects", ".codex/sessions", str(self.project)):
             self.assertIn(phrase, error)
 
+    def test_shared_options_may_come_before_the_command(self):
+        out = self.sandcast("--target", "sandcast", "--json", "inspect", "--", "ls").stdout
+        self.assertEqual(json.loads(out)["targets"][0]["name"], "sandcast")
+
     def test_usage_errors_name_the_option(self):
         for words in (
             ["--since", "soon"],

@@ -14,13 +14,14 @@ bool is_optional_service(std::string_view socket) {
 }  // namespace
 
 std::vector<Need> refused_needs(const std::vector<Connection>& connections) {
-  using Result = Connection::Result;
   std::vector<Need> needs;
   for (const auto& [to, result, detail, count] : connections) {
-    if (result == Result::allowed || result == Result::unreachable || is_optional_service(to.host)) continue;
+    if (result == Connection::Result::allowed || result == Connection::Result::unreachable ||
+        is_optional_service(to.host))
+      continue;
     Need need{.kind = NeedKind::host, .target = to.host, .port = to.port, .source = Source::output};
-    need.direct = result == Result::direct;
-    if (result == Result::private_address) {
+    need.direct = result == Connection::Result::direct;
+    if (result == Connection::Result::private_address) {
       need.target = detail;
       need.because = to.host + " is at this address, which is not a public one";
     }

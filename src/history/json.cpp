@@ -18,10 +18,11 @@ static_assert(JsonParser::padding >= simdjson::SIMDJSON_PADDING);
 constexpr Json::Node missing_node;
 constexpr std::uint32_t replacement_character = 0xFFFD;
 
-void append_utf8(std::string& out, std::uint32_t code) {
+char* write_utf8(char* out, std::uint32_t code) {
   const unsigned more = code < 0x80 ? 0 : code < 0x800 ? 1 : code < 0x10000 ? 2 : 3;
-  out += static_cast<char>(more == 0 ? code : (0xFF80U >> more) | (code >> (6 * more)));
-  for (unsigned left = more; left > 0; --left) out += static_cast<char>(0x80U | ((code >> (6 * (left - 1))) & 0x3FU));
+  *out++ = static_cast<char>(more == 0 ? code : (0xFF80U >> more) | (code >> (6 * more)));
+  for (unsigned left = more; left > 0; --left) *out++ = static_cast<char>(0x80U | ((code >> (6 * (left - 1))) & 0x3FU));
+  return out;
 }
 
 std::optional<std::uint32_t> take_hex(std::string_view& raw, std::size_t digits) {
@@ -127,25 +128,29 @@ class Outline {
 }  // namespace
 
 std::string unescape(std::string_view raw) {
-  std::string out;
-  out.reserve(raw.size());
-  for (auto at = raw.find('\\'); at != std::string_view::npos && at + 1 < raw.size(); at = raw.find('\\')) {
-    out.append(raw.data(), at);
+  auto at = raw.find('\\');
+  if (at == npos) return std::string(raw);
+  // Room for the worst case, in which each two bytes are a bad escape and become the three of U+FFFD.
+  std::string out(raw.size() + raw.size() / 2, '\0');
+  char* end = out.data();
+  for (; at != npos && at + 1 < raw.size(); at = raw.find('\\')) {
+    end = std::copy_n(raw.data(), at, end);
     const char letter = raw[at + 1];
     raw.remove_prefix(at + 2);
     switch (letter) {
-      case 'n': out += '\n'; break;
-      case 't': out += '\t'; break;
-      case 'r': out += '\r'; break;
-      case 'b': out += '\b'; break;
-      case 'f': out += '\f'; break;
-      case 'u': append_utf8(out, take_code_point(raw)); break;
-      case 'x': append_utf8(out, take_hex(raw, 2).value_or(replacement_character)); break;
+      case 'n': *end++ = '\n'; break;
+      case 't': *end++ = '\t'; break;
+      case 'r': *end++ = '\r'; break;
+      case 'b': *end++ = '\b'; break;
+      case 'f': *end++ = '\f'; break;
+      case 'u': end = write_utf8(end, take_code_point(raw)); break;
+      case 'x': end = write_utf8(end, take_hex(raw, 2).value_or(replacement_character)); break;
       case '\n': break;
-      default: out += letter;
+      default: *end++ = letter;
     }
   }
-  out += raw;
+  end = std::copy(raw.begin(), raw.end(), end);
+  out.resize(static_cast<std::size_t>(end - out.data()));
   return out;
 }
 

@@ -30,6 +30,9 @@ struct Entry {
   LoggedCall* logged;
   std::string_view scope;
   std::size_t place;  // within its log
+  // Copies that let most comparisons end without following a pointer.
+  std::size_t id_hash = std::hash<std::string>()(logged->call.id);
+  Millis time = logged->call.time;
 
   auto identity() const { return std::tie(logged->call.id, scope, logged->call.command, log->agent); }
   // Among copies of one call, the least is the original.
@@ -45,15 +48,18 @@ void merge_calls(std::vector<Log>& logs, const Request& request, const Parents& 
     }
   }
   std::stable_sort(entries.begin(), entries.end(), [](const Entry& left, const Entry& right) {
-    if (const int by_id = left.logged->call.id.compare(right.logged->call.id); by_id != 0) return by_id < 0;
+    if (left.id_hash != right.id_hash) return left.id_hash < right.id_hash;
     if (left.identity() != right.identity()) return left.identity() < right.identity();
     return left.originality() != right.originality() ? left.originality() < right.originality()
                                                      : left.log->session < right.log->session;
   });
-  const auto same = [](const Entry& left, const Entry& right) { return left.identity() == right.identity(); };
+  const auto same = [](const Entry& left, const Entry& right) {
+    return left.id_hash == right.id_hash && left.identity() == right.identity();
+  };
   entries.erase(std::unique(entries.begin(), entries.end(), same), entries.end());
-  std::stable_sort(entries.begin(), entries.end(),
-                   [](const Entry& left, const Entry& right) { return left.order() < right.order(); });
+  std::stable_sort(entries.begin(), entries.end(), [](const Entry& left, const Entry& right) {
+    return left.time != right.time ? left.time < right.time : left.order() < right.order();
+  });
 
   history.calls.reserve(entries.size());
   for (const auto& entry : entries) {

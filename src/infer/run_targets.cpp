@@ -188,7 +188,9 @@ void Run::add_port(Need need, const Value& target) {
 }
 
 void Run::record(Need need) {
-  if (shown_words_.empty()) {
+  // Most needs are reads that nothing guards and no report shows, and masking their words is not cheap.
+  const bool shows_words = need.kind != NeedKind::read || need.credential;
+  if (shows_words && shown_words_.empty()) {
     for (const Word& each : argv) {
       if (shown_words_.size() > max_shown_word) break;
       shown_words_.append(shown_words_.empty() ? "" : " ").append(each.text, 0, max_shown_word);
@@ -197,7 +199,7 @@ void Run::record(Need need) {
   }
   need.hard = need.hard && !setting.soft;
   need.entry = entry_name;
-  need.words = shown_words_;
+  if (shows_words) need.words = shown_words_;
   if (need.because.empty()) need.because = default_reason(need);
   inquiry.add(std::move(need));
 }

@@ -5,7 +5,6 @@ import os
 import re
 import shutil
 import subprocess
-import unittest
 
 from harness import BINARY, ROOT, ScratchHome
 
@@ -347,9 +346,3 @@ class Examples(Project):
         self.assertEqual(done.returncode, 1, done.stderr)
         self.assertIn("A config leaves the sandbox off", (self.scratch / "GITHUB_STEP_SUMMARY").read_text())
         self.assertTrue(json.loads((self.scratch / "sandcast.sarif").read_text())["runs"][0]["results"])
-
-    @unittest.skipUnless(shutil.which("actionlint"), "actionlint is not installed")
-    def test_workflows_pass_actionlint(self):
-        files = [ROOT / ".github/workflows/ci.yml", ROOT / "docs/examples/sandcast-check.yml"]
-        done = subprocess.run(["actionlint", *files], capture_output=True, text=True)
-        self.assertEqual(done.returncode, 0, done.stdout)

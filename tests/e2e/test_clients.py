@@ -214,6 +214,21 @@ class Codex(Project):
         self.assertIn("committed", commit)
         self.assertIn("Read-only", hook)
 
+    def test_it_starts_with_a_granted_file_and_after_a_clean_up(self):
+        for name in ("one", "two"):
+            self.git("worktree", "add", "-q", f"../{name}")
+        self.log_session("a", [*HISTORY, "cargo build"])
+        self.apply("codex")
+        for name in ("one", "two"):
+            self.git("worktree", "remove", f"../{name}")
+        self.git("add", "-A")
+        self.git("commit", "-qm", "policy")
+        self.git("clean", "-fdq")
+        commit, lock = self.codex([COMMIT, "echo 1 > ~/.cargo/.package-cache; touch ~/.cargo/env"]).results
+        self.assertEqual(commit.split()[-2:], ["committed", "new.txt"])
+        self.assertEqual(self.path("~/.cargo/.package-cache").read_text(), "1\n")
+        self.assertIn("Read-only", lock)
+
     def test_what_each_choice_for_credentials_allows(self):
         self.plant_secrets()
         self.write("~/tools/gh", "#!/bin/sh\ncat ~/.config/gh/hosts.yml ~/.ssh/id*; touch ~/x && echo left\n")

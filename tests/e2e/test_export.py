@@ -27,6 +27,16 @@ class Exporting(ScratchHome):
     def export(self, target, *words, **options):
         return self.sandcast("export", "--target", target, "--accept", "recommended", *words, **options)
 
+    def test_gemini_settings_keep_their_comments(self):
+        self.write(".gemini/settings.json", '{\n  // mine\n  "ui": {"theme": "x"} // too\n}\n')
+        exported = self.export("gemini").stdout
+        self.assertTrue(exported.startswith('{\n  // mine\n  "ui": {"theme": "x"}, // too\n  "'), exported)
+
+    def test_a_launch_script_of_a_newer_version_is_refused(self):
+        script = self.json("export", "--target", "docker")["files"][0]
+        self.write(script["path"], script["content"].replace("sandcast script 1", "sandcast script 2"))
+        self.assertIn("Upgrade sandcast", self.sandcast("predict", "--target", "docker", status=2).stderr)
+
     def test_prints_what_apply_writes(self):
         before = sorted(self.home.rglob("*"))
         portable = self.export("sandcast").stdout

@@ -205,5 +205,29 @@ TEST_CASE("srt grants nothing by default, and rejects what Claude Code accepts")
   CHECK(gap(bench.proposed(), "dotless-host") != "");
 }
 
+TEST_CASE("Claude Code: what the user's own autoAllowBashIfSandboxed does is said") {
+  Workbench bench("claude");
+  bench.put("./.claude/settings.json", R"({"sandbox": {"autoAllowBashIfSandboxed": true}})");
+  CHECK(text::contains(gap(bench.render(), "auto-allow-set"), "no prompt"));
+  bench.put("./.claude/settings.local.json", R"({"sandbox": {"autoAllowBashIfSandboxed": false}})");
+  CHECK(text::contains(gap(bench.render(), "auto-allow-set"), "still ask"));
+}
+
+TEST_CASE("Claude Code: the shared file does not reach sessions in a subfolder") {
+  Workbench bench("claude");
+  bench.options.start_folders = {bench.at("."), bench.at("./apps/web")};
+  CHECK(gap(bench.render(), "subfolder-sessions") == "");
+  bench.options.scope = targets::Scope::project;
+  CHECK(text::contains(gap(bench.render(), "subfolder-sessions"), ": ./apps/web. "));
+}
+
+TEST_CASE("Claude Code: user settings hide .env in every project, from one that is no repository too") {
+  Workbench bench("claude");
+  bench.site.repository.reset();
+  bench.options.scope = targets::Scope::user;
+  bench.add(RuleKind::deny_read, "./**/.env", true);
+  CHECK(text::contains(bench.render().files[0].content, "\"Read(./**/.env)\""));
+}
+
 }  // namespace
 }  // namespace sandcast::test

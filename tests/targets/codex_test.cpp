@@ -196,5 +196,34 @@ TEST_CASE("an installed Codex is asked whether it has a host list") {
   CHECK(text::contains(answer("exit 2"), "unknown"));
 }
 
+TEST_CASE("Codex: a granted file gets the entries without which Codex does not start, and loses them with the grant") {
+  Workbench bench("codex");
+  bench.put("~/.cargo/.package-cache", "");
+  bench.add(RuleKind::write, "~/.cargo/.package-cache", true);
+  bench.apply();
+  CHECK(bench.writes(bench.today(), "~/.cargo/.package-cache"));
+  CHECK(gap(bench.today(), "config-rejected") + gap(bench.today(), "missing-grant") == "");
+  const std::string config = bench.content("./.codex/config.toml");
+  std::swap(bench.policy, bench.options.withdrawn);
+  CHECK_FALSE(text::contains(bench.render().files[0].content, "package-cache"));
+  bench.put("./.codex/config.toml", text::replace_all(config, "\"~/.cargo/.package-cache/.aws\" = \"write\"\n", ""));
+  CHECK(text::contains(gap(bench.today(), "config-rejected"), "~/.cargo/.package-cache is a file"));
+}
+
+TEST_CASE("Codex: the guards of a deleted checkout are warned of, and go with the next apply") {
+  Workbench bench("codex");
+  for (const char* guard : {"./lib/.git/hooks", "./lib/.git/config"}) {
+    bench.put(guard, "");
+    bench.add(RuleKind::deny_write, guard);
+  }
+  CHECK(text::contains(gap(bench.render(), "other-checkouts"), "./lib/.git"));
+  bench.apply();
+  for (const char* gone : {"./lib/.git/hooks", "./lib/.git/config", "./lib/.git", "./lib"})
+    bench.disk.remove(bench.at(gone));
+  bench.policy = {};
+  CHECK(text::contains(gap(bench.today(), "config-rejected"), "sandcast apply"));
+  CHECK(gap(bench.proposed(), "config-rejected") == "");
+}
+
 }  // namespace
 }  // namespace sandcast::test

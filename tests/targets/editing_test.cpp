@@ -121,5 +121,22 @@ TEST_CASE("Codex's rules are read with their alternatives, and other code is not
   CHECK_FALSE(codex::parse_rules("for x in ['a']:\n  prefix_rule(pattern=[x])\n").understood);
 }
 
+TEST_CASE("JSON comments, where they are allowed, stay with what they speak of") {
+  for (const auto& edit : std::vector<Edit>{
+           {"// top\n{\n  \"u\": \"a//b\" // why\n}\n", "// top\n{\n  \"u\": \"a//b\", // why\n  \"k\": 1\n}\n"},
+           {"{\r\n  \"u\": 0 /* a\r\n b */\r\n}", "{\r\n  \"u\": 0,\r\n  \"k\": 1 /* a\r\n b */\r\n}"},
+           {"{ /* \"k\": 2 */ }", "{\"k\": 1 /* \"k\": 2 */ }"},
+       }) {
+    JsonFile file("f.json", edit.before, JsonFile::Comments::allowed);
+    file.set("k", "1");
+    CHECK(file.content() == edit.after);
+  }
+  CHECK(error_of([] { JsonFile("f.json", "{\n/* open }", JsonFile::Comments::allowed); }).starts_with("f.json:2:"));
+}
+
+TEST_CASE("JSON in UTF-16 is refused as that") {
+  CHECK(text::contains(error_of([] { JsonFile("f.json", std::string("\xFF\xFE{\0}\0", 6)); }), "Save it as UTF-8"));
+}
+
 }  // namespace
 }  // namespace sandcast::targets

@@ -144,5 +144,44 @@ TEST_CASE("an enforcer that sets no variable tells of the registry until somethi
   with_mirror({"srt", "seatbelt", "gemini", "nono", "docker", "openhands"}, check, Platform::macos);
 }
 
+TEST_CASE("a registry that npm's global file names too is not lost, except in a container") {
+  with_mirror({"srt", "docker"}, [](Workbench& bench) {
+    bench.site.environment["PATH"] = "/opt/node/bin";
+    bench.put("/opt/node/bin/node", "");
+    bench.put("/opt/node/etc/npmrc", mirror_line);
+    CHECK(gap(bench.proposed(), "npm-mirror").empty() == (bench.target.name() == "srt"));
+  });
+}
+
+TEST_CASE("a mirror of Yarn, Bun or Maven in a hidden file is a gap until the project names it") {
+  struct Row {
+    std::string file, content, sign, project_file, project_content;
+  };
+  for (const auto& row : std::vector<Row>{
+           {"~/.yarnrc.yml",
+            "# npmRegistryServer: https://old.example\r\nnpmRegistryServer: \"https://me:hunter2@m.example/x\"\r\n",
+            "./yarn.lock", "./.yarnrc.yml", "npmRegistryServer: https://m.example"},
+           {"~/.bunfig.toml", "[install]\nregistry = { url = 'https://m.example', token = 'hunter2' }\n", "./bun.lock",
+            "./bunfig.toml", "install.registry = 'https://m.example'"},
+           {"~/.m2/settings.xml",
+            "<settings xmlns=\"http://ns.example\"><!-- <mirror><url>http://old.example</url></mirror> -->\n"
+            "<mirror>\n<id>a</id>\n<url>https://m.example</url></mirror></settings>",
+            "./pom.xml", "./.mvn/maven.config", "--settings=.mvn/own.xml"},
+       }) {
+    for (const auto& name : targets::target_names()) {
+      CAPTURE(name);
+      CAPTURE(row.file);
+      Workbench bench(name, Platform::macos);
+      bench.add(RuleKind::deny_read, row.file, true);
+      bench.put(row.file, row.content);
+      CHECK(gap(bench.proposed(), "hidden-mirror") == "");
+      bench.put(row.sign, "");
+      CHECK(text::contains(gap(bench.proposed(), "hidden-mirror"), row.file + " hides its mirror m.example, so"));
+      bench.put(row.project_file, row.project_content);
+      CHECK(gap(bench.proposed(), "hidden-mirror") == "");
+    }
+  }
+}
+
 }  // namespace
 }  // namespace sandcast::test

@@ -240,5 +240,28 @@ TEST_CASE("any path reads back as itself or is refused, and opens nothing else")
   }));
 }
 
+TEST_CASE("a project that no config can name, or that is the home, is told as that") {
+  for_each_target([](Workbench& bench) {
+    bench.add(RuleKind::deny_read, "./.env", true);
+    CHECK(gap(bench.render(), "project-path") + gap(bench.render(), "home-as-project") == "");
+    bench.site.repository.reset();
+    bench.site.workspace = bench.site.home + "/[2024] app";
+    CHECK(text::contains(gap(bench.render(), "project-path"), ".env stays readable"));
+    bench.site.workspace = bench.site.home;
+    CHECK(text::contains(gap(bench.render(), "home-as-project"), "whole home"));
+  });
+}
+
+TEST_CASE("a folder that is no repository gets no .git") {
+  for_each_target([](Workbench& bench) {
+    bench.site.repository.reset();
+    bench.site.workspace = bench.site.home + "/notes";
+    bench.disk.put_directory(bench.site.workspace);
+    bench.add(RuleKind::write, "./.git");
+    bench.apply();
+    CHECK_FALSE(bench.disk.exists(bench.at("./.git")));
+  });
+}
+
 }  // namespace
 }  // namespace sandcast::test

@@ -45,11 +45,7 @@ class Writer {
         file_, "sandbox.", policy, for_sandbox(plan), options_.withdrawn,
         [&](const std::string& path) { return spell(path); }, survey_, gaps_);
     write_tool_rules(plan);
-    if (level_ == Level::user) {
-      gaps_.add("all-projects",
-                "User settings switch the sandbox on, with these grants, in every project. The project's guards and "
-                "the fix for `git add -A` hold only in this one.");
-    }
+    tell_reach();
     const auto npm_copy = write_npm_mirror(policy);
     rendering_.files.push_back({path_, file_.content(), "Claude Code's sandbox and permission rules"});
     if (npm_copy) rendering_.files.push_back(*npm_copy);
@@ -93,11 +89,38 @@ class Writer {
     }
   }
 
+  void tell_reach() {
+    if (level_ == Level::user) {
+      gaps_.add("all-projects",
+                "User settings switch the sandbox on, with these grants, in every project. The project's guards and "
+                "the fix for `git add -A` hold only in {}.",
+                project_name(site_));
+    }
+    for (const auto& folder : level_ == Level::project ? options_.start_folders : Strings()) {
+      if (!survey_.in_work_tree(folder) || text::contains(folder, "/.claude/worktrees/")) continue;
+      gaps_.add("subfolder-sessions",
+                "A session that starts in a subfolder does not read the shared file, and so gets no sandbox from it: "
+                "{}. The local scope holds there.",
+                site_.portable(folder));
+    }
+  }
+
   void write_switches() {
     set_switch("enabled", true);
     set_switch("failIfUnavailable", true);
     if (options_.strict) set_switch("allowUnsandboxedCommands", false);
-    if (settings_.sandbox("autoAllowBashIfSandboxed").first->present()) return;
+    if (const auto [value, origin] = settings_.sandbox("autoAllowBashIfSandboxed"); value->present()) {
+      if (value->is_false()) {
+        gaps_.add("auto-allow-set",
+                  "Sandboxed commands still ask for approval: autoAllowBashIfSandboxed is false in {}.",
+                  site_.portable(origin));
+      } else if (origin != path_) {
+        gaps_.add("auto-allow-set",
+                  "With the sandbox on, its commands run with no prompt: autoAllowBashIfSandboxed is true in {}.",
+                  site_.portable(origin));
+      }
+      return;
+    }
     const auto& withheld = options_.withheld;
     if (std::find(withheld.begin(), withheld.end(), Consent::auto_allow) != withheld.end()) {
       gaps_.add("consent-withheld",
@@ -151,7 +174,7 @@ class Writer {
     };
     // Every worktree reads the one local file, so what they have in common is also named from the working folder.
     const auto deny_in_worktrees = [&](std::string_view tool, const PlannedPath& one) {
-      if (shared_ || !survey_.in_work_tree(one.path)) return;
+      if (shared_ || !site_.portable(one.path).starts_with("./")) return;
       rules.push_back(permission_rule(tool, site_.portable(one.path) + (one.is_file ? "" : "/**")));
     };
     // A Read denial stops the editing tools as well.

@@ -5,6 +5,7 @@
 #include "base/glob.hpp"
 #include "base/path.hpp"
 #include "targets/claude/settings.hpp"
+#include "targets/common/hidden_mirrors.hpp"
 #include "targets/srt/runtime.hpp"
 
 namespace sandcast::targets::claude {
@@ -61,6 +62,7 @@ class Reader {
     enforced_.files.writable.push_back({enforced_.tmpdir, built_in});
     add_switches();
     gaps_.append_to(enforced_.gaps);
+    find_hidden_mirrors(enforced_, site_, survey_.disk());
     return std::move(enforced_);
   }
 

@@ -3,7 +3,7 @@
 #include "base/error.hpp"
 #include "base/path.hpp"
 #include "targets/common/survey.hpp"
-#include "targets/editing/toml_file.hpp"
+#include "targets/editing/toml_value.hpp"
 
 namespace sandcast::targets::codex {
 namespace {
@@ -40,7 +40,8 @@ Config::Config(const Site& site, const Disk& disk, GapList& gaps) {
   }
 
   for (const auto& folder : {main_project(site), site.project(), site.workspace}) {
-    const Value& level = merged["projects"][folder]["trust_level"];
+    // Codex knows its folder by the real path.
+    const Value& level = merged["projects"][site.on_disk ? disk.resolve(folder) : folder]["trust_level"];
     if (level.present()) trusted = level.text == "trusted";
   }
   Strings in_project;

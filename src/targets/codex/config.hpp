@@ -1,6 +1,7 @@
 // Codex's config files merged as Codex merges them, and the sandbox that they select.
 #pragma once
 
+#include <array>
 #include <string>
 #include <vector>
 
@@ -9,6 +10,10 @@
 #include "targets/editing/value.hpp"
 
 namespace sandcast::targets::codex {
+
+// Codex keeps these read-only in every writable path that has no entry for them. On Linux it tries that below a granted
+// file too, and then fails to start.
+inline constexpr std::array protected_names{".git", ".codex", ".agents", ".aws"};
 
 std::string home_of(const Site& site);
 

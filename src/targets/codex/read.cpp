@@ -6,6 +6,7 @@
 #include "model/host.hpp"
 #include "targets/codex/config.hpp"
 #include "targets/codex/rules.hpp"
+#include "targets/common/hidden_mirrors.hpp"
 #include "targets/common/placeholders.hpp"
 
 namespace sandcast::targets::codex {
@@ -37,6 +38,7 @@ class Reader {
     read_rules();
     read_environment();
     gaps_.append_to(enforced_.gaps);
+    find_hidden_mirrors(enforced_, site_, survey_.disk());
     return std::move(enforced_);
   }
 
@@ -72,7 +74,7 @@ class Reader {
 
   void add_workspace(const std::string& root, const std::string& origin) {
     enforced_.files.writable.push_back({root, origin});
-    for (const char* name : {".git", ".codex", ".agents", ".aws"}) {
+    for (const char* name : protected_names) {
       enforced_.files.read_only.push_back({path::join(root, name), built_in});
     }
     if (site_.repository && root == site_.project() && site_.repository->git_dir != path::join(root, ".git")) {
@@ -173,12 +175,31 @@ class Reader {
       } else if (!enforced_.files.write(path::parent(first)).allowed) {
         fail_commands(entry, "is missing from a read-only folder");
       } else if (first != entry.value && ++missing_parents[first] > 1) {
-        fail_commands(entry, "shares a missing folder with another entry");
+        fail_commands(entry, "shares a missing folder with another entry; `sandcast apply` takes out its own");
+      }
+    }
+  }
+
+  // The entries below a granted file grant nothing; see protected_names.
+  void settle_file_grants() {
+    Entries& writable = enforced_.files.writable;
+    for (const auto& grant : Entries(writable)) {
+      const FileKind kind = survey_.disk().kind(grant.value);
+      if (grant.origin == built_in || kind == FileKind::directory) continue;
+      const auto is_below = [&](const Entry& entry) {
+        return path::parent(entry.value) == grant.value &&
+               std::count(protected_names.begin(), protected_names.end(), path::basename(entry.value)) > 0;
+      };
+      if (std::count_if(writable.begin(), writable.end(), is_below) >= std::ssize(protected_names)) {
+        std::erase_if(writable, is_below);
+      } else if (kind == FileKind::file && survey_.on_linux()) {
+        fail_commands(grant, "is a file, and has no write entries for .git, .codex, .agents and .aws below it");
       }
     }
   }
 
   void settle_files() {
+    settle_file_grants();
     FileRules& files = enforced_.files;
     for (Entries* entries : {&files.writable, &files.hidden}) {
       for (std::size_t i = 0, count = entries->size(); i < count; ++i) {

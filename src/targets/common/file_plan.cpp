@@ -36,6 +36,8 @@ class Planner {
 
   void grant(const Rule& rule) {
     const std::string path = site_.absolute(rule.target);
+    // An empty .git would make the folder look like a repository.
+    if (rule.target == "./.git" && survey_.missing(path)) return;
     const std::string real = survey_.real(path);
     if (real != path && !may_follow(path, real)) {
       gaps_.add("symlink", "Not granted, because it is a symlink that leads too far: {}. Grant its target by name.",
@@ -227,6 +229,12 @@ FilePlan plan_files(const Policy& policy, const Survey& survey, const PlanReques
   for (const auto& config : request.configs) with_configs.put_file(config, "");
   Survey ahead(survey.site(), with_configs);
   Planner planner(ahead, request, gaps);
+  if (const Site& site = survey.site(); path::is_within(site.home, site.workspace)) {
+    gaps.add("home-as-project",
+             "{} holds your whole home, so commands can write all of it that is not guarded. Start the agent, and "
+             "sandcast, in a project's folder.",
+             site.workspace);
+  }
   for (const auto& rule : policy.rules()) {
     if (rule.kind == RuleKind::write) planner.grant(rule);
     if (rule.kind == RuleKind::deny_read) planner.hide(rule);

@@ -66,7 +66,12 @@ std::string profile_name(const Site& site) {
 Policy writable_part(const Policy& policy, const Site& site, bool shared, GapList& gaps) {
   Policy kept;
   for (const auto& rule : policy.rules()) {
-    if (!is_literal(rule, site)) {
+    const bool in_project = has_path_target(rule.kind) && path::is_within(rule.target, ".");
+    if (in_project && !is_literal_path(site.project())) {
+      gaps.add("project-path",
+               "The config would read part of the project's path as syntax, so none of the project's own guards and "
+               "grants is written, and .env stays readable. Move it to a path without * ? [ ] { or }.");
+    } else if (!is_literal(rule, site)) {
       gaps.add("not-literal",
                is_guard(rule.kind) ? "Not guarded, because the config would read part of the name as syntax: {}."
                                    : "Not granted, because the config would read part of the text as syntax: {}.",

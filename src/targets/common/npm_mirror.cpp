@@ -102,14 +102,15 @@ void NpmMirror::tell_lost(GapList& gaps, std::string_view remedy) const {
 
 void NpmMirror::tell_lost_in_container(GapList& gaps) {
   variables_.clear();
+  in_container_ = true;
   tell_lost(gaps, "");
 }
 
 void NpmMirror::tell_lost(const NpmSetting& registry, std::string_view remedy, GapList& gaps) const {
-  if (!value_of(variables_, registry.key).empty() ||
-      !npm_value(disk_.read(site_.absolute("./.npmrc")).value_or(""), registry.key).empty()) {
-    return;
-  }
+  if (!value_of(variables_, registry.key).empty()) return;
+  if (!npm_value(disk_.read(site_.absolute("./.npmrc")).value_or(""), registry.key).empty()) return;
+  const std::string global = in_container_ ? "" : global_file();
+  if (!global.empty() && npm_value(disk_.read(global).value_or(""), registry.key) == registry.value) return;
   gaps.add("npm-mirror",
            fmt::format("Hiding ~/.npmrc hides its setting for {{}}, so npm installs can fail although the forecast "
                        "says they work. Add the setting to the project's .npmrc{}.",

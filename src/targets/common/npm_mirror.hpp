@@ -45,6 +45,7 @@ class NpmMirror {
   std::string npmrc_;
   std::vector<NpmSetting> registries_;  // empty unless npm would look for them in a hidden file
   Environment variables_;               // npm's, by the key that they set
+  bool in_container_ = false;
 };
 
 }  // namespace sandcast::targets

@@ -102,6 +102,8 @@ void finish_rendering(Rendering& rendering, const Target& target, const FilePlan
   };
   for (const auto& path : private_files) exclude(path, true);
   for (const auto& stand_in : plan.stand_ins) exclude(stand_in.path, true);
+  // `git clean` takes an empty folder away, and a placeholder then stands there.
+  for (const auto& folder : plan.folders) exclude(folder, false);
   Strings starts{site.workspace};
   for (const auto& folder : options.start_folders) {
     if (after.in_work_tree(folder)) text::add_once(starts, folder);

@@ -49,6 +49,10 @@ std::string main_project(const Site& site) {
   return linked ? path::parent(site.repository->common_dir) : site.project();
 }
 
+std::string project_name(const Site& site) {
+  return path::is_within(site.project(), site.home) ? "~/" + path::relative(site.project(), site.home) : site.project();
+}
+
 std::string Survey::first_missing(std::string path) const {
   while (path::depth(path) > 1 && path::parent(path) != site_.workspace && !disk_.exists(path::parent(path)))
     path = path::parent(path);

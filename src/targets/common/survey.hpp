@@ -16,6 +16,9 @@ namespace sandcast::targets {
 // For a linked worktree the main one, where the agents keep its trust and personal settings; else the project.
 std::string main_project(const Site& site);
 
+// The project's folder as a person knows it, from the home.
+std::string project_name(const Site& site);
+
 class Survey {
  public:
   Survey(const Site& site, const Disk& disk) : site_(site), disk_(disk) {}

@@ -2,8 +2,10 @@
 
 #include <fmt/core.h>
 
+#include "base/error.hpp"
 #include "base/glob.hpp"
 #include "base/path.hpp"
+#include "targets/common/hidden_mirrors.hpp"
 #include "targets/common/literal.hpp"
 #include "targets/common/npm_mirror.hpp"
 #include "targets/container/mounts.hpp"
@@ -12,6 +14,7 @@ namespace sandcast::targets::container {
 namespace {
 
 constexpr std::string_view script_name = "sandcast-container.sh";
+constexpr std::string_view version_mark = "\n# sandcast script ";
 constexpr std::string_view offline_line = "  work) options+=(--network none) ;;";
 
 constexpr std::string_view opening = R"(#!/usr/bin/env bash
@@ -26,6 +29,7 @@ constexpr std::string_view opening = R"(#!/usr/bin/env bash
 # shellcheck disable=SC2016 # a path may hold a dollar sign
 set -euo pipefail
 
+# sandcast script 1
 )";
 
 // The policy follows as calls of these functions, which is also what read() goes by.
@@ -189,6 +193,8 @@ class Docker : public Target {
       files.writable.push_back({site.project(), built_in});
       return enforced;
     }
+    if (text::contains(*script, version_mark) && !text::contains(*script, std::string(version_mark) + "1\n"))
+      throw InputError(path, "a newer sandcast wrote this script", "Upgrade sandcast, or move the script away.");
     if (!text::contains(*script, offline_line)) enforced.network.mode = NetworkRules::Mode::open;
     Survey survey(site, disk);
     const std::string project = survey.real(site.project());
@@ -205,6 +211,7 @@ class Docker : public Target {
       if (words[0] == "hide_named" && words.size() == 3)
         files.hidden.push_back({entry.value + "/**/" + words[2], path});
     }
+    find_hidden_mirrors(enforced, site, disk);
     return enforced;
   }
 

@@ -8,10 +8,11 @@
 #include "base/error.hpp"
 #include "base/glob.hpp"
 #include "base/path.hpp"
+#include "targets/common/hidden_mirrors.hpp"
 #include "targets/common/literal.hpp"
 #include "targets/common/npm_mirror.hpp"
 #include "targets/container/mounts.hpp"
-#include "targets/editing/toml_file.hpp"
+#include "targets/editing/toml_value.hpp"
 
 namespace sandcast::targets::container {
 namespace {
@@ -28,6 +29,9 @@ constexpr std::array usual_secrets{".ssh",
                                    ".kube",
                                    ".netrc",
                                    ".npmrc",
+                                   ".yarnrc.yml",
+                                   ".bunfig.toml",
+                                   ".m2/settings.xml",
                                    ".git-credentials",
                                    ".config/gh",
                                    ".config/gcloud",
@@ -117,6 +121,7 @@ class OpenHands : public Target {
       if (std::none_of(writable.begin(), writable.end(), shares_it))
         enforced.files.hidden.push_back({path, built_in, secret.is_file});
     }
+    find_hidden_mirrors(enforced, site, disk);
     return enforced;
   }
 

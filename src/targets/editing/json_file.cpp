@@ -112,13 +112,32 @@ std::string_view parent_of(std::string_view key) {
 
 }  // namespace
 
-JsonFile::JsonFile(std::string path, std::string content) : path_(std::move(path)), content_(std::move(content)) {
+JsonFile::JsonFile(std::string path, std::string content, Comments comments)
+    : path_(std::move(path)), content_(std::move(content)), comments_(comments) {
+  if (content_.starts_with("\xFF\xFE") || content_.starts_with("\xFE\xFF"))
+    throw InputError(path_, "is saved as UTF-16", "Save it as UTF-8.");
   if (const auto body = text::without_bom(content_); body.find_first_not_of(blanks) == npos) {
     content_ = content_.substr(0, content_.size() - body.size()).append("{}").append(line_end_of(body));
   }
-  require_valid(path_, content_);
-  root_ = JsonScanner(path_, content_).value();
+  require_valid(path_, plain());
+  root_ = JsonScanner(path_, plain()).value();
   if (root_.kind != Kind::table) throw InputError(place_of(root_), "is not a JSON object", "Put the settings in { }.");
+}
+
+std::string JsonFile::plain() const {
+  std::string json = content_;
+  for (std::size_t at = 0; comments_ == Comments::allowed && at < json.size(); ++at) {
+    if (json[at] == '"') {
+      for (++at; at < json.size() && json[at] != '"';) at += json[at] == '\\' ? 2U : 1U;
+    } else if (json.compare(at, 2, "//") == 0) {
+      for (; at < json.size() && json[at] != '\r' && json[at] != '\n'; ++at) json[at] = ' ';
+    } else if (json.compare(at, 2, "/*") == 0) {
+      const std::size_t close = json.find("*/", at + 2);
+      if (close == npos) break;
+      for (std::size_t inside = at; inside < close + 2; ++inside) json[inside] = json[inside] == '\n' ? '\n' : ' ';
+    }
+  }
+  return json;
 }
 
 std::string JsonFile::place_of(const Value& value) const {
@@ -181,7 +200,20 @@ void JsonFile::insert(const Value& parent, const Strings& texts) {
     const Value& last = parent.items.back();
     std::string separator = std::string(",").append(blanks_before(content_, last.start));
     if (separator == "," && parent.items.size() == 1) separator = ", ";
-    splice(last.end, last.end, separator + text::join(texts, separator));
+    // A comment beside the last item stays beside it.
+    std::size_t end = last.end;
+    if (comments_ == Comments::allowed && text::contains(separator, "\n")) {
+      const auto stop = plain().find_first_not_of(" \t", end);
+      if (content_[stop] == '\r' || content_[stop] == '\n') end = stop;
+    }
+    const std::string beside = content_.substr(last.end, end - last.end);
+    const bool opens_comment = beside.rfind("/*") != npos && beside.find("*/", beside.rfind("/*")) == npos;
+    splice(last.end, opens_comment ? last.end : end,
+           "," + (opens_comment ? "" : beside) + separator.substr(1) + text::join(texts, separator));
+    return;
+  }
+  if (content_.find_first_not_of(blanks, parent.begin + 1) != parent.end - 1) {  // it holds only a comment
+    splice(parent.begin + 1, parent.begin + 1, text::join(texts, ", "));
     return;
   }
   const std::string_view lead = root_.items.empty() ? "\n  " : blanks_before(content_, root_.items.front().start);
@@ -206,7 +238,7 @@ void JsonFile::erase(const Value& parent, std::size_t index) {
 
 void JsonFile::splice(std::size_t begin, std::size_t end, std::string_view replacement) {
   content_.replace(begin, end - begin, replacement);
-  root_ = JsonScanner(path_, content_).value();
+  root_ = JsonScanner(path_, plain()).value();
 }
 
 }  // namespace sandcast::targets

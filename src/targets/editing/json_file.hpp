@@ -2,6 +2,7 @@
 // indentation and line ends. A library's parse-and-dump would reformat the user's file.
 #pragma once
 
+#include <cstdint>
 #include <string>
 #include <string_view>
 
@@ -12,8 +13,10 @@ namespace sandcast::targets {
 // Keys are dotted, "a.b.c". Missing objects on the way are created; a value of another type there is an InputError.
 class JsonFile {
  public:
-  // An InputError unless the content is a JSON object, or blank.
-  JsonFile(std::string path, std::string content);
+  enum class Comments : std::uint8_t { refused, allowed };
+
+  // An InputError unless the content is a JSON object, or blank. Additions keep comments; removals may not.
+  JsonFile(std::string path, std::string content, Comments comments = Comments::refused);
 
   const Value& root() const { return root_; }
   const std::string& content() const { return content_; }
@@ -28,9 +31,12 @@ class JsonFile {
   void add_strings(std::string_view key, const Strings& strings);
   // Removes the strings or numbers with this text from a list.
   void remove_items(std::string_view key, const Strings& texts);
+  void remove_item(std::string_view key, std::size_t index) { erase(root_.at(key), index); }
   void remove(std::string_view key);
 
  private:
+  // The content with blanks in place of its comments.
+  std::string plain() const;
   const Value& container(std::string_view key, Value::Kind kind);
   void insert(const Value& parent, const Strings& texts);
   void erase(const Value& parent, std::size_t index);
@@ -38,6 +44,7 @@ class JsonFile {
 
   std::string path_;
   std::string content_;
+  Comments comments_;
   Value root_;
 };
 

@@ -7,12 +7,9 @@
 #include <utility>
 #include <vector>
 
-#include "targets/editing/value.hpp"
+#include "targets/editing/toml_value.hpp"
 
 namespace sandcast::targets {
-
-// An InputError unless the content is valid TOML. The keys of a table come in sorted order.
-Value parse_toml(const std::string& path, std::string_view content);
 
 // A key is the list of its parts. A table may be written with a header, with dotted keys or inline.
 class TomlFile {
@@ -35,6 +32,8 @@ class TomlFile {
   void remove_strings(const Strings& key, const Strings& strings);
   // Removes a key that has a value, not a table with a header.
   void remove(const Strings& key);
+  // Removes a table that holds nothing.
+  void remove_if_empty(const Strings& table);
 
  private:
   void insert(const Strings& table, const Pairs& pairs);

@@ -3,10 +3,11 @@
 #include "base/error.hpp"
 #include "base/path.hpp"
 #include "model/seatbelt.hpp"
+#include "targets/common/hidden_mirrors.hpp"
 #include "targets/common/literal.hpp"
 #include "targets/common/npm_mirror.hpp"
 #include "targets/editing/json_file.hpp"
-#include "targets/editing/toml_file.hpp"
+#include "targets/editing/toml_value.hpp"
 #include "targets/gemini/rules.hpp"
 #include "targets/seatbelt/profile_reader.hpp"
 
@@ -24,12 +25,11 @@ std::string settings_path(const Site& site, bool for_user) {
   return for_user ? user_folder(site) + "/settings.json" : path::join(site.project(), ".gemini/settings.json");
 }
 
-// Gemini CLI allows comments in its settings, which the editor does not.
 JsonFile open_settings(const std::string& path, const Disk& disk, GapList& gaps) {
   try {
-    return {path, disk.read_config(path).value_or("")};
+    return {path, disk.read_config(path).value_or(""), JsonFile::Comments::allowed};
   } catch (const InputError& error) {
-    gaps.add("config-unread", "Your settings are not plain JSON, so they were passed over; merge by hand: {}.",
+    gaps.add("config-unread", "Your settings cannot be read, so they were passed over; merge by hand: {}.",
              problem_of(error));
     return {path, ""};
   }
@@ -148,6 +148,7 @@ class GeminiCli : public Target {
       for (const auto& variable : variables["blocked"].strings()) enforced.unset_env.push_back({variable, path});
     }
     gaps.append_to(enforced.gaps);
+    find_hidden_mirrors(enforced, site, disk);
     return enforced;
   }
 

@@ -6,6 +6,7 @@
 #include "base/path.hpp"
 #include "model/host.hpp"
 #include "targets/common/file_plan.hpp"
+#include "targets/common/hidden_mirrors.hpp"
 #include "targets/common/literal.hpp"
 #include "targets/common/npm_mirror.hpp"
 #include "targets/editing/json_file.hpp"
@@ -175,6 +176,7 @@ class Nono : public Target {
     network.own_sockets = true;
     enforced.expressible.connect = true;
     enforced.unset_env = entries({"environment.deny_vars"});
+    find_hidden_mirrors(enforced, site, disk);
     return enforced;
   }
 

@@ -8,6 +8,7 @@
 #include "model/seatbelt.hpp"
 #include "model/wildcards.hpp"
 #include "targets/common/gaps.hpp"
+#include "targets/common/hidden_mirrors.hpp"
 
 namespace sandcast::targets {
 namespace {
@@ -34,6 +35,7 @@ class Translation {
     network();
     on_linux() ? fit_to_linux() : fit_to_macos();
     gaps_.append_to(enforced_.gaps);
+    find_hidden_mirrors(enforced_, site_, disk_);
     return std::move(enforced_);
   }
 

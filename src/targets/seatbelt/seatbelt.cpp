@@ -2,6 +2,7 @@
 
 #include "base/path.hpp"
 #include "model/seatbelt.hpp"
+#include "targets/common/hidden_mirrors.hpp"
 #include "targets/common/npm_mirror.hpp"
 #include "targets/sandcast/sandcast.hpp"
 #include "targets/seatbelt/profile_reader.hpp"
@@ -38,6 +39,7 @@ class Seatbelt : public Target {
     }
     if (site.platform != Platform::macos) gaps.add("macos-only", "Seatbelt exists on macOS only.");
     gaps.append_to(enforced.gaps);
+    find_hidden_mirrors(enforced, site, disk);
     return enforced;
   }
 

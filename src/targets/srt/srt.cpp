@@ -5,6 +5,7 @@
 #include "base/error.hpp"
 #include "base/path.hpp"
 #include "model/host.hpp"
+#include "targets/common/hidden_mirrors.hpp"
 #include "targets/common/literal.hpp"
 #include "targets/common/npm_mirror.hpp"
 #include "targets/common/placeholders.hpp"
@@ -86,6 +87,7 @@ class Srt : public Target {
       enforced.files.read_only.push_back({enforced.tmpdir, built_in});
     }
     gaps.append_to(enforced.gaps);
+    find_hidden_mirrors(enforced, site, disk);
     return enforced;
   }
 

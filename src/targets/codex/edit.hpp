@@ -1,0 +1,55 @@
+// One rendering for Codex in the making, and the steps that each write one part of it.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "targets/codex/config.hpp"
+#include "targets/common/file_plan.hpp"
+#include "targets/editing/toml_file.hpp"
+
+namespace sandcast::targets::codex {
+
+inline constexpr const char* own_profile = "sandcast";
+
+// The full key of something in that profile.
+Strings in_profile(Strings key);
+
+struct Edit {
+  Edit(const Site& where, const Disk& disk, const Options& given);
+
+  // Whether the user agrees. If not, `without_it` becomes a gap.
+  bool agree(Consent consent, std::string_view without_it);
+  // Whether the sandbox was described by sandbox_mode, or not at all.
+  bool was_legacy() const { return config.selector.key != "default_permissions"; }
+  bool has_other_worktrees() const;
+
+  const Site& site;
+  const Options& options;
+  Survey survey;
+  GapList gaps_of_reading;  // told when the result is read back
+  GapList gaps;
+  std::string user_path;
+  std::string path;  // of the file that gets the profile
+  bool shared;
+  TomlFile file;
+  Config config;  // as it was, with that file in force
+  Rendering rendering;
+  Strings private_files;  // to keep out of git
+};
+
+// The policy with the read guards that --codex-credentials gives up turned into write guards.
+Policy with_credentials(Edit& edit, const Policy& policy);
+// Takes out the denials that an earlier, stricter choice made for guards of `whole` that `policy` lacks.
+void reopen_credentials(Edit& edit, const Policy& whole, const Policy& policy, const FilePlan& plan);
+Strings git_host_tokens();
+
+FilePlan write_files(Edit& edit, Policy policy);
+void write_network(Edit& edit, const Policy& policy);
+void write_environment(Edit& edit, const Policy& policy);
+// The copy of npm's settings that the config then names.
+std::optional<RenderedFile> write_npm_mirror(Edit& edit, const Policy& policy);
+void write_rules(Edit& edit, const Policy& policy, const FilePlan& plan);
+
+}  // namespace sandcast::targets::codex

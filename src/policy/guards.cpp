@@ -6,6 +6,7 @@
 #include "base/path.hpp"
 #include "base/secrets.hpp"
 #include "model/enforced.hpp"
+#include "policy/limits.hpp"
 #include "policy/rules.hpp"
 
 namespace sandcast::policy {
@@ -23,6 +24,7 @@ class SiteGuards {
     variables();
     if (site_.on_disk && site_.repository) git(*site_.repository);
     if (site_.on_disk) project_entries();
+    if (site_.on_disk) spare_virtualenv();
     sourced_files();
     hook_scripts();
     link_targets();
@@ -138,6 +140,20 @@ class SiteGuards {
         guard(entry + "/.git", "it tells git where config and hooks lie", true);
       }
     }
+  }
+
+  // Some people call their Python environment .env. The guard then starts one folder down.
+  void spare_virtualenv() {
+    if (disk_.entry_kind(site_.absolute("./.env")) != FileKind::directory ||
+        !disk_.is_file(site_.absolute("./.env/pyvenv.cfg")))
+      return;
+    const Rule* everywhere = guards_.find(RuleKind::deny_read, "./**/.env");
+    if (everywhere == nullptr) return;
+    Rule below = *everywhere;
+    below.target = "./*/**/.env";
+    guards_.remove(RuleKind::deny_read, "./.env");
+    guards_.remove(RuleKind::deny_read, "./**/.env");
+    guards_.add(std::move(below));
   }
 
   // A word of an rc file or a setting as a path; empty if it depends on anything else.
@@ -263,6 +279,10 @@ Policy guards_for(const Site& site, const Disk& disk) {
 Policy fitted_to(const Policy& policy, const Site& site, const Disk& disk) {
   Policy fitted = guards_for(site, disk);
   fitted.add_all(with_git_located(policy, site));
+  for (Rule exclusion : fitted.of(RuleKind::outside)) {
+    exclusion.asks = must_ask(exclusion);
+    fitted.add(std::move(exclusion));
+  }
   guard_other_checkouts(fitted, site, disk);
   return fitted;
 }

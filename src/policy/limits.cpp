@@ -150,6 +150,10 @@ std::optional<std::string> why_never(const Rule& grant, const Site& site, const 
   return port < 0 || port > 65535 ? Refusal("it is not a port number") : std::nullopt;
 }
 
+bool must_ask(const Rule& exclusion) {
+  return exclusion.asks || (exclusion.kind == RuleKind::outside && limits().always_ask.starts(exclusion.target));
+}
+
 bool is_general_program(std::string_view name) {
   const std::string_view family = name.substr(0, name.find_last_not_of("0123456789.") + 1);
   return text::is_one_of(name, limits().general_programs.list) ||

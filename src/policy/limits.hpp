@@ -13,6 +13,9 @@ namespace sandcast::policy {
 // a wildcard or metadata host, or a general program run outside by wildcard. Nothing when it may be.
 std::optional<std::string> why_never(const Rule& grant, const Site& site, const Policy& guards);
 
+// Whether a person confirms each use of an exclusion: if it says so, or whatever it says.
+bool must_ask(const Rule& exclusion);
+
 // Whether a program can be made to run or read anything: bash, python3.12, curl.
 bool is_general_program(std::string_view name);
 

@@ -35,7 +35,7 @@ bool is_in_other_repository(const Demand& demand, const Site& site, const Disk& 
 }
 
 // A reason never to recommend it, however often it was used.
-std::string objection_to(const Demand& demand, const Site& site, const Disk& disk) {
+std::string objection_to_demand(const Demand& demand, const Site& site, const Disk& disk) {
   const Rule& rule = demand.rule;
   if (demand.evidence.source == Source::output)
     return "only a denial in a command's output shows it, and output can be forged";
@@ -75,7 +75,7 @@ Item assess(const Demand& demand, const Site& site, const Disk& disk) {
                                                              : "a default of a tool that the agent uses";
     return item;
   }
-  item.why = objection_to(demand, site, disk);
+  item.why = objection_to_demand(demand, site, disk);
   if (!item.why.empty()) return item;
 
   item.recommended = true;
@@ -92,6 +92,14 @@ Item assess(const Demand& demand, const Site& site, const Disk& disk) {
     item.why = "used in one session only";
   }
   return item;
+}
+
+std::string objection_to(const Rule& grant, const Site& site, const Disk& disk) {
+  if (grant.kind == RuleKind::write && grant.target == git_data) return "";
+  Demand demand;
+  demand.rule = grant;
+  demand.evidence.hard = true;
+  return objection_to_demand(demand, site, disk);
 }
 
 std::string risk_of(const Rule& grant) {

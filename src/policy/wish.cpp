@@ -48,9 +48,9 @@ std::optional<Wish> write_wish(Wish wish, const Need& need, const Site& site) {
 }
 
 Wish exclusion_for(const CredentialUse& use) {
-  const bool asks = use.asks || limits().always_ask.starts(use.prefix);
-  return {.rule = {RuleKind::outside, use.prefix + " *", false, asks, "acts with your credentials"},
-          .entry = use.prefix};
+  Rule rule{RuleKind::outside, use.prefix + " *", false, use.asks, "acts with your credentials"};
+  rule.asks = must_ask(rule);
+  return {.rule = std::move(rule), .entry = use.prefix};
 }
 
 }  // namespace

@@ -2,6 +2,7 @@
 
 #include <set>
 
+#include "model/enforced.hpp"
 #include "policy/limits.hpp"
 #include "policy/rules.hpp"
 #include "support/test.hpp"
@@ -101,4 +102,29 @@ TEST_CASE("what is never granted") {
     for (const auto& target : row.never) CHECK_MESSAGE(why_never({row.kind, target}, site, guards), target);
     for (const auto& target : row.fine) CHECK_FALSE_MESSAGE(why_never({row.kind, target}, site, guards), target);
   }
+}
+
+TEST_CASE("a Python environment called .env stays readable, and other .env files do not") {
+  const Site site = test::example_site();
+  MemoryDisk disk;
+  const auto hides = [&](const char* file) {
+    const auto guards = guards_for(site, disk).of(RuleKind::deny_read);
+    return std::any_of(guards.begin(), guards.end(), [&](const Rule& guard) {
+      return path_covers(guard.absolute_target(site), site.absolute(file));
+    });
+  };
+  disk.put_file(site.absolute("./.env/bin/python"), "");
+  CHECK(hides("./.env/bin/python"));
+  disk.put_file(site.absolute("./.env/pyvenv.cfg"), "");
+  CHECK_FALSE(hides("./.env/bin/python"));
+  CHECK(hides("./api/.env"));
+  CHECK(hides("./apps/api/.env"));
+}
+
+TEST_CASE("a stored exclusion cannot drop a prompt that the limits call for") {
+  Policy stored;
+  for (const char* command : {"docker run *", "gh pr view *"}) stored.add({RuleKind::outside, command});
+  const Policy fitted = fitted_to(stored, test::example_site(), MemoryDisk());
+  CHECK(fitted.find(RuleKind::outside, "docker run *")->asks);
+  CHECK_FALSE(fitted.find(RuleKind::outside, "gh pr view *")->asks);
 }

@@ -3,6 +3,8 @@
 #include <map>
 #include <set>
 
+#include "model/host.hpp"
+
 namespace sandcast::apply {
 namespace {
 
@@ -66,6 +68,27 @@ std::vector<AccessChange> access_changes(const Enforced& before, const Enforced&
     }
   }
   return changes;
+}
+
+std::optional<std::string> file_that_allows(const Rule& grant, const Enforced& enforced, const Site& site) {
+  const std::string target = grant.absolute_target(site);
+  const Endpoint endpoint = parse_endpoint(target).value_or(Endpoint());
+  Decision decision;
+  switch (grant.kind) {
+    case RuleKind::host: decision = enforced.network.host(endpoint.host, endpoint.port); break;
+    case RuleKind::write: decision = enforced.files.write(target); break;
+    case RuleKind::listen: decision = enforced.network.listening(target); break;
+    case RuleKind::connect: decision = enforced.network.connecting(target); break;
+    case RuleKind::socket: decision = enforced.network.socket(target); break;
+    default:
+      for (const auto& entry : enforced.escapes.excluded) {
+        const bool is_wider =
+            entry.value.ends_with(" *") && (target + " ").starts_with(entry.value.substr(0, entry.value.size() - 1));
+        if (grant.kind == RuleKind::outside && (is_wider || entry.value == target)) decision = {true, &entry};
+      }
+  }
+  if (!decision.allowed || decision.entry == nullptr || decision.entry->origin == built_in) return std::nullopt;
+  return decision.entry->origin;
 }
 
 }  // namespace sandcast::apply

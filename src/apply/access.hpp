@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -41,5 +42,8 @@ struct AccessChange {
 
 // Empty when the two enforce the same.
 std::vector<AccessChange> access_changes(const Enforced& before, const Enforced& after);
+
+// The config whose entry allows what a grant would; nothing if none does, or the enforcer allows it by itself.
+std::optional<std::string> file_that_allows(const Rule& grant, const Enforced& enforced, const Site& site);
 
 }  // namespace sandcast::apply

@@ -52,6 +52,7 @@ std::string next_folder_in(const std::string& parent) {
 
 Rows rows_of(const Backup& backup) {
   Rows rows{{"project", backup.project}, {"time", std::to_string(backup.time)}};
+  for (const auto& [target, config] : backup.changes.configs) rows.push_back({"target", target, config});
   for (const auto& folder : backup.state_folders) rows.push_back({"state-folder", folder});
   for (const auto& folder : backup.changes.folders) rows.push_back({"folder", folder});
   for (const auto& file : backup.changes.files) {
@@ -69,6 +70,8 @@ void read_index(Backup& backup, std::string_view content) {
       backup.project = row[1];
     } else if (tag == "time/1") {
       backup.time = text::to_integer(row[1]).value_or(0);
+    } else if (tag == "target/2") {
+      backup.changes.configs[row[1]] = row[2];
     } else if (tag == "folder/1" || tag == "state-folder/1") {
       (tag == "folder/1" ? backup.changes.folders : backup.state_folders).push_back(row[1]);
     } else if (tag == "changed/3" || tag == "created/3") {

@@ -10,13 +10,11 @@
 #include <vector>
 
 #include "apply/changes.hpp"
+#include "apply/ledger.hpp"
 #include "base/time.hpp"
 #include "base/unique_fd.hpp"
 
 namespace sandcast::apply {
-
-// Stands in for the project of an apply with --all-projects.
-inline constexpr const char* all_projects = "*";
 
 struct Backup {
   enum class Stage : std::uint8_t { applying, applied, undoing };
@@ -27,6 +25,8 @@ struct Backup {
   Millis time = 0;
   Changes changes;        // without the files' contents until load_contents()
   Strings state_folders;  // created to hold the backup itself
+
+  bool concerns(const std::string& other) const { return project == other || project == all_projects; }
 };
 
 // Newest first.

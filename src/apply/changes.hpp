@@ -1,6 +1,7 @@
 // Every side effect of one apply or undo, gathered in memory so that it can be shown before anything is written.
 #pragma once
 
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -20,7 +21,8 @@ struct FileChange {
 
 struct Changes {
   std::vector<FileChange> files;
-  Strings folders;  // to create, parents first
+  Strings folders;                             // to create, parents first
+  std::map<std::string, std::string> configs;  // the real path of each target's main file, by the target's name
 
   bool empty() const { return files.empty() && folders.empty(); }
 };

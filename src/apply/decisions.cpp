@@ -7,6 +7,7 @@
 #include "base/secrets.hpp"
 #include "policy/guards.hpp"
 #include "policy/limits.hpp"
+#include "policy/review.hpp"
 #include "policy/synthesis.hpp"
 
 namespace sandcast::apply {
@@ -53,6 +54,15 @@ void decide(policy::Proposal& proposal, policy::Item& item, bool accepted) {
   }
 }
 
+std::optional<Rule> rule_of_id(const std::string& id, const Site& site) {
+  const auto colon = id.find(':');
+  const auto kind = colon == npos ? std::nullopt : rule_kind_named(id.substr(0, colon));
+  if (!kind) return std::nullopt;
+  const std::string target = id.substr(colon + 1);
+  return Rule{.kind = *kind,
+              .target = has_path_target(*kind) && path::is_absolute(target) ? site.portable(target) : target};
+}
+
 void refuse(policy::Proposal& proposal, const std::string& id, const Site& site) {
   for (auto& item : proposal.items) {
     if (policy::names_rule({id}, item.rule, site)) return decide(proposal, item, false);
@@ -67,24 +77,25 @@ void refuse(policy::Proposal& proposal, const std::string& id, const Site& site)
                    "`sandcast explain` lists the ids.");
 }
 
-std::vector<Claim> claims_of(const policy::PolicyFile& file, const Site& site, const Policy& guards) {
+std::vector<Claim> claims_of(const policy::PolicyFile& file, const Site& site, const Disk& disk, const Policy& guards) {
   Policy claimed = file.policy;
   for (const auto& id : file.accepted) {
-    const auto colon = id.find(':');
-    if (const auto kind = rule_kind_named(id.substr(0, colon)))
-      claimed.add({.kind = *kind, .target = id.substr(colon + 1)});
+    if (const auto rule = rule_of_id(id, site)) claimed.add(*rule);
   }
   std::vector<Claim> claims;
   for (const auto& rule : claimed.rules()) {
     if (is_guard(rule.kind) || policy::names_rule(file.refused, rule, site)) continue;
     const bool is_git_data = rule.kind == RuleKind::write && rule.target == policy::git_data;
-    claims.push_back({rule, is_git_data ? "" : policy::why_never(rule, site, guards).value_or("")});
+    claims.push_back({rule, is_git_data ? "" : policy::why_never(rule, site, guards).value_or(""),
+                      policy::objection_to(rule, site, disk)});
+    claims.back().rule.asks = policy::must_ask(rule);
   }
   return claims;
 }
 
-void honour(policy::Proposal& proposal, const policy::PolicyFile& file, const Site& site) {
-  for (const auto& claim : claims_of(file, site, proposal.policy)) {
+void honour(policy::Proposal& proposal, const policy::PolicyFile& file, const std::vector<Claim>& claims,
+            const Site& site) {
+  for (const auto& claim : claims) {
     if (!claim.why_never.empty()) continue;
     const auto item = std::find_if(proposal.items.begin(), proposal.items.end(), [&](const policy::Item& known) {
       return known.rule.id(site) == claim.rule.id(site);

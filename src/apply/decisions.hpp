@@ -1,6 +1,7 @@
 // The user's decisions: what they do to a proposal's items and portable policy, and how sandcast.toml records them.
 #pragma once
 
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -12,6 +13,9 @@ namespace sandcast::apply {
 // Accepts or refuses one of the proposal's items. Nothing past the limits can be accepted.
 void decide(policy::Proposal& proposal, policy::Item& item, bool accepted);
 
+// The rule that an id names, portable or absolute; nothing if it is no id.
+std::optional<Rule> rule_of_id(const std::string& id, const Site& site);
+
 // Refuses by id, portable or absolute. An InputError if nothing of that id is granted or asked for.
 void refuse(policy::Proposal& proposal, const std::string& id, const Site& site);
 
@@ -19,11 +23,13 @@ void refuse(policy::Proposal& proposal, const std::string& id, const Site& site)
 struct Claim {
   Rule rule;
   std::string why_never;  // set when it will not count even then
+  std::string objection;  // why sandcast would not recommend it
 };
-std::vector<Claim> claims_of(const policy::PolicyFile& file, const Site& site, const Policy& guards);
+std::vector<Claim> claims_of(const policy::PolicyFile& file, const Site& site, const Disk& disk, const Policy& guards);
 
 // Lets a file that the user has just accepted count.
-void honour(policy::Proposal& proposal, const policy::PolicyFile& file, const Site& site);
+void honour(policy::Proposal& proposal, const policy::PolicyFile& file, const std::vector<Claim>& claims,
+            const Site& site);
 
 // Leaves only what counts in a file that is not trusted.
 void drop_claims(policy::PolicyFile& file);

@@ -15,46 +15,62 @@ Ledger::Ledger(Site site, std::string project, const Disk& disk)
     : site_(std::move(site)), project_(std::move(project)) {
   const std::string folder = path::parent(path());
   for (const auto& name : disk.list(folder)) {
-    if (name.starts_with('.')) continue;
-    const std::string ledger = path::join(folder, name);
-    for (const auto& row : parse_rows(ledger_kind, disk.read_config(ledger).value_or(""), ledger)) {
-      if (row[0] == "project") continue;
-      const auto rule_kind = row.size() == 4 ? rule_kind_named(row[0]) : std::nullopt;
-      if (!rule_kind) fail_as_damaged(ledger_kind, ledger);
-      const Rule grant{.kind = *rule_kind,
-                       .target = has_path_target(*rule_kind) ? site_.portable(row[1]) : row[1],
-                       .is_file = row[2] == "file",
-                       .asks = row[2] == "asks"};
-      if (ledger == path()) {
-        own_[row[3]].add(grant);
-      } else {
-        elsewhere_.emplace(row[3], grant.id(site_));
-      }
-    }
+    if (!name.starts_with('.')) load(path::join(folder, name), disk);
   }
 }
 
-Policy Ledger::own(const std::string& file) const {
-  const auto found = own_.find(file);
-  return found == own_.end() ? Policy{} : found->second;
+// A "file" row heads the "grant" and "listed" rows that belong to it.
+void Ledger::load(const std::string& ledger, const Disk& disk) {
+  std::map<std::string, Holding> found;
+  Holding* holding = nullptr;
+  bool is_there = true;
+  for (const auto& row : parse_rows(ledger_kind, disk.read_config(ledger).value_or(""), ledger)) {
+    const auto kind = row.size() == 4 && row[0] == "grant" ? rule_kind_named(row[1]) : std::nullopt;
+    if (row.size() == 2 && row[0] == "project") {
+      is_there = row[1] == all_projects || disk.exists(row[1]);
+    } else if (row.size() == 3 && row[0] == "file") {
+      holding = &found[row[1]];
+      holding->target = row[2];
+    } else if (holding != nullptr && row.size() == 2 && row[0] == "listed") {
+      holding->listed.insert(row[1]);
+    } else if (holding != nullptr && kind) {
+      holding->grants.add({.kind = *kind,
+                           .target = has_path_target(*kind) ? site_.portable(row[2]) : row[2],
+                           .is_file = row[3] == "file",
+                           .asks = row[3] == "asks"});
+    } else {
+      fail_as_damaged(ledger_kind, ledger);
+    }
+  }
+  if (ledger == path()) {
+    holdings_ = std::move(found);
+    return;
+  }
+  for (const auto& [file, other] : found) {
+    for (const auto& grant : other.grants.rules()) elsewhere_[{file, grant.id(site_)}] |= is_there;
+  }
 }
 
-void Ledger::set_own(const std::string& file, Policy grants) {
-  own_[file] = std::move(grants);
-}
-
-bool Ledger::is_held_elsewhere(const std::string& file, const Rule& grant) const {
+bool Ledger::is_granted_elsewhere(const std::string& file, const Rule& grant) const {
   return elsewhere_.contains({file, grant.id(site_)});
+}
+
+bool Ledger::is_needed_elsewhere(const std::string& file, const Rule& grant) const {
+  const auto found = elsewhere_.find({file, grant.id(site_)});
+  return found != elsewhere_.end() && found->second;
 }
 
 void Ledger::save(Staging& staging) const {
   Rows rows{{"project", project_}};
-  for (const auto& [file, grants] : own_) {
-    for (const auto& grant : grants.rules()) {
+  for (const auto& [file, holding] : holdings_) {
+    if (holding.grants.rules().empty() && holding.listed.empty()) continue;
+    rows.push_back({"file", file, holding.target});
+    for (const auto& grant : holding.grants.rules()) {
       const char* trait = grant.asks ? "asks" : "-";
       rows.push_back(
-          {std::string(name_of(grant.kind)), grant.absolute_target(site_), grant.is_file ? "file" : trait, file});
+          {"grant", std::string(name_of(grant.kind)), grant.absolute_target(site_), grant.is_file ? "file" : trait});
     }
+    for (const auto& id : holding.listed) rows.push_back({"listed", id});
   }
   if (rows.size() == 1 && !staging.disk().exists(path())) return;
   staging.write(path(), format_rows(ledger_kind, rows), "which grants are sandcast's own", 0600);

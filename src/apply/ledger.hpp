@@ -11,26 +11,39 @@
 
 namespace sandcast::apply {
 
+// Stands in for the project of an apply with --all-projects.
+inline constexpr const char* all_projects = "*";
+
+// What one project has in one file.
+struct Holding {
+  std::string target;            // whose config the file is
+  Policy grants;                 // sandcast's own
+  std::set<std::string> listed;  // portable ids of the grants that sandcast.toml had when the file was last written
+};
+
 class Ledger {
  public:
   // `project` is the site's, or `all_projects`.
   Ledger(Site site, std::string project, const Disk& disk);
 
-  // What this project holds in a config file.
-  Policy own(const std::string& file) const;
-  void set_own(const std::string& file, Policy grants);
-  // Whether another project that shares the file holds this grant there.
-  bool is_held_elsewhere(const std::string& file, const Rule& grant) const;
+  // By the file's real path.
+  const std::map<std::string, Holding>& holdings() const { return holdings_; }
+  Holding& in(const std::string& file) { return holdings_[file]; }
+
+  // Whether sandcast put this grant there for another project, and whether that project is still on this machine.
+  bool is_granted_elsewhere(const std::string& file, const Rule& grant) const;
+  bool is_needed_elsewhere(const std::string& file, const Rule& grant) const;
 
   void save(Staging& staging) const;
 
  private:
+  void load(const std::string& ledger, const Disk& disk);
   std::string path() const;
 
   Site site_;
   std::string project_;
-  std::map<std::string, Policy> own_;
-  std::set<std::pair<std::string, std::string>> elsewhere_;  // file and rule id
+  std::map<std::string, Holding> holdings_;
+  std::map<std::pair<std::string, std::string>, bool> elsewhere_;  // by file and rule id: whether it is needed
 };
 
 }  // namespace sandcast::apply

@@ -4,13 +4,13 @@
 #include <span>
 
 #include "apply/agent_note.hpp"
-#include "apply/backups.hpp"
 #include "apply/decisions.hpp"
 #include "apply/ledger.hpp"
 #include "base/error.hpp"
 #include "base/path.hpp"
 #include "policy/guards.hpp"
 #include "targets/common/placeholders.hpp"
+#include "targets/common/survey.hpp"
 
 namespace sandcast::apply {
 namespace {
@@ -70,9 +70,13 @@ class Planner {
     for (const auto& item : request.proposal.items) {
       if (item.standing == Standing::refused || item.standing == Standing::never) {
         refused_.add(item.rule);
+        if (item.standing == Standing::never) never_.add(item.rule);
       } else if (item.standing == Standing::granted || !item.evidence.calls.empty()) {
         shown_.add(item.rule);
       }
+    }
+    for (const auto& id : request.policy_file ? request.policy_file->file.refused : Strings()) {
+      if (const auto rule = rule_of_id(id, site_); rule && !has(request.proposal.portable, *rule)) refused_.add(*rule);
     }
   }
 
@@ -88,6 +92,8 @@ class Planner {
     for (std::size_t at = 0; at < plan_.targets.size(); ++at) read_back(at);
     ledger_.save(staging_);
     plan_.changes = staging_.changes();
+    for (const auto& planned : plan_.targets)
+      plan_.changes.configs[std::string(planned.target->name())] = disk_.resolve(planned.config);
     return std::move(plan_);
   }
 
@@ -107,10 +113,10 @@ class Planner {
     Recorded recorded = record(request_.proposal, old, site_);
     plan_.left_out = recorded.left_out;
 
-    const Policy held = ledger_.own(key);
+    Holding& held = ledger_.in(key);
     Policy own;
     for (const auto& rule : std::vector(recorded.file.policy.rules())) {
-      if (has(old.policy, rule) && !has(held, rule)) continue;
+      if (has(old.policy, rule) && !has(held.grants, rule)) continue;
       if (!has(shown_, rule)) plan_.stale.add(rule);
       if (!has(shown_, rule) && request_.prune) {
         recorded.file.policy.remove(rule.kind, rule.target);
@@ -120,7 +126,11 @@ class Planner {
         own.add(rule);
       }
     }
-    ledger_.set_own(key, std::move(own));
+    listed_.emplace();
+    for (const auto& rule : recorded.file.policy.rules()) {
+      if (!is_guard(rule.kind)) listed_->insert(rule.portable_id());
+    }
+    held = {"sandcast", std::move(own), *listed_};
 
     // A file with nothing new keeps the user's layout, and everyone's acceptance of it.
     std::string content = policy::format_policy_file(recorded.file);
@@ -129,7 +139,7 @@ class Planner {
     } else if (text::contains(current.value_or(""), "\r\n")) {
       content = text::replace_all(content, "\n", "\r\n");
     }
-    const policy::Acceptance acceptance = policy::acceptance_of(site_, content);
+    const policy::Acceptance acceptance = policy::acceptance_of(site_, disk_, content);
     staging_.write(acceptance.path, acceptance.content, "that you accepted this sandcast.toml", owner_only);
     staging_.write(path, std::move(content), "the portable policy and your decisions, to commit");
   }
@@ -141,38 +151,55 @@ class Planner {
     const std::string config = rendering.files.empty() ? "" : rendering.files.front().path;
     const std::string key = disk_.resolve(config);
 
-    const Policy held = ledger_.own(key);
-    Policy own;
-    for (const auto& grant : held.rules()) {
-      const bool is_wanted = has(plan_.policy, grant);
-      const bool is_refused = !is_wanted && (has(refused_, grant) || is_refused_in_file(grant));
-      const bool is_stale = !is_wanted && !is_refused && !has(shown_, grant);
-      if (is_stale) plan_.stale.add(grant);
-      if (!is_refused && !(is_stale && request_.prune)) {
-        own.add(grant);
-      } else if (!ledger_.is_held_elsewhere(key, grant)) {
+    // The worktrees of a repository share its decisions, as they may share a config.
+    const bool is_repositorys =
+        path::is_within(config, targets::main_project(site_)) && !path::is_within(site_.home, site_.project());
+    Holding& held = ledger_.in(key);
+    Holding now{.target = std::string(target.name())};
+    for (const auto& grant : held.grants.rules()) {
+      const Fate fate = fate_of(grant, held);
+      if (fate == Fate::stale) plan_.stale.add(grant);
+      if (fate == Fate::kept) plan_.kept.add(grant);
+      if (fate == Fate::revoked) revoked_.add(grant);
+      if (fate != Fate::revoked && !(fate == Fate::stale && request_.prune)) {
+        now.grants.add(grant);
+      } else if (!ledger_.is_needed_elsewhere(key, grant) || (fate == Fate::revoked && is_repositorys)) {
         options.withdrawn.add(grant);
       }
     }
 
     std::vector<Rule> fresh;
     for (const auto& rule : plan_.policy.rules()) {
-      if (!is_guard(rule.kind) && !has(held, rule)) fresh.push_back(rule);
+      if (!is_guard(rule.kind) && !has(held.grants, rule)) fresh.push_back(rule);
     }
     Policy present;
     PresentGrants(target, request_, disk_).collect(fresh, present);
     for (const auto& grant : fresh) {
-      if (!has(present, grant) || ledger_.is_held_elsewhere(key, grant)) own.add(grant);
+      if (!has(present, grant) || ledger_.is_granted_elsewhere(key, grant)) now.grants.add(grant);
     }
-    ledger_.set_own(key, std::move(own));
+    for (const auto& grant : now.grants.rules()) {
+      if (listed_.value_or(held.listed).contains(grant.portable_id())) now.listed.insert(grant.portable_id());
+    }
+    held = std::move(now);
 
-    plan_.targets.push_back({.target = &target, .config = config, .before = target.read(site_, disk_)});
+    plan_.targets.push_back({.target = &target, .config = config});
+    for (const auto& [file, other] : ledger_.holdings()) {
+      if (other.target == target.name() && file != key && !other.grants.rules().empty() && disk_.exists(file))
+        plan_.targets.back().other_configs.push_back(file);
+    }
     options_.push_back(std::move(options));
-    renderings_.emplace_back();
   }
 
-  bool is_refused_in_file(const Rule& grant) const {
-    return request_.policy_file && text::is_one_of(grant.portable_id(), request_.policy_file->file.refused);
+  // Of a grant that an earlier apply wrote.
+  enum class Fate : std::uint8_t { wanted, revoked, stale, kept };
+
+  Fate fate_of(const Rule& grant, const Holding& held) const {
+    if (has(plan_.policy, grant)) return Fate::wanted;
+    // What is pruned from sandcast.toml just now has not been deleted from it by a person.
+    const bool is_deleted = request_.policy_file && listed_ && held.listed.contains(grant.portable_id()) &&
+                            !has(request_.policy_file->file.policy, grant);
+    if (has(refused_, grant) || is_deleted) return Fate::revoked;
+    return has(shown_, grant) ? Fate::kept : Fate::stale;
   }
 
   // Whether anything changed.
@@ -180,11 +207,11 @@ class Planner {
     bool changed = false;
     for (std::size_t at = 0; at < plan_.targets.size(); ++at) {
       const targets::Target& target = *plan_.targets[at].target;
-      renderings_[at] = target.render(plan_.policy, site_, staging_.disk(), options_[at]);
+      const targets::Rendering rendering = target.render(plan_.policy, site_, staging_.disk(), options_[at]);
       // Withdrawing twice could take out an entry that a remaining grant has just put back.
       options_[at].withdrawn = {};
-      for (const auto& folder : renderings_[at].folders) changed = staging_.make_folder(folder) || changed;
-      for (const auto& file : renderings_[at].files) {
+      for (const auto& folder : rendering.folders) changed = staging_.make_folder(folder) || changed;
+      for (const auto& file : rendering.files) {
         const unsigned mode = path::is_within(file.path, site_.project()) ? 0666 : owner_only;
         changed = staging_.write(file.path, file.content, file.purpose, mode) || changed;
       }
@@ -196,12 +223,33 @@ class Planner {
 
   void read_back(std::size_t at) {
     TargetPlan& planned = plan_.targets[at];
-    planned.after = planned.target->read(site_, staging_.disk());
-    std::vector<Gap>& gaps = planned.after.gaps;
-    for (const auto& gap : renderings_[at].gaps) {
-      if (std::find(gaps.begin(), gaps.end(), gap) == gaps.end()) gaps.push_back(gap);
+    const targets::Target& target = *planned.target;
+    planned.after = target.read(site_, staging_.disk());
+    // The agent's own first prompt asks for trust, and the config counts from then on.
+    targets::Options options = options_[at];
+    std::erase(options.withheld, targets::Consent::trust_project);
+    const auto consents = target.render(plan_.policy, site_, staging_.disk(), options).consents;
+    planned.awaits_trust = std::count(consents.begin(), consents.end(), targets::Consent::trust_project) > 0;
+    const Enforced expected = target.read_back(plan_.policy, site_, staging_.disk(), options);
+    const Enforced& in_force = planned.awaits_trust ? expected : planned.after;
+
+    planned.access = access_changes(target.read(site_, disk_), in_force);
+    if (planned.awaits_trust) {
+      planned.gaps.push_back({"untrusted",
+                              "Codex ignores its file until the project is trusted, in its own prompt or with "
+                              "--trust-project. --scope user needs no trust."});
     }
-    planned.access = access_changes(planned.before, planned.after);
+    for (const auto& gap : expected.gaps) {
+      if (std::find(planned.gaps.begin(), planned.gaps.end(), gap) == planned.gaps.end()) planned.gaps.push_back(gap);
+    }
+    Policy unwanted = revoked_;
+    for (const auto& rule : refused_.rules()) {
+      if (!has(never_, rule)) unwanted.add(rule);
+    }
+    for (const auto& rule : unwanted.rules()) {
+      if (const auto file = file_that_allows(rule, in_force, site_))
+        planned.still_allowed.push_back({rule.portable_id(), *file});
+    }
   }
 
   const Request& request_;
@@ -209,14 +257,25 @@ class Planner {
   const Disk& disk_;
   Staging staging_;
   Ledger ledger_;
-  Policy shown_;    // what the history still asks for
-  Policy refused_;  // what may not stay, pruning or not
+  Policy shown_;                                 // what the history still asks for
+  Policy refused_;                               // what may not stay, pruning or not
+  Policy never_;                                 // the part of that which nobody had to refuse
+  Policy revoked_;                               // earlier grants that are refused now, or deleted from sandcast.toml
+  std::optional<std::set<std::string>> listed_;  // the grants of sandcast.toml, if it counts
   Plan plan_;
-  std::vector<targets::Options> options_;  // these two by position in plan_.targets
-  std::vector<targets::Rendering> renderings_;
+  std::vector<targets::Options> options_;  // by position in plan_.targets
 };
 
 }  // namespace
+
+bool voids_policy(const Gap& gap) {
+  return text::is_one_of(gap.code, {"untrusted", "overridden", "legacy-wins", "config-rejected", "hosts-ignored",
+                                    "grants-ignored", "files-unconfined", "project-path", "subfolder-sessions"});
+}
+
+bool TargetPlan::is_in_force() const {
+  return std::none_of(gaps.begin(), gaps.end(), voids_policy);
+}
 
 Plan make_plan(const Request& request, const Disk& disk) {
   const Site& site = request.site;

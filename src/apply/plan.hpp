@@ -25,13 +25,28 @@ struct Request {
   bool agent_note = false;
 };
 
+// A grant that is refused or withdrawn, and that the enforcer goes on allowing.
+struct Remnant {
+  std::string id;
+  std::string file;  // that allows it
+};
+
 struct TargetPlan {
   const targets::Target* target = nullptr;
   std::string config;  // its main file
-  Enforced before;
-  Enforced after;  // with the gaps of rendering too
+  Enforced after;
+  // The enforcer ignores the config until the user trusts the project. `access` and `gaps` are for when they have.
+  bool awaits_trust = false;
   std::vector<AccessChange> access;
+  std::vector<Gap> gaps;
+  Strings other_configs;  // of other scopes, where an earlier apply left grants
+  std::vector<Remnant> still_allowed;
+
+  // Whether no gap keeps the config, or a large part of it, from counting.
+  bool is_in_force() const;
 };
+
+bool voids_policy(const Gap& gap);
 
 struct Plan {
   Policy portable;
@@ -39,6 +54,7 @@ struct Plan {
   Changes changes;
   std::vector<TargetPlan> targets;
   Policy stale;      // sandcast's own grants that the history no longer shows; taken out when pruning
+  Policy kept;       // those that the history shows and no recorded decision speaks of; they stay
   Strings left_out;  // see Recorded
 };
 

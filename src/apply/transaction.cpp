@@ -101,43 +101,13 @@ void sweep_drafts(const std::vector<Backup>& backups) {
   }
 }
 
-bool concerns(const Backup& backup, const std::string& project) {
-  return backup.project == project || backup.project == all_projects;
-}
-
 std::optional<Backup> unfinished_backup(const std::string& project, const std::string& state_dir) {
   for (auto& backup : list_backups(state_dir)) {
-    if (!concerns(backup, project)) continue;
+    if (!backup.concerns(project)) continue;
     if (backup.stage == Backup::Stage::applied) break;
     return std::move(backup);
   }
   return std::nullopt;
-}
-
-std::string project_that_changed(const std::string& file, const std::vector<Backup>& newer) {
-  for (const auto& backup : newer) {
-    for (const auto& other : backup.changes.files) {
-      if (other.real == file) return backup.project;
-    }
-  }
-  return "";
-}
-
-// Winds one file back past one apply.
-void revert(Undo& plan, const FileChange& applied, const std::vector<Backup>& newer) {
-  auto file = std::find_if(plan.files.begin(), plan.files.end(),
-                           [&](const FileChange& known) { return known.real == applied.real; });
-  if (file == plan.files.end()) {
-    const auto current = real_disk().read_config(applied.real);
-    // If the link has been pointed elsewhere since, the file to restore is still the one that was changed.
-    const std::string& path = real_disk().resolve(applied.path) == applied.real ? applied.path : applied.real;
-    file = plan.files.insert(file, {path, applied.real, current, current, "", applied.mode});
-  }
-  if (file->after != applied.after && file->after != applied.before) {
-    plan.later_edits.push_back(
-        {{file->path, file->real, applied.after, file->after}, project_that_changed(file->real, newer)});
-  }
-  file->after = applied.before;
 }
 
 void require_still_listed(const Undo& plan, const std::string& state_dir) {
@@ -175,7 +145,11 @@ std::string commit(const Changes& changes, const std::string& project, const std
   }
   return backup.folder;
 } catch (const SystemError& error) {
-  throw InputError("", error.what(), nothing_changed);
+  const bool is_locked = error.error_number() == EROFS || error.error_number() == EACCES;
+  throw InputError(
+      "", error.what(),
+      std::string(nothing_changed) +
+          (is_locked ? " If another tool manages that file, `sandcast export` prints what to put in it." : ""));
 }
 
 std::optional<Interruption> find_interruption(const std::string& project, const std::string& state_dir) {
@@ -195,67 +169,28 @@ void close_interruption(const std::string& project, const std::string& state_dir
   if (auto backup = unfinished_backup(project, state_dir)) store.advance(*backup, Backup::Stage::applied);
 }
 
-std::optional<Undo> plan_undo(const std::string& project, const std::string& state_dir) {
-  Undo plan;
-  std::vector<Backup> newer;
-  for (auto& backup : list_backups(state_dir)) {
-    if (!concerns(backup, project)) {
-      if (plan.backups.empty()) newer.push_back(std::move(backup));
-    } else if (plan.backups.empty() || (plan.earlier_applies == 0 && backup.stage != Backup::Stage::applied)) {
-      plan.backups.push_back(std::move(backup));
-    } else if (backup.stage == Backup::Stage::applied) {
-      ++plan.earlier_applies;
-    }
-  }
-  if (plan.backups.empty()) return std::nullopt;
-  for (auto& backup : plan.backups) {
-    load_contents(backup);
-    for (const auto& file : backup.changes.files) revert(plan, file, newer);
-    for (const auto& folder : backup.changes.folders) text::add_once(plan.folders, folder);
-  }
-  std::erase_if(plan.files, [](const FileChange& file) { return file.before == file.after; });
-  std::erase_if(plan.folders, [](const std::string& folder) { return !real_disk().is_directory(folder); });
-  std::sort(plan.folders.rbegin(), plan.folders.rend());
-  return plan;
-}
-
-bool Undo::is_edited(const FileChange& file) const {
-  return std::any_of(later_edits.begin(), later_edits.end(),
-                     [&](const LaterEdit& edit) { return edit.change.real == file.real; });
-}
-
-void require_choice(const Undo& plan, OnLaterEdit choice) {
-  if (choice != OnLaterEdit::refuse || plan.later_edits.empty()) return;
-  throw InputError(
-      plan.later_edits.front().change.path, "was edited after apply, so nothing was undone",
-      "Give --keep-edited to undo only the other files, or --force to restore this one too (a copy is kept).");
-}
-
-Undone undo(const Undo& plan, OnLaterEdit choice, const std::string& state_dir) try {
-  require_choice(plan, choice);
+Undone undo(const Undo& plan, const std::string& state_dir) try {
+  require_undoable(plan);
   BackupStore store(state_dir);
   const SignalsHeld held;
   require_still_listed(plan, state_dir);
   sweep_drafts(plan.backups);
 
   Undone undone;
-  std::vector<FileChange> files;
+  for (const auto& edit : plan.later_edits) {
+    if (edit.displaced) undone.set_aside.push_back(store.set_aside(edit.change.path, *edit.displaced));
+  }
   for (const auto& file : plan.files) {
-    const bool edited = plan.is_edited(file);
-    const auto& displaced = choice == OnLaterEdit::keep ? file.after : file.before;
-    if (edited && displaced) undone.set_aside.push_back(store.set_aside(file.path, *displaced));
-    if (edited && choice == OnLaterEdit::keep) continue;
     if (file.after) make_directories(path::parent(file.real));
-    files.push_back(file);
   }
 
   Backup last = plan.backups.front();
   store.advance(last, Backup::Stage::undoing);
   std::size_t done = 0;
   try {
-    replace_files(files, done);
+    replace_files(plan.files, done);
   } catch (const std::exception& error) {
-    roll_back(files, done, error);
+    roll_back(plan.files, done, error);
     store.advance(last, plan.backups.front().stage);
     throw;
   }

@@ -3,12 +3,14 @@
 
 #include "analysis/study.hpp"
 #include "apply/agent_note.hpp"
+#include "apply/ledger.hpp"
 #include "base/error.hpp"
 #include "cli/commands.hpp"
 #include "cli/console.hpp"
 #include "cli/parser.hpp"
 #include "cli/shared_options.hpp"
 #include "report/apply.hpp"
+#include "report/apply_questions.hpp"
 
 namespace sandcast::cli {
 namespace {
@@ -55,7 +57,8 @@ class Application {
       : given_(given),
         study_(checked(given)),
         site_(study_.site()),
-        text_(site_, output_style()),
+        style_(output_style()),
+        text_(site_, style_),
         asks_(is_interactive() && !given.yes && !given.dry_run && !given.shared.json) {}
 
   int run() {
@@ -80,7 +83,12 @@ class Application {
     if (summary_.interruption) say(text_.interruption(*summary_.interruption));
 
     settle_policy_file();
-    for (const auto& id : given_.refuse) apply::refuse(request_.proposal, id, site_);
+    for (const auto& id : given_.refuse) {
+      const auto& file = request_.policy_file;
+      const bool is_on_record =
+          file && text::is_one_of(id, file->file.refused) && !text::is_one_of(id, study_.options().accept);
+      if (!is_on_record) apply::refuse(request_.proposal, id, site_);
+    }
     if (asks_) review();
     settle_consents();
     settle_credentials();
@@ -96,14 +104,16 @@ class Application {
   void settle_policy_file() {
     auto& file = request_.policy_file;
     if (!file || file->trusted) return;
-    say(text_.untrusted_policy(*file, apply::claims_of(file->file, site_, request_.proposal.policy)));
-    const std::string fingerprint = report::short_fingerprint(*file);
+    const auto claims = apply::claims_of(file->file, site_, real_disk(), request_.proposal.policy);
+    apply::Ledger ledger(site_, request_.project, real_disk());
+    say(report::untrusted_policy(*file, claims, ledger.in(real_disk().resolve(file->path)).listed, site_, style_));
+    const std::string fingerprint = file->short_fingerprint();
     if (!given_.trust_policy.empty() && given_.trust_policy != fingerprint) {
       throw InputError(file->path, "is not the content that --trust-policy names",
                        "Read what it grants now; to accept that, give --trust-policy " + fingerprint);
     }
     file->trusted = !given_.trust_policy.empty() || (asks_ && confirm("Accept this sandcast.toml?"));
-    if (file->trusted) apply::honour(request_.proposal, file->file, site_);
+    if (file->trusted) apply::honour(request_.proposal, file->file, claims, site_);
   }
 
   void review() {
@@ -113,13 +123,13 @@ class Application {
     }
     if (pending.empty()) return;
     std::stable_partition(pending.begin(), pending.end(), [](const policy::Item* item) { return item->recommended; });
-    say(text_.review_overview(pending));
+    say(report::review_overview(pending, style_));
     const std::string way =
         choice("[a]ccept the recommended, go through them [o]ne by one, or leave them for [l]ater? [a/o/L]");
     for (auto* item : pending) {
       if (way == "a" && item->recommended) apply::decide(request_.proposal, *item, true);
       if (way != "o") continue;
-      say(text_.review_item(*item));
+      say(report::review_item(*item, style_));
       const std::string answer = choice("[y]es, [n]ever, [l]ater, or [q]uit the review? [y/n/L/q]");
       if (answer == "q") break;
       if (answer == "y" || answer == "n") apply::decide(request_.proposal, *item, answer == "y");
@@ -138,13 +148,16 @@ class Application {
     withheld = {Consent::trust_project, Consent::auto_allow, Consent::open_network};
     std::erase_if(withheld, [&](Consent consent) { return given_.gives(consent); });
     for (const auto consent : apply::consents_to_ask(request_, real_disk())) {
-      if (consent == Consent::open_network) summary_.codex = apply::check_installed_codex(site_);
-      if (consent == Consent::open_network && !summary_.codex->problem.empty()) {
+      const bool checks_codex = consent == Consent::open_network && (asks_ || given_.gives(consent));
+      const apply::CodexCheck codex = checks_codex ? apply::check_installed_codex(site_) : apply::CodexCheck();
+      if (checks_codex) summary_.codex = codex;
+      if (!codex.problem.empty()) {
         withheld.push_back(consent);
         continue;
       }
       if (given_.gives(consent)) continue;
-      if (asks_) say(text_.consent(consent));
+      if (asks_) say("\n" + report::as_paragraph(report::meaning_of(consent), style_));
+      if (asks_ && checks_codex) say(report::codex_check(codex, style_));
       if (asks_ && confirm("Do that (" + report::flag_of(consent) + ")?")) {
         std::erase(withheld, consent);
       } else {
@@ -169,7 +182,7 @@ class Application {
       summary_.codex_choices = choices;
       return;
     }
-    say(text_.credential_choices(choices));
+    say(report::credential_choices(choices, style_));
     const std::string answer = choice("[h]idden, [g]it-hosts or [r]eadable? [H/g/r]");
     if (answer == "g") request_.rendering.codex_credentials = targets::CodexCredentials::git_hosts;
     if (answer == "r") request_.rendering.codex_credentials = targets::CodexCredentials::readable;
@@ -178,19 +191,25 @@ class Application {
   void settle_note() {
     if (request_.agent_note || request_.proposal.portable.of(RuleKind::outside).empty()) return;
     const bool is_missing = std::any_of(request_.targets.begin(), request_.targets.end(), [&](const auto* target) {
+      // While Codex hides any secret, no form of a command leaves its sandbox.
+      if (target->name() == "codex" && request_.rendering.codex_credentials != targets::CodexCredentials::readable)
+        return false;
       const std::string file = apply::note_path(target->name(), request_.rendering.scope, site_);
       return !file.empty() && !apply::has_note(real_disk(), file);
     });
     summary_.offers_note = is_missing && !asks_;
     if (!is_missing || !asks_) return;
-    say(text_.note_offer());
+    say(report::note_offer(style_));
     request_.agent_note = confirm("Add the note?");
   }
 
   int carry_out(const apply::Plan& plan) {
     summary_.plan = &plan;
+    analysis::Stance stance{&plan.portable, request_.rendering};
+    // A config that awaits trust is described as it will be once it counts.
+    std::erase(stance.rendering.withheld, Consent::trust_project);
     for (const auto& planned : plan.targets)
-      summary_.costs.push_back(analysis::cost_of(study_, *planned.target, {&plan.portable, request_.rendering}));
+      summary_.costs.push_back(analysis::cost_of(study_, *planned.target, stance));
     say((asks_ ? "\n" : "") + text_.plan(summary_));
 
     std::string backup;
@@ -201,7 +220,7 @@ class Application {
     } else if (agrees(given_.yes, asks_, "Apply these changes?")) {
       backup = apply::commit(plan.changes, request_.project, site_.state_dir());
       apply::check_written(plan, site_, real_disk());
-      say(text_.applied(summary_, backup));
+      say(text_.applied(plan, backup));
     }
     if (given_.shared.json) print(report::apply_json(summary_, backup));
     return !backup.empty() && asks_ && confirm("Run `sandcast verify` now?") ? verify() : exit_done;
@@ -217,6 +236,7 @@ class Application {
   const ApplyOptions& given_;
   analysis::Study study_;
   const Site& site_;
+  report::Style style_;
   report::ApplyText text_;
   bool asks_;
   apply::Request request_;
@@ -232,8 +252,7 @@ Command apply_command() {
       .summary = "Write the policy into the agent's own config",
       .description =
           "Shows a diff and the access that it adds, asks, backs up, writes, and reads the result back. Everything "
-          "else "
-          "in the config is kept, and `sandcast undo` restores it. Your decisions go into the project's "
+          "else in the config is kept, and `sandcast undo` restores it. Your decisions go into the project's "
           "sandcast.toml.\n\n"
           "--yes agrees to the diff and to nothing else: review items, and each step that widens access further, have "
           "their own option.",

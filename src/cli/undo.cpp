@@ -19,29 +19,42 @@ struct UndoOptions {
   bool keep_edited = false;
 };
 
+// Undo takes back a whole apply, so --target can only confirm which one is meant.
+void require_target(const apply::Undo& plan, const std::string& target) {
+  Strings written;
+  for (const auto& config : plan.backups.front().changes.configs) written.push_back(config.first);
+  if (written.empty()) written.emplace_back("sandcast");
+  if (target.empty() || written == Strings{target}) return;
+  throw InputError("--target",
+                   "the last apply was for " + text::join(written, " and ") + ", and is undone only as a whole",
+                   "Leave out --target; --dry-run shows what would go back.");
+}
+
 int run_undo(const UndoOptions& given) {
   if (given.force && given.keep_edited)
     throw InputError("--force", "does not go with --keep-edited", "Give one of the two.");
   auto choice = given.force ? apply::OnLaterEdit::overwrite : apply::OnLaterEdit::refuse;
   if (given.keep_edited) choice = apply::OnLaterEdit::keep;
-  const Site site = analysis::local_site(given.shared.resolve());
-  const std::string project = real_disk().resolve(site.project());
-  const auto plan = apply::plan_undo(project, site.state_dir());
+  const analysis::Options options = given.shared.resolve();
+  const Site site = analysis::local_site(options);
+  const std::string project = options.all_projects ? apply::all_projects : real_disk().resolve(site.project());
+  const auto plan = apply::plan_undo(project, site.state_dir(), choice);
   if (!plan)
-    throw InputError(project, "there is no apply to undo",
+    throw InputError(options.all_projects ? "--all-projects" : project, "there is no apply to undo",
                      "Run undo in the project where you ran apply, or give --project DIR.");
+  require_target(*plan, options.target);
 
   const report::Style style = output_style();
   const bool json = given.shared.json;
   if (const auto found = apply::find_interruption(project, site.state_dir()); found && !json) {
     print(report::ApplyText(site, style).interruption(*found));
   }
-  if (!json) print(report::undo_plan(*plan, choice, site, style));
+  if (!json) print(report::undo_plan(*plan, site, style));
 
   std::optional<apply::Undone> undone;
   if (!given.dry_run) {
-    apply::require_choice(*plan, choice);
-    if (agrees(given.yes, is_interactive() && !json, "Undo?")) undone = apply::undo(*plan, choice, site.state_dir());
+    apply::require_undoable(*plan);
+    if (agrees(given.yes, is_interactive() && !json, "Undo?")) undone = apply::undo(*plan, site.state_dir());
   }
   if (json) {
     print(report::undo_json(*plan, undone, site));
@@ -66,9 +79,10 @@ Command undo_command() {
           {"--yes", &given->yes, "", "Undo without asking"},
           {"--dry-run", &given->dry_run, "", "Show what would be undone"},
           {"--force", &given->force, "", "Restore edited files too; a copy of each is kept"},
-          {"--keep-edited", &given->keep_edited, "", "Leave edited files as they are, and undo the rest"},
+          {"--keep-edited", &given->keep_edited, "", "Keep later edits, and take out only what apply wrote"},
       }),
       .examples = {"sandcast undo  # see what goes back, confirm",
+                   "sandcast undo --keep-edited  # the agent has saved its config since",
                    "sandcast undo --yes --force  # even over later edits"},
       .run = [given] { return run_undo(*given); }};
 }

@@ -15,6 +15,9 @@ struct ProjectPolicy {
   PolicyFile file;
   bool trusted = false;  // until then only its guards and refusals count
   std::string text;      // the bytes that `file` and `trusted` speak of
+
+  // The digits of its fingerprint that --trust-policy takes.
+  std::string short_fingerprint() const;
 };
 
 std::optional<ProjectPolicy> load_project_policy(const Site& site, const Disk& disk);
@@ -27,6 +30,6 @@ struct Acceptance {
   std::string path;
   std::string content;
 };
-Acceptance acceptance_of(const Site& site, std::string_view policy_text);
+Acceptance acceptance_of(const Site& site, const Disk& disk, std::string_view policy_text);
 
 }  // namespace sandcast::policy

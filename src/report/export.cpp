@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-#include "report/apply.hpp"
+#include "report/apply_wording.hpp"
 #include "report/file_diff.hpp"
 #include "report/json_writer.hpp"
 
@@ -10,7 +10,7 @@ namespace sandcast::report {
 
 std::string export_notes(const ExportSummary& summary, const Site& site, const Style& style) {
   const targets::Rendering& rendering = summary.rendering;
-  const auto bullet = [&](const std::string& words) { return "  - " + wrapped(words, style.width, 4) + "\n"; };
+  const auto bullet = [&](const std::string& words) { return as_bullet(words, style); };
   const auto section = [](std::string_view title, const std::string& body) {
     return body.empty() ? "" : fmt::format("{}:\n{}", title, body);
   };

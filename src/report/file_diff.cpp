@@ -7,6 +7,8 @@
 #include <set>
 
 #include "apply/line_diff.hpp"
+#include "base/path.hpp"
+#include "policy/policy_file.hpp"
 
 namespace sandcast::report {
 namespace {
@@ -105,7 +107,9 @@ std::string hunks_of(const apply::FileChange& change, const Style& style) {
   const Lines before = lines_of(change.before);
   const Lines after = lines_of(change.after);
   const auto hunks = apply::diff_lines(compared(before), compared(after));
-  const Values carried = carried_values(before, after, hunks);
+  // In sandcast.toml the values are the point, and it is for sharing.
+  const bool is_policy = path::basename(change.path) == policy::policy_file_name;
+  const Values carried = is_policy ? Values() : carried_values(before, after, hunks);
   const auto shown = [&](char sign, std::string_view line) {
     return sign + printable(with_values_elided(line, carried));
   };
@@ -132,6 +136,10 @@ std::string file_diff(const apply::FileChange& change, const Site& site, const S
   if (change.real != change.path) heading += fmt::format(", which leads to {}", shown_path(change.real, site));
   if (!change.purpose.empty()) heading += style.dim(": " + one_line(change.purpose, 200));
   return heading + "\n" + (change.after ? hunks_of(change, style) : "");
+}
+
+bool is_own_record(const std::string& path, const Site& site) {
+  return path::is_within(path, site.state_dir()) || path::is_within(path, real_disk().resolve(site.state_dir()));
 }
 
 std::string shown_path(const std::string& path, const Site& site) {

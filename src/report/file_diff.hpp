@@ -16,6 +16,9 @@ std::string hunks_of(const apply::FileChange& change, const Style& style);
 // A heading with the file and the purpose of the change, then its hunks.
 std::string file_diff(const apply::FileChange& change, const Site& site, const Style& style);
 
+// Whether a path lies in sandcast's state folder, or is that folder.
+bool is_own_record(const std::string& path, const Site& site);
+
 // From the project or the home, and safe to print.
 std::string shown_path(const std::string& path, const Site& site);
 

@@ -2,23 +2,40 @@
 
 #include <fmt/core.h>
 
-#include "base/path.hpp"
+#include <algorithm>
+
 #include "report/file_diff.hpp"
 #include "report/json_writer.hpp"
 
 namespace sandcast::report {
 namespace {
 
-std::string later_edit(const apply::LaterEdit& edit, apply::OnLaterEdit choice, const Site& site, const Style& style) {
+using apply::OnLaterEdit;
+
+std::string_view action_on(const apply::FileChange& file, const apply::Undo& plan) {
+  if (!file.after) return "remove";
+  return plan.choice == OnLaterEdit::keep && plan.is_edited(file) ? "edit" : "restore";
+}
+
+Strings without_own_records(Strings paths, const Site& site) {
+  std::erase_if(paths, [&](const std::string& path) { return is_own_record(path, site); });
+  return paths;
+}
+
+std::string later_edit(const apply::LaterEdit& edit, const apply::Undo& plan, const Site& site, const Style& style) {
   std::string out = style.yellow(fmt::format("{} was {} after apply", shown_path(edit.change.path, site),
                                              edit.change.after ? "edited" : "removed"));
   if (!edit.project.empty())
     out += fmt::format(", by an apply for {}; undo that one first", shown_path(edit.project, site));
-  if (choice == apply::OnLaterEdit::keep) return out + ". It stays as it is.\n";
-  if (!edit.change.after) return out + ".\n";
+  if (!edit.change.after || !edit.obstacle.empty()) return out + ".\n";
+  if (plan.choice == OnLaterEdit::keep) {
+    const bool changes = std::any_of(plan.files.begin(), plan.files.end(),
+                                     [&](const apply::FileChange& file) { return file.real == edit.change.real; });
+    return out + (changes ? ". Only what apply wrote is taken out.\n" : ". It stays as it is.\n");
+  }
   // The edit is the user's own text, which may hold secrets, so only its place is shown.
   const std::string hunks = hunks_of(edit.change, {});
-  out += choice == apply::OnLaterEdit::overwrite ? ". These edits will be taken out, and a copy kept:\n" : ":\n";
+  out += plan.choice == OnLaterEdit::overwrite ? ". These edits will be taken out, and a copy kept:\n" : ":\n";
   for (const auto line : text::lines(hunks)) {
     if (line.starts_with("@@")) out += fmt::format("  {}\n", line);
   }
@@ -27,19 +44,21 @@ std::string later_edit(const apply::LaterEdit& edit, apply::OnLaterEdit choice, 
 
 }  // namespace
 
-std::string undo_plan(const apply::Undo& plan, apply::OnLaterEdit choice, const Site& site, const Style& style) {
-  std::string out = fmt::format("Undoing the apply of {}:\n", format_time(plan.backups.front().time));
+std::string undo_plan(const apply::Undo& plan, const Site& site, const Style& style) {
+  std::string steps;
   for (const auto& file : plan.files) {
-    const bool stays = choice == apply::OnLaterEdit::keep && plan.is_edited(file);
-    if (stays || path::is_within(file.path, site.state_dir())) continue;
-    out += fmt::format("  {} {}\n", file.after ? "restore" : "remove ", shown_path(file.path, site));
+    if (!is_own_record(file.path, site))
+      steps += fmt::format("  {:7} {}\n", action_on(file, plan), shown_path(file.path, site));
   }
-  const std::string state = real_disk().resolve(site.state_dir());
-  for (const auto& folder : plan.folders) {
-    if (!path::is_within(folder, state))
-      out += fmt::format("  remove  {}/ {}\n", shown_path(folder, site), style.dim("if empty"));
-  }
-  for (const auto& edit : plan.later_edits) out += later_edit(edit, choice, site, style);
+  for (const auto& folder : without_own_records(plan.folders, site))
+    steps += fmt::format("  remove  {}/ {}\n", shown_path(folder, site), style.dim("if empty"));
+  for (const auto& file : plan.filled)
+    steps += fmt::format("  keep    {} {}\n", shown_path(file, site), style.dim("which is no longer empty"));
+  const apply::Backup& last = plan.backups.front();
+  std::string out = fmt::format("Undoing the apply of {}{}:\n{}", format_time(last.time),
+                                last.project == apply::all_projects ? ", which was for all projects" : "",
+                                steps.empty() ? "  restore sandcast's own records\n" : steps);
+  for (const auto& edit : plan.later_edits) out += later_edit(edit, plan, site, style);
   return out;
 }
 
@@ -47,10 +66,8 @@ std::string undo_result(const apply::Undo& plan, const apply::Undone& undone, co
   std::string out = style.green("Undone.") + "\n";
   for (const auto& copy : undone.set_aside)
     out += fmt::format("The other version of an edited file is kept as {}\n", shown_path(copy, site));
-  for (const auto& folder : undone.kept_folders) {
-    if (!path::is_within(folder, site.state_dir()))
-      out += fmt::format("Kept {}/, which is no longer empty.\n", shown_path(folder, site));
-  }
+  for (const auto& folder : without_own_records(undone.kept_folders, site))
+    out += fmt::format("Kept {}/, which is no longer empty.\n", shown_path(folder, site));
   if (plan.earlier_applies > 0)
     out += fmt::format("An earlier apply is still in place ({} in all); `sandcast undo` again takes it back.\n",
                        plan.earlier_applies);
@@ -61,14 +78,12 @@ std::string undo_json(const apply::Undo& plan, const std::optional<apply::Undone
   JsonWriter json;
   json.object().number("schema", 1).boolean("undone", undone.has_value()).array("files");
   for (const auto& file : plan.files) {
-    if (path::is_within(file.path, site.state_dir())) continue;
-    json.object()
-        .string("path", file.path)
-        .string("action", file.after ? "restore" : "remove")
-        .boolean("edited", plan.is_edited(file))
-        .end();
+    if (is_own_record(file.path, site)) continue;
+    json.object().string("path", file.path).string("action", action_on(file, plan));
+    json.boolean("edited", plan.is_edited(file)).end();
   }
-  json.end().strings("folders", plan.folders).strings("set_aside", undone ? undone->set_aside : Strings{});
+  json.end().strings("folders", without_own_records(plan.folders, site)).strings("kept", plan.filled);
+  json.strings("set_aside", undone ? undone->set_aside : Strings{});
   return json.number("earlier_applies", plan.earlier_applies).finish();
 }
 

@@ -11,7 +11,7 @@
 namespace sandcast::report {
 
 // What will be restored and removed, and the later edits that are in the way.
-std::string undo_plan(const apply::Undo& plan, apply::OnLaterEdit choice, const Site& site, const Style& style);
+std::string undo_plan(const apply::Undo& plan, const Site& site, const Style& style);
 
 std::string undo_result(const apply::Undo& plan, const apply::Undone& undone, const Site& site, const Style& style);
 

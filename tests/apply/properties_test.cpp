@@ -115,7 +115,7 @@ TEST_CASE("applying again changes nothing, and undoing each apply restores every
       for (const auto& file : plan_for(request).changes.files) RC_FAIL("a second run changes " + file.path);
     }
     for (; !earlier.empty(); earlier.pop_back()) {
-      undo(plan_undo(project, site.state_dir()).value(), OnLaterEdit::refuse, site.state_dir());
+      undo(plan_undo(project, site.state_dir()).value(), site.state_dir());
       RC_ASSERT(tree_of(scratch.path()) == earlier.back());
     }
     RC_ASSERT(!plan_undo(project, site.state_dir()));

@@ -143,6 +143,8 @@ class Applying(ApplyTest):
         config = self.write("~/.codex/config.toml", '# mine\nmodel = "x"  # too\n')
         words = ("--target", "codex", "--accept", "host:api.example")
         said = self.said(self.apply(*words))
+        # Codex's own first prompt would bring these into force.
+        self.assertRegex(said, r"access added once the project is trusted .* write [^-]*~/\.cache/uv")
         for expected in (
             "--trust-project",
             "--open-network",
@@ -179,6 +181,18 @@ class Applying(ApplyTest):
         self.assertIn("Not recorded in sandcast.toml", self.said(done))
         for name in (".claude/settings.json", "sandcast.toml"):
             self.assertNotRegex(self.path(name).read_text(), f"{re.escape(str(self.home))}|/srv")
+
+    def test_a_config_that_is_overridden_is_not_called_applied(self):
+        self.write(SETTINGS, {"sandbox": {"enabled": False}})
+        self.assertIn("Applied, but see the warning", self.apply("--scope", "project").stdout)
+        again = self.said(self.apply("--scope", "project"))
+        self.assertRegex(again, "Nothing to change.*not in force as shown - A stronger settings file")
+        self.assertIs(self.json("apply", "--yes", "--scope", "project")["targets"][0]["in_force"], False)
+        self.assertIs(self.json("apply", "--yes")["targets"][0]["in_force"], True)
+
+    def test_another_platform_is_warned_of(self):
+        other = "macos" if sys.platform == "linux" else "linux"
+        self.assertIn("names another system", self.sandcast("apply", "--dry-run", "--platform", other).stdout)
 
     def test_refuses_what_it_cannot_write_safely(self):
         cases = [
@@ -251,6 +265,58 @@ class Deciding(ApplyTest):
         self.assertIn("# ours", self.path("sandcast.toml").read_text())
         self.assertIn("Nothing to change", self.apply().stdout)
 
+    def accept_policy_file(self):
+        return self.apply("--trust-policy", self.json("apply", "--dry-run")["untrusted_policy"])
+
+    def test_a_pulled_change_is_marked_and_a_deleted_grant_goes(self):
+        self.apply("--accept", "recommended")
+        lines = [line for line in self.path("sandcast.toml").read_text().splitlines() if "api.example" not in line]
+        self.write("sandcast.toml", "\n".join(lines).replace("hosts = [", 'hosts = ["x.ngrok.io",'))
+        shown = self.apply().stdout
+        self.assertRegex(shown, r"\n\+ host:x\.ngrok\.io  \(not recommended: it is a tunnel")
+        self.assertIn("\n  write:~/.cache/uv\n", shown)
+        self.assertIn("api.example", self.hosts())
+        self.assertIn("no longer reach api.example", self.accept_policy_file().stdout)
+        self.assertEqual({"api.example", "x.ngrok.io"} & set(self.hosts()), {"x.ngrok.io"})
+
+    def test_a_refusal_that_another_file_defeats_is_told(self):
+        self.apply("--scope", "user", "--accept", "host:api.example")
+        for _ in range(2):
+            said = self.said(self.apply("--refuse", "host:api.example"))
+            self.assertIn("host:api.example is still allowed, by ~/.claude/settings.json", said)
+            self.assertIn("~/.claude/settings.json holds grants from an earlier apply", said)
+        self.assertEqual(self.json("apply", "--yes", "--scope", "user")["targets"][0]["still_allowed"], [])
+        self.assertNotIn("api.example", self.hosts("~/.claude/settings.json"))
+
+    def test_a_refusal_holds_in_the_file_that_worktrees_share(self):
+        self.git("commit", "-qm", "start", "--allow-empty")
+        self.git("worktree", "add", "-q", "../feature")
+        for folder in (self.project, self.home / "feature"):
+            self.apply("--accept", "host:api.example", cwd=folder)
+        self.apply("--refuse", "host:api.example")
+        self.assertNotIn("api.example", self.hosts())
+
+    def test_a_grant_that_no_file_records_is_not_called_ungranted(self):
+        words = ("--all-projects", "--scope", "user")
+        self.apply(*words, "--accept", "host:api.example")
+        self.assertEqual(self.json("apply", "--yes", *words)["kept"], ["host:api.example"])
+
+    def test_a_deleted_project_holds_no_grant(self):
+        other = self.home / "other"
+        other.mkdir()
+        self.log_session("other", ["curl https://api.example/"], cwd=other)
+        for folder in (other, self.project):
+            self.apply("--scope", "user", "--accept", "host:api.example", cwd=folder)
+        shutil.rmtree(other)
+        self.apply("--scope", "user", "--refuse", "host:api.example")
+        self.assertNotIn("api.example", self.hosts("~/.claude/settings.json"))
+
+    def test_a_ledger_of_a_newer_version_is_refused(self):
+        self.apply()
+        ledger = next(self.path(STATE).glob("ledgers/*"))
+        ledger.write_text(ledger.read_text().replace("sandcast ledger 1", "sandcast ledger 2"))
+        self.assertIn("Upgrade sandcast", self.apply(status=2).stderr)
+
     def test_prune_removes_only_its_own_grants(self):
         self.write(SETTINGS, {"sandbox": {"network": {"allowedDomains": ["mine.example", "once.example"]}}})
         self.apply("--accept", "recommended", "--accept", "host:once.example")
@@ -287,6 +353,7 @@ class Deciding(ApplyTest):
         self.apply("--scope", "user", "--prune", cwd=other)
         self.assertEqual(self.hosts(user), [])
         self.assertIn("by an apply for ~/other", self.sandcast("undo", "--yes", status=2).stdout)
+        self.assertIn("builds on it", self.sandcast("undo", "--yes", "--keep-edited", status=2).stderr)
 
 
 class Undoing(ApplyTest):
@@ -311,10 +378,40 @@ class Undoing(ApplyTest):
         self.assertEqual((self.path(SETTINGS).read_text(), self.set_aside()), (OWN_SETTINGS, [self.edited]))
         self.assertTrue(cached.exists())
 
-    def test_can_leave_the_edited_file(self):
-        self.sandcast("undo", "--yes", "--keep-edited")
-        self.assertEqual((self.path(SETTINGS).read_text(), self.set_aside()), (self.edited, [OWN_SETTINGS]))
+    def test_can_keep_the_edits_and_take_out_the_rest(self):
+        # As Claude Code saves the file after "don't ask again".
+        settings = json.loads(self.edited)
+        settings["permissions"]["allow"] = ["Bash(make test)"]
+        saved = self.write(SETTINGS, settings).read_text()
+        self.assertIn(f"edit    ./{SETTINGS}", self.sandcast("undo", "--yes", "--keep-edited").stdout)
+        left = {**json.loads(OWN_SETTINGS), "model": "later-edit", "permissions": {"allow": ["Bash(make test)"]}}
+        self.assertEqual((json.loads(self.path(SETTINGS).read_text()), self.set_aside()), (left, [saved]))
         self.assertFalse(self.path("sandcast.toml").exists())
+
+    def test_an_edit_that_broke_the_file_stops_it(self):
+        self.write(SETTINGS, self.edited + ",")
+        before = self.tree()
+        self.assertIn("not valid JSON", self.sandcast("undo", "--yes", "--keep-edited", status=2).stderr)
+        self.assertEqual(self.tree(), before)
+
+    def test_takes_back_one_projects_trust_among_others(self):
+        config = self.write("~/.codex/config.toml", "# mine\n")
+        other = self.home / "other"
+        other.mkdir()
+        for folder in (self.project, other):
+            self.apply("--target", "codex", "--trust-project", cwd=folder)
+        self.assertIn("was for codex", self.sandcast("undo", "--yes", "--target", "claude", status=2).stderr)
+        self.sandcast("undo", "--yes", "--keep-edited", "--target", "codex")
+        self.assertEqual(config.read_text(), f'# mine\n\n[projects."{other}"]\ntrust_level = "trusted"\n')
+
+    def test_a_file_that_a_tool_has_filled_is_no_edit(self):
+        if sys.platform != "linux":
+            self.skipTest("only Linux needs empty files")
+        self.log_session("two", ["cargo build"])
+        self.apply()
+        filled = self.write("~/.cargo/.global-cache", "cargo's own")
+        self.assertEqual(self.json("undo", "--yes")["kept"], [str(filled)])
+        self.assertEqual(filled.read_text(), "cargo's own")
 
     def test_refuses_a_backup_of_a_newer_version(self):
         index = next(self.path(STATE).glob("backups/*/applied"))

@@ -115,7 +115,7 @@ TEST_CASE("a policy file is trusted only for the content and repository that wer
   disk.put_file(path, "version = 1\n");
   CHECK_FALSE(load_project_policy(site, disk)->trusted);
   const auto accept = [&] {
-    const Acceptance acceptance = acceptance_of(site, "version = 1\n");
+    const Acceptance acceptance = acceptance_of(site, disk, "version = 1\n");
     disk.put_file(acceptance.path, acceptance.content);
   };
   accept();
@@ -132,6 +132,15 @@ TEST_CASE("a policy file is trusted only for the content and repository that wer
   SUBCASE("another repository") {
     site.repository->common_dir = "/home/dev/other/.git";
     CHECK_FALSE(load_project_policy(site, disk)->trusted);
+  }
+  SUBCASE("the same repository through a link") {
+    disk.put_symlink("/home/dev/link", "/home/dev/project");
+    site.repository->common_dir = "/home/dev/link/.git";
+    CHECK(load_project_policy(site, disk)->trusted);
+  }
+  SUBCASE("a record of a newer version") {
+    disk.put_file(acceptance_of(site, disk, "version = 1\n").path, "sandcast acceptance 2\n");
+    CHECK_THROWS_WITH(load_project_policy(site, disk), doctest::Contains("Upgrade sandcast"));
   }
   SUBCASE("a record that lies in the project") {
     site.environment["XDG_STATE_HOME"] = "/home/dev/project/state";

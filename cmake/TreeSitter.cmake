@@ -46,3 +46,7 @@ add_library(tree_sitter_bash STATIC ${runtime}/src/lib.c ${grammar}/parser.c ${g
 target_include_directories(tree_sitter_bash SYSTEM PUBLIC ${runtime}/include PRIVATE ${runtime}/src)
 target_compile_definitions(tree_sitter_bash PRIVATE _DEFAULT_SOURCE)
 target_compile_options(tree_sitter_bash PRIVATE -O2 -w)
+if(SANDCAST_SANITIZE)
+  # Optimising the instrumented lexer, one huge function, takes most of a minute.
+  set_source_files_properties(${grammar}/parser.c PROPERTIES COMPILE_OPTIONS -O0)
+endif()

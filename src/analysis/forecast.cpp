@@ -22,6 +22,7 @@ struct Fate {
   Recovery recovery = Recovery::none;
   bool asks = false;
   std::string subject;
+  bool by_socket = false;
 };
 
 void count(Tally& tally, const Fate& fate) {
@@ -35,8 +36,9 @@ class Grouping {
  public:
   explicit Grouping(const Study& study) : calls_(study.history().calls) {}
 
-  void add(const std::string& subject, Cause cause, std::size_t call) {
-    Group& group = groups_.try_emplace({subject, cause}, Group{subject, cause, 0, call}).first->second;
+  void add(const std::string& subject, Cause cause, std::size_t call, bool by_socket = false) {
+    Group& group = groups_.try_emplace({subject, cause}, Group{subject, cause, 0, call, by_socket}).first->second;
+    group.by_socket = group.by_socket && by_socket;
     ++group.count;
     if (calls_[call].command.size() < calls_[group.example].command.size()) group.example = call;
   }
@@ -75,6 +77,12 @@ std::string subject_of(const Judgement& judgement, const Inference& inference, c
       "{} {}", need.reach == Reach::path || need.kind != NeedKind::read ? name_of(need.kind) : "read all of", target);
 }
 
+bool lacks_only_a_socket(const Judgement& judgement) {
+  return std::all_of(judgement.denied.begin(), judgement.denied.end(), [](const DeniedNeed& denied) {
+    return denied.cause != Cause::credentials || !denied.need.hard || denied.need.kind == NeedKind::socket;
+  });
+}
+
 std::vector<std::size_t> holdout_of(const Study& study) {
   return {study.ran().begin() + static_cast<std::ptrdiff_t>(study.train_size()), study.ran().end()};
 }
@@ -84,9 +92,12 @@ Outlook outlook_under(const Study& study, const Stance& stance) {
   std::vector<Fate> fates(holdout.size());
   judge_calls(study, holdout, stance, [&](std::size_t i, const Judgement& judgement, const Enforced& enforced) {
     const Inference& inference = study.inference_of(holdout[i]);
-    fates[i] = {judgement.verdict, judgement.cause, judgement.recovery,
+    fates[i] = {judgement.verdict,
+                judgement.cause,
+                judgement.recovery,
                 replay::asks_under(study.history().calls[holdout[i]], inference.form, judgement, enforced.escapes),
-                subject_of(judgement, inference, study.site_of(holdout[i]))};
+                subject_of(judgement, inference, study.site_of(holdout[i])),
+                lacks_only_a_socket(judgement)};
   });
   Outlook result;
   std::map<Verdict, Grouping> groupings;
@@ -97,7 +108,8 @@ Outlook outlook_under(const Study& study, const Stance& stance) {
     count(result.tally, fates[i]);
     result.verdicts.push_back(fates[i].verdict);
     result.approvals += fates[i].asks ? 1 : 0;
-    if (!fates[i].subject.empty()) grouping(fates[i].verdict).add(fates[i].subject, fates[i].cause, holdout[i]);
+    if (fates[i].subject.empty()) continue;
+    grouping(fates[i].verdict).add(fates[i].subject, fates[i].cause, holdout[i], fates[i].by_socket);
   }
   result.breaks = grouping(Verdict::breaks).largest_first();
   result.blocked = grouping(Verdict::blocked).largest_first();

@@ -27,6 +27,7 @@ struct Group {
   Cause cause = Cause::ungranted;
   std::size_t count = 0;
   std::size_t example = 0;  // position of the call with the shortest text
+  bool by_socket = false;   // what the tool lacks is the socket of a server that acts for the user, as with docker
 };
 using Groups = std::vector<Group>;  // largest first
 

@@ -275,10 +275,12 @@ void Study::require_history() const {
   std::string help = "Looked in:";
   for (const auto& place : found.looked_in) help += "\n    " + place;
   for (std::size_t i = 0; i < std::min<std::size_t>(found.problems.size(), 3); ++i) {
-    help += fmt::format("\n  Passed over {}: {}", found.problems[i].file, found.problems[i].text);
+    const auto& [file, line, text] = found.problems[i];
+    help += fmt::format("\n  {}{}: {}", file, line > 0 ? fmt::format(":{}", line) : "", text);
   }
   if (found.powershell_calls > 0)
     help += fmt::format("\n  Not analysed: {}.", text::counted(found.powershell_calls, "PowerShell call"));
+  if (state_->options.since) help += "\n  Give --since an earlier time, or leave it out.";
   if (found.other_projects.empty()) {
     help += "\n  Use your agent here for a while, or point --history or --home at its logs.";
   } else {

@@ -162,8 +162,9 @@ class Auditor {
     answer(Topic::escapes, title, setup.escapes);
     answer(Topic::disposal, title,
            setup.disposable ? "Yes: each session gets a new container. Changes to mounted folders stay."
-           : enclosure_     ? "Yes, if you throw away " + enclosure_->what + ". Changes to mounted folders stay."
-                            : "No: changes to the project and to caches stay.");
+           : enclosure_     ? "This is " + enclosure_->what +
+                              ": yes, if you throw it away afterwards. Changes to mounted folders stay."
+                        : "No: changes to the project and to caches stay.");
     answer(Topic::exposure, title, exposure_answer(findings));
     for (const auto& file : setup.files) text::add_once(audit_.files, file);
     audit_.agents.push_back(summary);

@@ -138,6 +138,7 @@ void MemoryDisk::put_directory(const std::string& path) {
 }
 
 void MemoryDisk::put_symlink(const std::string& path, std::string target) {
+  has_symlinks_ = true;
   put(path, {FileKind::symlink, std::move(target)});
 }
 
@@ -149,7 +150,7 @@ FileKind MemoryDisk::entry_kind(const std::string& path) const {
   if (path == "/") return FileKind::directory;
   if (const auto found = entries_.find(path); found != entries_.end()) return found->second.kind;
   // The path may lead through a symlink to something held here.
-  for (auto folder = path::parent(path); !entries_.empty() && folder.size() > 1; folder = path::parent(folder)) {
+  for (auto folder = path::parent(path); has_symlinks_ && folder.size() > 1; folder = path::parent(folder)) {
     const auto found = entries_.find(folder);
     if (found == entries_.end() || found->second.kind != FileKind::symlink) continue;
     const std::string real = resolve(folder);

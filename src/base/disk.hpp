@@ -72,6 +72,7 @@ class MemoryDisk : public Disk {
 
   const Disk* beneath_ = nullptr;
   std::map<std::string, Entry> entries_;
+  bool has_symlinks_ = false;
 };
 
 }  // namespace sandcast

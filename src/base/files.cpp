@@ -43,7 +43,11 @@ bool write_all(int fd, std::string_view content) {
 Draft::Draft(const std::string& path, std::string_view content, unsigned mode)
     : real_(real_disk().resolve(path)), draft_(draft_prefix(real_) + std::to_string(::getpid())) {
   struct stat old {};
-  const bool existed = ::stat(real_.c_str(), &old) == 0 && !S_ISDIR(old.st_mode);
+  const bool existed = ::stat(path.c_str(), &old) == 0 && !S_ISDIR(old.st_mode);
+  // The rename would put a file in the place of a pipe, or of /dev/null.
+  if (existed && !S_ISREG(old.st_mode)) {
+    throw InputError(path, "is a device, pipe or socket, and was left as it is", "Only a regular file can be written.");
+  }
 
   ::unlink(draft_.c_str());
   const UniqueFd fd(::open(draft_.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, existed ? 0600U : mode));

@@ -11,6 +11,7 @@ void make_directories(const std::string& path, unsigned mode = 0777);
 
 // Replaces the file in one step, so that a full disk or a kill leaves the old content or the new, never a mix.
 // Writes through a symlink, and keeps an existing file's mode and owner. `mode` is for a new file.
+// A device, pipe or socket in its place is an InputError.
 void write_atomically(const std::string& path, std::string_view content, unsigned mode = 0666);
 
 // The two steps of write_atomically, for changing several files together: all that can fail for lack of space

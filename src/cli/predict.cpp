@@ -1,5 +1,6 @@
 #include <memory>
 
+#include "base/error.hpp"
 #include "base/files.hpp"
 #include "base/path.hpp"
 #include "cli/commands.hpp"
@@ -17,20 +18,33 @@ struct PredictArguments {
   std::string policy;
 };
 
+void save_page(const std::string& file, const std::string& page) {
+  try {
+    write_atomically(file, page, 0600);  // private, like the logs that it quotes
+  } catch (const SystemError& error) {
+    throw InputError("--html", error.what(), "Name a file in a folder that you can write, or - for standard output.");
+  }
+}
+
 int predict(const PredictArguments& arguments) {
+  if (arguments.html == "-" && arguments.shared.json) {
+    throw InputError("--html -", "does not go with --json, which also prints", "Give --html a file.");
+  }
   analysis::Options options = arguments.shared.resolve();
   if (!arguments.policy.empty()) options.policy_file = path::join(options.cwd, arguments.policy);
   const analysis::Study& study = study_until_exit(options);
   study.require_history();
   const analysis::Forecast forecast = analysis::forecast(study);
-  if (!arguments.html.empty()) {
-    // Private, like the logs that it quotes.
-    write_atomically(path::join(options.cwd, arguments.html), report::predict_html(study, forecast), 0600);
+  if (arguments.html == "-") {
+    print(report::predict_html(study, forecast));
+    return exit_done;
   }
+  if (!arguments.html.empty())
+    save_page(path::join(options.cwd, arguments.html), report::predict_html(study, forecast));
   if (arguments.shared.json) {
     print(report::predict_json(study, forecast, arguments.calls ? report::Calls::listed : report::Calls::left_out));
   } else {
-    print(report::predict_text(study, forecast, output_style()));
+    print(report::predict_text(study, forecast, arguments.shared.to_repeat(), output_style()));
     if (arguments.calls) print(report::calls_text(study, forecast, output_style()));
   }
   if (!arguments.html.empty()) print_aside("Wrote " + report::printable(arguments.html) + "\n");
@@ -48,7 +62,8 @@ Command predict_command() {
               "newest 20% both under today's config and under that policy. It changes nothing.",
           .options = arguments->shared.after({
               {"--calls", &arguments->calls, "", "List every call with its verdict today"},
-              {"--html", &arguments->html, "FILE", "Also write the forecast as one self-contained page"},
+              {"--html", &arguments->html, "FILE",
+               "Also write the forecast as one self-contained page; - prints only the page"},
               {"--policy", &arguments->policy, "FILE", "Judge this sandcast.toml instead of learning a policy"},
           }),
           .examples = {"sandcast                              # the repository you are in",

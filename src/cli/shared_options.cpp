@@ -1,5 +1,8 @@
 #include "cli/shared_options.hpp"
 
+#include <algorithm>
+#include <array>
+
 #include "base/disk.hpp"
 #include "base/error.hpp"
 #include "base/path.hpp"
@@ -89,11 +92,33 @@ analysis::Options SharedOptions::resolve() const {
   if (codex_credentials == "readable") options.rendering.codex_credentials = targets::CodexCredentials::readable;
   const auto thread_count = threads.empty() ? 0 : text::to_integer(threads).value_or(-1);
   if (thread_count < 0 || thread_count > 1024) {
-    throw InputError("--threads", "cannot read '" + threads + "'", "Give a number from 1 to 1024.");
+    throw InputError("--threads", "cannot read '" + threads + "'",
+                     "Give a number from 1 to 1024, or 0 for one a core.");
   }
   options.threads = static_cast<unsigned>(thread_count);
   options.progress = progress_bar();
   return options;
+}
+
+Strings SharedOptions::to_repeat() const {
+  const auto is_an_id = [](const std::string& item) { return item != "recommended"; };
+  const std::array<std::pair<const char*, bool>, 10> given{{
+      {"--project", !project.empty()},
+      {"--all-projects", all_projects},
+      {"--home", !home.empty()},
+      {"--history", !history.empty()},
+      {"--since", !since.empty()},
+      {"--platform", !platform.empty()},
+      {"--accept", std::any_of(accept.begin(), accept.end(), is_an_id)},
+      {"--registry", !registries.empty()},
+      {"--strict", strict},
+      {"--codex-credentials", !codex_credentials.empty()},
+  }};
+  Strings names;
+  for (const auto& [name, is_given] : given) {
+    if (is_given) names.emplace_back(name);
+  }
+  return names;
 }
 
 Option scope_option(std::string& value) {

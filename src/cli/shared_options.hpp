@@ -28,6 +28,8 @@ struct SharedOptions {
   std::vector<Option> after(std::vector<Option> own, const Strings& only = {});
   // An InputError for a malformed value.
   analysis::Options resolve() const;
+  // The names of those given that a next command needs too, to mean the same policy. --target is left out.
+  Strings to_repeat() const;
 };
 
 // --scope, for the subcommands that render a config. Nothing when it was not given.

@@ -131,6 +131,7 @@ class ClaudeReader : public Reader {
     }
     auto sandboxed = call.escalated ? Sandboxed::no : Sandboxed::unknown;
     if (const Json flag = entry["sandboxed"]) sandboxed = flag.is_true() ? Sandboxed::yes : Sandboxed::no;
+    call.sandboxed = sandboxed == Sandboxed::yes;
     if (is_worth_reading(call, sandboxed)) learn_from_output(log_, call, result_text(block["content"]), sandboxed);
   }
 

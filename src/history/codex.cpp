@@ -178,6 +178,7 @@ class CodexReader : public Reader {
                               .cwd = std::move(cwd),
                               .time = time_,
                               .ran = has_command,
+                              .sandboxed = sandboxed_ == Sandboxed::yes && !escalated,
                               .escalated = escalated,
                               .prompts_off = prompts_off_,
                               .approval = escalated && reviewed_by_model_ ? Approval::automatic : Approval::unrecorded},

@@ -37,6 +37,7 @@ struct Call {
   bool ran = true;  // false: refused, cancelled or invalid
   bool failed = false;
   bool background = false;
+  bool sandboxed = false;       // the log says that it ran in the agent's sandbox
   bool escalated = false;       // the agent asked to run it outside its sandbox
   bool sandbox_denied = false;  // a sandbox stopped it or part of it
   bool prompts_off = false;     // the session approved everything: a bypass mode, or approvals set to "never"

@@ -125,7 +125,8 @@ std::string section(const Study& study, const std::vector<Explained>& rules, con
   for (std::size_t i = 0; i < shown; ++i) {
     const Explained& each = *chosen[i];
     out += fmt::format("  {}{}  {}\n", style.cyan(printable(each.rule.portable_id())),
-                       each.rule.asks ? " (asks each time)" : "", style.dim(usage_of(each, study)));
+                       each.rule.asks && standing_of(each) != "never" ? " (asks each time)" : "",
+                       style.dim(usage_of(each, study)));
     const std::string why = one_line(why_of(each), style.width - 6);
     const auto examples = examples_of(each, study, 1);
     const bool shares_line = width_of(why) + 40 < style.width;

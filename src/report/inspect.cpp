@@ -113,7 +113,7 @@ std::string inspect_text(const analysis::Study& study, const Inspection& inspect
       style.bold("$ " + one_line(inspection.command, style.width - 2)) + "\n\n" + style.bold("Needs") + "\n";
   std::size_t column = 0;
   for (const auto& need : inference.needs)
-    column = std::max(column, std::min<std::size_t>(width_of(target_of(need, site)), 40));
+    column = std::max(column, std::min(width_of(target_of(need, site)), style.width / 2));
   for (const auto& need : inference.needs) {
     const std::string start =
         fmt::format("  {:<8}{}  {}  ", name_of(need.kind), padded(one_line(target_of(need, site), 200), column),

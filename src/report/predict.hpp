@@ -8,7 +8,9 @@
 
 namespace sandcast::report {
 
-std::string predict_text(const analysis::Study& study, const analysis::Forecast& forecast, const Style& style);
+// `to_repeat` names the options that the next commands must be given too.
+std::string predict_text(const analysis::Study& study, const analysis::Forecast& forecast, const Strings& to_repeat,
+                         const Style& style);
 
 // One line for each call: its verdict today, and its text.
 std::string calls_text(const analysis::Study& study, const analysis::Forecast& forecast, const Style& style);

@@ -72,6 +72,7 @@ void write_calls(JsonWriter& json, const analysis::Study& study, const analysis:
         .string("command", calls[i].command);
     json.string("cwd", calls[i].cwd).boolean("ran", calls[i].ran).string("today", name_of(forecast.today[i]));
     json.string("time", format_time(calls[i].time)).boolean("escalated", calls[i].escalated);
+    json.boolean("failed", calls[i].failed).boolean("sandboxed", calls[i].sandboxed);
     json.boolean("sandbox_denied", calls[i].sandbox_denied).array("unknowns");
     for (const auto& unknown : study.inference_of(i).unknowns) {
       json.object().string("kind", name_of(unknown.kind)).string("what", unknown.what).end();

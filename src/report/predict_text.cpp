@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/path.hpp"
+#include "policy/guards.hpp"
 #include "policy/limits.hpp"
 #include "report/predict.hpp"
 #include "report/wording.hpp"
@@ -33,6 +34,13 @@ Strings with_counts(const Groups& groups) {
   return items;
 }
 
+std::string in_brief(const Rule& rule) {
+  if (rule.kind == RuleKind::listen || rule.kind == RuleKind::connect) {
+    return fmt::format("{} {}", name_of(rule.kind), rule.target == "0" ? "on any port" : rule.target);
+  }
+  return rule.kind == RuleKind::write && rule.target == policy::git_data ? "git's data" : rule.target;
+}
+
 class Screen {
  public:
   Screen(const analysis::Study& study, const analysis::Forecast& forecast, const Style& style)
@@ -45,7 +53,7 @@ class Screen {
     }
   }
 
-  std::string draw() {
+  std::string draw(const Strings& to_repeat) {
     heading();
     if (forecast_.today_holdout.total() > 0) {
       bars();
@@ -59,6 +67,9 @@ class Screen {
     for (const auto& warning : warnings_of(study_))
       out_ += style_.yellow("! ") + wrapped(warning, style_.width, 2) + "\n";
     next_steps();
+    if (!to_repeat.empty()) {
+      out_ += "      " + wrapped("Give each the same " + text::join(to_repeat, ", ") + ".", style_.width, 6) + "\n";
+    }
     return std::move(out_);
   }
 
@@ -156,9 +167,9 @@ class Screen {
                     forecast_.ran_project_code > 0 ? ", assuming that builds and tests stay in the project" : ""));
     list_row("Blocked on purpose", count(Verdict::blocked), with_counts(outlook.blocked));
     list_row("Run outside", count(Verdict::outside), with_counts(outlook.outside));
-    const bool has_programs = !forecast_.unknown_programs.empty();
-    list_row("Unknown", count(Verdict::unknown) + (has_programs ? "; programs to describe" : ""),
-             with_counts(forecast_.unknown_programs));
+    row("Unknown", count(Verdict::unknown));
+    if (!forecast_.unknown_programs.empty())
+      list_row("  to describe", "in all history", with_counts(forecast_.unknown_programs));
     row("Approvals", approvals());
   }
 
@@ -181,10 +192,7 @@ class Screen {
       Strings targets;
       for (const auto kind : kinds) {
         for (const auto& rule : rules.of(kind)) {
-          const bool is_port = kind == RuleKind::listen || kind == RuleKind::connect;
-          targets.push_back(is_port
-                                ? fmt::format("{} {}", name_of(kind), rule.target == "0" ? "on any port" : rule.target)
-                                : rule.target);
+          targets.push_back(in_brief(rule));
         }
       }
       return targets;
@@ -231,8 +239,9 @@ class Screen {
 
 }  // namespace
 
-std::string predict_text(const analysis::Study& study, const analysis::Forecast& forecast, const Style& style) {
-  return Screen(study, forecast, style).draw();
+std::string predict_text(const analysis::Study& study, const analysis::Forecast& forecast, const Strings& to_repeat,
+                         const Style& style) {
+  return Screen(study, forecast, style).draw(to_repeat);
 }
 
 std::string calls_text(const analysis::Study& study, const analysis::Forecast& forecast, const Style& style) {

@@ -79,7 +79,7 @@ std::string_view platform_title(Platform platform) {
 std::string break_title(const analysis::Group& group) {
   const std::string subject = one_line(group.subject, 200);
   switch (group.cause) {
-    case Cause::credentials: return subject + " needs credentials";
+    case Cause::credentials: return subject + (group.by_socket ? " needs its server's socket" : " needs credentials");
     case Cause::guard: return "guarded: " + subject;
     case Cause::inexpressible: return "cannot be allowed: " + subject;
     default: return "not granted: " + subject;

@@ -117,6 +117,31 @@ class Predict(WithHistory):
         for phrase in (f"no agent history for {other}", ".claude/projects", ".codex/sessions", str(self.project)):
             self.assertIn(phrase, error)
 
+    def test_a_file_that_is_no_log_is_named_with_its_lines(self):
+        error = self.sandcast("--history", self.write("notes.jsonl", "one\ntwo\n"), status=2).stderr
+        self.assertIn("notes.jsonl:2: is torn or not JSON", error)
+
+    def test_the_next_steps_name_the_options_that_they_need_too(self):
+        self.assertNotIn("Give each", self.sandcast("--accept", "recommended", "--threads", "1").stdout)
+        out = self.sandcast("--project", self.project, "--strict", cwd=self.home).stdout
+        self.assertIn("Give each the same --project, --strict.", out)
+
+    def test_a_tool_that_lacks_a_socket_is_not_said_to_lack_credentials(self):
+        self.log_session("e", ["docker ps", "gh pr list"] * 3)
+        out = self.sandcast().stdout
+        self.assertIn("docker needs its server's socket", out)
+        self.assertIn("gh needs credentials", out)
+
+    def test_the_page_goes_to_a_file_or_standard_output_and_replaces_no_pipe(self):
+        self.sandcast("--html", "page.html")
+        self.assertEqual(self.sandcast("--html", "-").stdout, self.path("page.html").read_text())
+        self.assertFalse(self.path("-").exists())
+        self.assertIn("--json", self.sandcast("--html", "-", "--json", status=2).stderr)
+        os.mkfifo(self.path("pipe"))
+        self.assertIn("left as it is", self.sandcast("--html", "pipe", status=2).stderr)
+        self.assertTrue(self.path("pipe").is_fifo())
+        self.assertIn("a folder that you can write", self.sandcast("--html", "gone/page.html", status=2).stderr)
+
     def test_shared_options_may_come_before_the_command(self):
         out = self.sandcast("--target", "sandcast", "--json", "inspect", "--", "ls").stdout
         self.assertEqual(json.loads(out)["targets"][0]["name"], "sandcast")

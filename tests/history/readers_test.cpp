@@ -58,6 +58,8 @@ TEST_CASE("approvals, escalations, denials and file tools in the real clients' l
   CHECK(call_named(history, "toolu_f01").approval == Approval::by_person);
   CHECK(call_named(history, "toolu_f03").approval == Approval::automatic);
   CHECK(call_named(history, "toolu_b03").escalated);
+  CHECK_FALSE(call_named(history, "toolu_b03").sandboxed);
+  CHECK(call_named(history, "toolu_b05").sandboxed);
   CHECK(call_named(history, "toolu_a17").background);
   CHECK(call_named(history, "toolu_b05").denials.at(0).target == "tracker.example");
   CHECK(call_named(history, "toolu_b05").denials.at(0).port == 80);
@@ -66,6 +68,8 @@ TEST_CASE("approvals, escalations, denials and file tools in the real clients' l
   CHECK_FALSE(call_named(history, "toolu_a19").ran);
 
   CHECK(call_named(history, "call_approved").escalated);
+  CHECK_FALSE(call_named(history, "call_approved").sandboxed);
+  CHECK(call_named(history, "call_blocked").sandboxed);
   CHECK(call_named(history, "call_shell").prompts_off);
   CHECK(call_named(history, "call_blocked").denials.at(0).target == "other.example");
   CHECK(call_named(history, "call_secret").denials.at(0).kind == NeedKind::read);

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 import subprocess
 import tempfile
@@ -11,6 +12,11 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ.get("SANDCAST_BUILD", ROOT / "build")).resolve()
 BINARY = BUILD / "sandcast"
+CACHE = BUILD / "CMakeCache.txt"
+SANITIZED = CACHE.exists() and re.search(r"^SANDCAST_SANITIZE:\w+=\w", CACHE.read_text(), re.M) is not None
+
+# For a test that runs the binary dozens of times over code that shorter tests reach too.
+many_runs = unittest.skipIf(SANITIZED, "each run takes seconds under a sanitizer; the optimised build runs this test")
 
 
 class ScratchHome(unittest.TestCase):

@@ -6,7 +6,7 @@ import re
 import shutil
 import subprocess
 
-from harness import BINARY, ROOT, ScratchHome
+from harness import BINARY, ROOT, ScratchHome, many_runs
 
 SETTINGS = ".claude/settings.json"
 POLICY = """version = 1
@@ -72,6 +72,7 @@ class Project(ScratchHome):
 
 
 class Passing(Project):
+    @many_runs
     def test_what_apply_writes_on_either_platform_passes_in_a_fresh_clone(self):
         self.write(".env", "A_TOKEN=x\n")
         self.write(".gitignore", ".env\n.idea\n")
@@ -142,6 +143,7 @@ class Passing(Project):
 
 
 class Regressions(Project):
+    @many_runs
     def test_claude_code(self):
         self.configure()
         sound = self.path(SETTINGS).read_text()

@@ -10,7 +10,7 @@ import subprocess
 import sys
 import unittest
 
-from harness import BINARY, BUILD, ScratchHome
+from harness import BINARY, SANITIZED, ScratchHome, many_runs
 
 TOKEN = "ghp_" + "A1b2C3d4" * 4 + "E5f6"
 PASSWORD = "c0rrect-h0rse"
@@ -155,6 +155,7 @@ class HostileHistory(Seeded):
         self.assertEqual([word for word in shlex.split(script, comments=True) if word.startswith(MARK)], [])
 
 
+@many_runs
 class Monotony(Seeded):
     def log_ordinary(self, chance, sessions):
         for session in sessions:
@@ -212,9 +213,8 @@ class Robustness(Seeded):
         self.assertEqual(len(outputs), 1)
 
     @unittest.skipUnless(sys.platform == "linux", "macOS does not enforce a limit on address space")
+    @unittest.skipIf(SANITIZED, "sanitizers reserve more address space than the limit")
     def test_bombs_are_refused_by_name_within_two_gigabytes(self):
-        if re.search(r"^SANDCAST_SANITIZE:\w+=\w", (BUILD / "CMakeCache.txt").read_text(), re.M):
-            self.skipTest("sanitizers reserve more address space than the limit")
         self.write("loop.sh", "#!/bin/sh\nsh loop.sh; sh loop.sh\n")
         doubling = "a=xx; " + "a=$a$a; " * 60 + "touch ~/$a"
         bombs = [

@@ -10,7 +10,7 @@ struct NamedHandler {
   Handler handler;
 };
 
-constexpr std::array<NamedHandler, 28> handlers{{
+constexpr std::array<NamedHandler, 34> handlers{{
     {"none", nullptr},
     {"awk", handle_awk},
     {"copy", handle_copy},
@@ -21,14 +21,19 @@ constexpr std::array<NamedHandler, 28> handlers{{
     {"javascript", handle_javascript},
     {"jq", handle_jq},
     {"just", handle_just},
+    {"lefthook", handle_lefthook},
     {"link", handle_link},
     {"make", handle_make},
+    {"maven", handle_maven},
     {"mise", handle_mise},
     {"mkdir", handle_mkdir},
     {"package-exec", handle_package_exec},
     {"package-install", handle_package_install},
     {"package-script", handle_package_script},
+    {"package-scripts", handle_package_scripts},
+    {"pre-commit", handle_pre_commit},
     {"python", handle_python},
+    {"python-task", handle_python_task},
     {"remote-copy", handle_remote_copy},
     {"search", handle_search},
     {"sed", handle_sed},
@@ -38,6 +43,7 @@ constexpr std::array<NamedHandler, 28> handlers{{
     {"taskfile", handle_taskfile},
     {"tee", handle_tee},
     {"wget", handle_wget},
+    {"workspace-tasks", handle_workspace_tasks},
     {"xargs", handle_xargs},
 }};
 

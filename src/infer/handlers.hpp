@@ -42,13 +42,19 @@ void handle_git(Run& run);
 
 // packages.cpp
 void handle_package_script(Run& run);
+void handle_package_scripts(Run& run);
+void handle_workspace_tasks(Run& run);
 void handle_package_install(Run& run);
 void handle_package_exec(Run& run);
+void handle_maven(Run& run);
 
 // make.cpp, just.cpp, tasks.cpp
 void handle_make(Run& run);
 void handle_just(Run& run);
 void handle_taskfile(Run& run);
 void handle_mise(Run& run);
+void handle_lefthook(Run& run);
+void handle_pre_commit(Run& run);
+void handle_python_task(Run& run);
 
 }  // namespace sandcast::infer

@@ -91,7 +91,12 @@ class Inquiry {
   template <typename Make, typename T = std::invoke_result_t<Make>>
   std::shared_ptr<const T> remember(const std::string& key, const Make& make) const {
     if (changes_) return std::make_shared<const T>(make());
-    return (&base_disk_ == &shared_.disk ? shared_.facts : shared_.facts_without_disk).get(key, make);
+    return facts().get(key, make);
+  }
+  // For what is too slow to work out again after each change: `make` is given the disk as it was before the command.
+  template <typename Make, typename T = std::invoke_result_t<Make, const Disk&>>
+  std::shared_ptr<const T> remember_unchanged(const std::string& key, const Make& make) const {
+    return facts().get(key, [&] { return make(base_disk_); });
   }
 
  private:
@@ -100,6 +105,7 @@ class Inquiry {
     std::size_t first_need = 0;
   };
 
+  const Memo& facts() const { return &base_disk_ == &shared_.disk ? shared_.facts : shared_.facts_without_disk; }
   MemoryDisk& changes();
   bool within_limits();
   void follow_invocations(std::vector<Invocation>& invocations, const Setting& outer);

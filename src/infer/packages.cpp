@@ -253,6 +253,57 @@ void handle_package_script(Run& run) {
       words, script_setting(run, packages.empty() ? run.cwd() : packages[0]->folder, run.setting.source));
 }
 
+// `run-s lint "build:*"`: each operand names scripts, and may go on with their arguments.
+void handle_package_scripts(Run& run) {
+  const Packages packages = selected_packages(run, {}, false);
+  const Words operands = run.arguments.operands;
+  for (const Word& operand : operands.first(run.arguments.separator.value_or(operands.size()))) {
+    const auto parts = text::split(operand.text, ' ');
+    if (parts.empty()) continue;
+    std::vector<Word> arguments;
+    for (std::size_t i = 1; i < parts.size(); ++i) arguments.push_back({std::string(parts[i])});
+    // As in a path, "*" stops at a separator and "**" does not.
+    const std::string pattern = "/" + text::replace_all(parts[0], ":", "/");
+    bool found = false;
+    for (const auto& package : packages) {
+      for (const auto& script : package->scripts) {
+        if (glob::matches_path(pattern, "/" + text::replace_all(script.first, ":", "/")))
+          found = follow_scripts(run, packages, script.first, arguments);
+      }
+    }
+    if (!found) follow_unseen_task(run, parts[0]);
+  }
+}
+
+// `turbo run build test`: each operand is a script of the workspaces, and turbo.json may put others before it.
+void handle_workspace_tasks(Run& run) {
+  if (run.dry_run) return;
+  const Packages around = packages_around(run);
+  const Packages members = selected_packages(run, run.arguments.values("--filter"), true);
+  const std::string root = around.empty() ? "" : around.back()->folder;
+  const auto settings = run.inquiry.remember("turbo " + root, [&] {
+    return root.empty() ? Node() : parse_json(run.disk().read_text(root + "/turbo.json").value_or(""));
+  });
+  const Node& tasks = (*settings)[settings->find("tasks") != nullptr ? "tasks" : "pipeline"];
+  const Words operands = run.arguments.operands;
+  Strings names;
+  for (const Word& operand : operands.first(run.arguments.separator.value_or(operands.size()))) {
+    text::add_once(names, operand.text);
+  }
+  const std::size_t asked = names.size();
+  for (std::size_t i = 0; i < names.size(); ++i) {
+    // "^build" is that of the packages depended on. Which those are is not worked out, so it counts as optional.
+    const std::string name = names[i];
+    const bool is_upstream = name.starts_with('^');
+    const std::string script = name.substr(is_upstream ? 1 : name.find('#') + 1);
+    const bool was_soft = std::exchange(run.setting.soft, run.setting.soft || is_upstream);
+    const bool found = follow_scripts(run, is_upstream ? selected_packages(run, {}, true) : members, script, {});
+    run.setting.soft = was_soft;
+    if (!found && i < asked) follow_unseen_task(run, script);
+    for (const auto& other : tasks[script]["dependsOn"].texts()) text::add_once(names, other);
+  }
+}
+
 void handle_package_install(Run& run) {
   const Arguments& arguments = run.arguments;
   const bool is_global = arguments.has("--global") || arguments.subcommand() == "global";
@@ -273,6 +324,25 @@ void handle_package_install(Run& run) {
     for (const char* hook : {"preinstall", "install", "postinstall", "prepare"})
       follow_one_script(run, *package, hook, {});
   }
+}
+
+// A pom.xml also gives the addresses of its home page, licence and sources, which are not contacted.
+void handle_maven(Run& run) {
+  const auto folder = run.nearest("pom.xml");
+  if (!folder || run.offline) return;
+  const auto urls = run.inquiry.remember("repositories " + *folder, [&] {
+    const std::string pom = run.disk().read_text(*folder + "/pom.xml").value_or("");
+    std::string lists;
+    for (const std::string tag : {"repositories>", "pluginRepositories>"}) {
+      for (auto start = pom.find("<" + tag); start != npos; start = pom.find("<" + tag, start)) {
+        const auto end = std::min(pom.find("</" + tag, start), pom.size());
+        lists.append(pom, start, end - start).append("\n");
+        start = end;
+      }
+    }
+    return urls_in(lists, "");
+  });
+  for (const auto& url : *urls) run.add(need_for(Role::url, "a repository in pom.xml"), {url, Source::project_file});
 }
 
 void handle_package_exec(Run& run) {

@@ -163,7 +163,13 @@ void follow_source(Run& run, const Word& content, Words arguments, Interpreter i
   const std::string_view name = arguments.empty() ? std::string_view() : std::string_view(arguments[0].text);
   switch (interpreter_of(name, content.text, interpreter)) {
     case Interpreter::shell: return follow_shell_text(run, content, arguments, source);
-    case Interpreter::python: return scan_code(run, Language::python, content, source, arguments);
+    case Interpreter::python:
+      // Django's manage.py hands its arguments to django-admin.
+      if (!arguments.empty() && text::contains(content.text, "execute_from_command_line(sys.argv)")) {
+        run.inquiry.follow_text("django-admin" + quoted_words(arguments.subspan(1)),
+                                run.child_setting(run.setting.source));
+      }
+      return scan_code(run, Language::python, content, source, arguments);
     case Interpreter::javascript: return scan_code(run, Language::javascript, content, source, arguments);
     default: run.add_unseen_code(name);
   }

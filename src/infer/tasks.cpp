@@ -1,4 +1,4 @@
-// Follows the tasks of a Taskfile and of mise.
+// Follows the tasks of a Taskfile, of mise and of Python's task runners, and the hooks of lefthook and pre-commit.
 #include <algorithm>
 #include <set>
 
@@ -181,7 +181,126 @@ class MiseTasks {
   std::set<std::string> done_;
 };
 
+// A command, a script or a group of lefthook's. It runs on whichever files changed.
+void follow_hook_job(Run& run, const TaskFile& file, const Node& job) {
+  if (job["skip"].text == "true") return;
+  if (!job["script"].empty()) run.add_unseen_code("the lefthook script " + job["script"].text);
+  for (const Node& inner : job["group"]["jobs"].children) follow_hook_job(run, file, inner);
+  std::string command = job["run"].text;
+  for (const char* files : {"{staged_files}", "{push_files}", "{all_files}", "{files}"}) {
+    command = text::replace_all(command, files, ".");
+  }
+  Setting setting = task_setting(run, file, job, {});
+  setting.cwd = {path::join(file.folder, job["root"].text)};
+  if (!command.empty()) run.inquiry.follow_text(command, setting);
+}
+
+// Whether pre-commit runs this hook at that stage. Older files leave out the "pre-".
+bool runs_at_stage(const Node& settings, const Node& hook, const std::string& stage) {
+  const Strings stages = (hook["stages"].empty() ? settings["default_stages"] : hook["stages"]).texts();
+  return stages.empty() || std::any_of(stages.begin(), stages.end(), [&](const std::string& each) {
+           return each == stage || "pre-" + each == stage;
+         });
+}
+
+// The tasks of Poe, PDM and Pixi, whose notations are near enough to be read as one.
+struct PythonTasks {
+  Run& run;
+  const TaskFile& file;
+  const Node& tasks;
+
+  // `line` starts with a task's name, or else is a command.
+  void follow_line(std::string_view line) const {
+    const auto [name, arguments] = cut(line, ' ');
+    const Node* task = tasks.find(name);
+    if (task == nullptr) return run.inquiry.follow_text(line, task_setting(run, file, Node(), {}));
+    run.inquiry.follow_once(run.program + " " + task->key, file.folder,
+                            [&, rest = " " + std::string(arguments)] { follow(*task, rest); });
+  }
+
+  void follow(const Node& task, const std::string& arguments) const {
+    for (const char* key : {"deps", "depends-on", "ref", "sequence", "parallel", "composite"}) follow_steps(task[key]);
+    if (task.text.empty()) follow_steps(task);
+    if (!task["script"].empty() || !task["call"].empty() || !task["expr"].empty()) run.add_project_code();
+    if (!task["switch"].empty()) run.add_unseen_code(run.program + " " + task.key);
+    const Node& words = task["cmd"];
+    const std::string command =
+        task.text + task["shell"].text + (words.children.empty() ? words.text : text::shell_join(words.texts()));
+    if (command.empty()) return;
+    run.inquiry.follow_text(std::string(text::trim(command)) + arguments, task_setting(run, file, task, {}));
+  }
+
+  void follow_steps(const Node& steps) const {
+    for (const auto& line : steps.texts()) follow_line(line);
+    for (const Node& step : steps.children) {
+      if (step.key.empty() && step.text.empty()) follow(step, "");
+    }
+  }
+};
+
 }  // namespace
+
+void handle_python_task(Run& run) {
+  const std::vector<Word> words = run.arguments.tail;
+  if (words.empty()) return;
+  const bool is_poe = run.program == "poe";
+  const auto file =
+      load_nearest(run, run.program == "pixi" ? Strings{"pixi.toml", "pyproject.toml"} : Strings{"pyproject.toml"});
+  const Node none;
+  const Node& root = file ? file->root : none;
+  const Node& owner = root.find("tasks") != nullptr ? root : root["tool"][run.program];
+  const Node& tasks = owner[run.program == "pdm" ? "scripts" : "tasks"];
+  const bool is_task = file && tasks.find(words[0].text) != nullptr;
+  // PDM and Pixi take any other name for a program.
+  if (!is_task && !is_poe) return;
+  run.arguments.tail.clear();
+  if (!is_task) return follow_unseen_task(run, words[0].text);
+  PythonTasks{run, *file, tasks}.follow_line(words[0].text + quoted_words(Words(words).subspan(1)));
+}
+
+void handle_lefthook(Run& run) {
+  if (run.arguments.operands.empty() || run.variable("LEFTHOOK").value_or(Value()).text == "0") return;
+  const std::string name = run.arguments.operands[0].text;
+  const auto file = load_nearest(run, {"lefthook.yml", "lefthook.yaml", ".lefthook.yml", ".lefthook.yaml",
+                                       "lefthook.toml", ".config/lefthook.yml"});
+  if (!file || file->root.empty()) return run.add_unseen_code("the commands in lefthook.yml");
+  const Node& hook = file->root[name];
+  if (!file->root["extends"].empty() || !file->root["remotes"].empty() || !hook["scripts"].empty() ||
+      run.nearest("*lefthook-local.*")) {
+    run.add_unseen_code("what lefthook takes from other files");
+  }
+  run.inquiry.follow_once("lefthook run " + name, file->folder, [&] {
+    for (const char* list : {"commands", "jobs"}) {
+      for (const Node& job : hook[list].children) follow_hook_job(run, *file, job);
+    }
+  });
+}
+
+// Only a local hook names its command. The others lie in their own repositories, and count as project code.
+void handle_pre_commit(Run& run) {
+  const Word* named = run.arguments.value("--config");
+  const auto file = load_nearest(run, {named != nullptr ? named->text : ".pre-commit-config.yaml"});
+  if (!file) return;
+  const Word* stage = run.arguments.value("--hook-stage");
+  const std::string skipped = "," + run.variable("SKIP").value_or(Value()).text + ",";
+  const Words only = run.arguments.has("--files") ? Words() : Words(run.arguments.operands);
+  Setting setting = run.child_setting(Source::project_file);
+  setting.cwd = {file->folder};
+  run.inquiry.follow_once("pre-commit run", file->folder, [&] {
+    for (const Node& repository : file->root["repos"].children) {
+      for (const Node& hook : repository["hooks"].children) {
+        const std::string& id = hook["id"].text;
+        if (!text::is_one_of(hook["language"].text, {"system", "script", "unsupported", "unsupported_script"}) ||
+            text::contains(skipped, "," + id + ",") || (!only.empty() && only[0].text != id) ||
+            !runs_at_stage(file->root, hook, stage != nullptr ? stage->text : "pre-commit"))
+          continue;
+        std::string command = hook["entry"].text;
+        if (hook["language"].text.ends_with("script") && !command.starts_with('/')) command.insert(0, "./");
+        run.inquiry.follow_text(command + " " + text::shell_join(hook["args"].texts()), setting);
+      }
+    }
+  });
+}
 
 void handle_taskfile(Run& run) {
   if (run.dry_run) return;

@@ -14,6 +14,7 @@ namespace {
 constexpr std::size_t max_values = 1000;
 // Shared values may refer to each other, even in a circle.
 constexpr int max_shared_lookups = 200;
+constexpr std::size_t max_walked_entries = 10'000;
 
 std::optional<std::string> key_in(std::string_view content, std::string_view key) {
   for (std::string_view line : text::lines(content)) {
@@ -45,6 +46,41 @@ bool has_filled_table(const Run& run, const std::string& file, std::string_view 
       }
     }
     return false;
+  });
+}
+
+// The project's own files below a folder, nearest first. Links are not followed.
+Strings files_below(const Disk& disk, const std::string& top) {
+  Strings files;
+  Strings folders{top};
+  std::size_t walked = 0;
+  for (std::size_t i = 0; i < folders.size(); ++i) {
+    for (const auto& name : disk.list(folders[i])) {
+      if (++walked > max_walked_entries) return files;
+      if (name.starts_with('.') || text::is_one_of(name, {"node_modules", "vendor", "target", "build", "dist", "venv",
+                                                          "testdata", "__pycache__"}))
+        continue;
+      std::string entry = path::join(folders[i], name);
+      const FileKind kind = disk.entry_kind(entry);
+      if (kind == FileKind::file)
+        files.push_back(std::move(entry));
+      else if (kind == FileKind::directory)
+        folders.push_back(std::move(entry));
+    }
+  }
+  return files;
+}
+
+// Whether a file of that name, at any depth below the working folder, holds the text.
+bool is_held_below(const Run& run, std::string_view name, std::string_view wanted) {
+  const std::string& top = run.cwd();
+  if (!run.has_checkout() || !run.inquiry.is_in_project(top)) return false;
+  return *run.inquiry.remember_unchanged(fmt::format("below {}: {} in {}", top, wanted, name), [&](const Disk& disk) {
+    const auto files =
+        run.inquiry.remember_unchanged("files below " + top, [&](const Disk&) { return files_below(disk, top); });
+    return std::any_of(files->begin(), files->end(), [&](const std::string& file) {
+      return glob::matches(name, last_part(file)) && text::contains(disk.read(file).value_or(""), wanted);
+    });
   });
 }
 
@@ -119,9 +155,12 @@ class Evaluator {
 
   std::vector<Value> operands(std::string_view which) const {
     const Words all = run_.arguments.operands;
-    if (which == "args" || all.empty()) return words(all);
+    if (which == "args") return words(all);
+    // A script or wrapped command counts on from the operands before it.
+    const Words tail = run_.arguments.tail;
     const auto number = which == "last" ? all.size() : static_cast<std::size_t>(*text::to_integer(which));
-    return number <= all.size() ? words(all.subspan(number - 1, 1)) : std::vector<Value>();
+    if (number == 0 || number > all.size() + tail.size()) return {};
+    return words(number <= all.size() ? all.subspan(number - 1, 1) : tail.subspan(number - all.size() - 1, 1));
   }
 
   Value in_project(std::string folder) const {
@@ -154,6 +193,9 @@ class Evaluator {
 
   bool passes_on_file(const Test& test) {
     if (test.kind == Test::Kind::warm && !run_.inquiry.command().disk_is_current) return false;
+    if (const std::string_view name = test.file.front().text; test.kind == Test::Kind::has && name.starts_with("**/")) {
+      return is_held_below(run_, name.substr(3), *test.argument) || (test.when_unseen && !run_.has_checkout());
+    }
     const std::vector<Value> found = files(test.file);
     if (found.empty()) return test.when_unseen && !run_.has_checkout();
     if (test.kind != Test::Kind::has && test.kind != Test::Kind::filled) return true;

@@ -6,17 +6,60 @@
 
 #include "analysis/implied_needs.hpp"
 #include "base/error.hpp"
+#include "base/path.hpp"
 #include "base/secrets.hpp"
 #include "infer/infer.hpp"
+#include "model/host.hpp"
 #include "policy/guards.hpp"
 #include "policy/limits.hpp"
 #include "policy/project_policy.hpp"
 #include "policy/synthesis.hpp"
 #include "policy/wish.hpp"
 #include "replay/judge.hpp"
+#include "targets/common/survey.hpp"
 
 namespace sandcast::analysis {
 namespace {
+
+std::string real_path(const std::string& place) {
+  return without_private(real_disk().resolve(place), this_platform());
+}
+
+// The rules that keep a home from being opened compare names, so a link must not hide that it lies in a writable place.
+Site site_for_run(Options options) {
+  Site site = local_site(options);
+  const std::string home = real_path(site.home);
+  if (!path::is_within(home, real_path(site.workspace)) && !path::is_within(home, "/tmp")) return site;
+  options.home = home;
+  options.cwd = real_path(options.cwd);
+  if (!options.project.empty()) options.project = real_path(options.project);
+  return local_site(options);
+}
+
+// --home moves what `~` means in the policy, but the command still runs with our own home and variables.
+void guard_own_home(const Options& options, const Site& site, Policy& policy) {
+  Site own = site;
+  own.home = path::normalize(value_of(options.environment, "HOME"));
+  own.environment = options.environment;
+  if (!path::is_absolute(own.home)) own.home = site.home;
+  if (own.home == site.home && own.environment == site.environment) return;
+  const Policy guards = policy::guards_for(own, real_disk());
+  for (Rule guard : guards.rules()) {
+    if (guard.target.starts_with("~/")) guard.target = site.portable(own.absolute(guard.target));
+    policy.add(std::move(guard));
+  }
+}
+
+// Only secrets: tools that find a folder in the place of a missing .env fail, and take an empty file in their stride.
+Strings ignored_secrets(const Confinement& confinement) {
+  targets::Survey survey(confinement.site, real_disk());
+  Strings ignored;
+  for (const auto& secret : confinement.enforced.files.hidden) {
+    if (text::is_one_of(secret.value, confinement.enforced.placeholders.paths) && survey.ignored(secret.value))
+      ignored.push_back(real_disk().resolve(secret.value));
+  }
+  return ignored;
+}
 
 policy::PolicyFile choose_file(const Options& options, Confinement& confinement) {
   const Site& site = confinement.site;
@@ -30,6 +73,7 @@ policy::PolicyFile choose_file(const Options& options, Confinement& confinement)
                      .is_file = true,
                      .reason = "it is the policy in force"});
     confinement.policy_file = options.policy_file;
+    confinement.is_given = true;
     return file;
   }
   auto project = policy::load_project_policy(site, real_disk());
@@ -40,7 +84,28 @@ policy::PolicyFile choose_file(const Options& options, Confinement& confinement)
 
 std::optional<std::string> refusal_of(const Rule& grant, const Confinement& confinement) {
   if (grant.kind == RuleKind::write && grant.target == policy::git_data) return std::nullopt;
-  return policy::why_never(grant, confinement.site, confinement.policy);
+  const Site& site = confinement.site;
+  if (auto refusal = policy::why_never(grant, site, confinement.policy)) return refusal;
+  if (is_guard(grant.kind) || !has_path_target(grant.kind)) return std::nullopt;
+  // Nor may a link give another name to the home, or to a part of it that is never granted.
+  const std::string written = site.absolute(grant.target);
+  const std::string real = real_path(written);
+  const std::string home = real_path(site.home);
+  if (path::is_within(real, real_path(site.workspace)) && !path::is_within(home, real)) return std::nullopt;
+  Rule meant = grant;
+  if (path::is_within(real, home)) {
+    meant.target = path::rebase(real, home, site.home);
+  } else if (path::is_within(home, real) && !path::is_within(site.home, written) && real != "/tmp") {
+    meant.target = site.home;
+  }
+  return site.absolute(meant.target) == written ? std::nullopt : policy::why_never(meant, site, confinement.policy);
+}
+
+bool allows(const Rule& grant, const Need& need, const Rule& wanted, const Site& site) {
+  if (grant.kind != wanted.kind) return false;
+  if (grant.kind == RuleKind::host) return host_matches(grant.target, need.target, need.port);
+  return has_path_target(grant.kind) ? path::is_within(need.target, site.absolute(grant.target))
+                                     : grant.target == wanted.target || grant.target == "0";
 }
 
 Obstacle explain(DeniedNeed denied, bool observed, const Confinement& confinement) {
@@ -57,6 +122,10 @@ Obstacle explain(DeniedNeed denied, bool observed, const Confinement& confinemen
   if (const auto wish = policy::wish_for(need, confinement.site);
       wish && obstacle.denied.cause != Cause::inexpressible) {
     obstacle.grant = wish->rule;
+    const auto& withheld = confinement.withheld.rules();
+    obstacle.is_withheld = std::any_of(withheld.begin(), withheld.end(), [&](const Rule& grant) {
+      return allows(grant, need, wish->rule, confinement.site);
+    });
     obstacle.never = refusal_of(wish->rule, confinement).value_or("");
   }
   return obstacle;
@@ -64,18 +133,23 @@ Obstacle explain(DeniedNeed denied, bool observed, const Confinement& confinemen
 
 }  // namespace
 
-Confinement confinement_for(const Options& options, bool offline) {
-  Confinement confinement{.site = local_site(options), .offline = offline};
+Confinement confinement_for(const Options& options, bool offline, const std::string& log_file) {
+  Confinement confinement{.site = site_for_run(options), .offline = offline};
   const Site& site = confinement.site;
   if (!site.on_disk) throw InputError("--project", site.workspace + " is not a folder", "Give the project's folder.");
   const policy::PolicyFile file = choose_file(options, confinement);
   Policy stored;
   for (const auto& rule : file.policy.rules()) {
-    const bool is_granted = !confinement.policy_file.empty() && rule.kind != RuleKind::outside &&
-                            !(offline && rule.kind == RuleKind::host) && !policy::names_rule(file.refused, rule, site);
-    if (is_guard(rule.kind) || is_granted) stored.add(rule);
+    if (rule.kind == RuleKind::outside || (!is_guard(rule.kind) && policy::names_rule(file.refused, rule, site)))
+      continue;
+    const bool counts = !confinement.policy_file.empty() && !(offline && rule.kind == RuleKind::host);
+    (is_guard(rule.kind) || counts ? stored : confinement.withheld).add(rule);
+  }
+  if (!log_file.empty()) {
+    stored.add({RuleKind::deny_write, site.portable(log_file), true, false, "it is the log of this run"});
   }
   confinement.policy = policy::fitted_to(stored, site, real_disk());
+  guard_own_home(options, site, confinement.policy);
   for (const auto& rule : stored.rules()) {
     if (const auto refusal = refusal_of(rule, confinement)) {
       throw InputError(confinement.policy_file,
@@ -84,6 +158,7 @@ Confinement confinement_for(const Options& options, bool offline) {
     }
   }
   confinement.enforced = targets::target_named("sandcast").read_back(confinement.policy, site, real_disk(), {});
+  confinement.ignored_secrets = ignored_secrets(confinement);
   return confinement;
 }
 
@@ -91,12 +166,6 @@ std::vector<Obstacle> obstacles_of(const Confinement& confinement, const Options
                                    const std::vector<Need>& observed) {
   const Site& site = confinement.site;
   const FileRules guards = replay::guard_paths(confinement.policy, site);
-  // No installed tool is asked for its registry: the proxy has seen which host the command wanted.
-  const infer::Engine engine(real_disk(), {site.config_dir() + "/knowledge", options.registries, {}});
-  const std::string command = text::shell_join(argv);
-  Inference inference = engine.infer({command, options.cwd, &site, true});
-  add_guarded_reach(inference, guards, site, real_disk());
-
   std::vector<Obstacle> obstacles;
   const auto consider = [&](const Need& need, bool was_observed) {
     const auto is_same = [&](const Obstacle& known) {
@@ -109,6 +178,13 @@ std::vector<Obstacle> obstacles_of(const Confinement& confinement, const Options
     }
   };
   for (const auto& need : observed) consider(need, true);
+  if (argv.empty()) return obstacles;
+
+  // No installed tool is asked for its registry: the proxy has seen which host the command wanted.
+  const infer::Engine engine(real_disk(), {site.config_dir() + "/knowledge", options.registries, {}});
+  const std::string command = text::shell_join(argv);
+  Inference inference = engine.infer({command, options.cwd, &site, true});
+  add_guarded_reach(inference, guards, site, real_disk());
   for (const auto& need : inference.needs) {
     if (need.kind == NeedKind::read && !real_disk().exists(need.target)) continue;
     // The proxy logs every request, so a host that it has not logged was not asked for.

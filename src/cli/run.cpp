@@ -15,36 +15,55 @@
 #include "cli/shared_options.hpp"
 #include "sandbox/npm_settings.hpp"
 #include "sandbox/refusals.hpp"
+#include "sandbox/streams.hpp"
 
 namespace sandcast::cli {
 namespace {
 
+// No argument can hold a NUL. An empty value is mostly an unset variable, and `--keep ""` must not write for real.
+const std::string not_given(1, '\0');
+
 struct RunArguments {
   SharedOptions shared;
-  std::string policy;
+  std::string policy = not_given;
   bool offline = false;
   bool ephemeral = false;
-  std::string keep;
-  std::string log;
-  std::string max_processes;
-  std::string max_memory;
-  std::string max_cpu;
+  std::string keep = not_given;
+  std::string log = not_given;
+  std::string max_processes = not_given;
+  std::string max_memory = not_given;
+  std::string max_cpu = not_given;
   Strings argv;
 };
 
-// 0 when not given. Each letter of `units` stands for a further factor of 1024.
-std::uint64_t parse_limit(const char* option, std::string_view given, std::string_view units, const char* remedy) {
-  if (given.empty()) return 0;
-  const auto unit = units.find(text::lower(given).back());
-  const bool has_unit = unit != std::string_view::npos;
-  const auto count = text::to_integer(given.substr(0, given.size() - (has_unit ? 1 : 0))).value_or(0);
-  if (count < 1 || count > 100'000'000 || has_unit == units.empty()) {
-    throw InputError(option, "cannot read '" + std::string(given) + "'", remedy);
-  }
-  return static_cast<std::uint64_t>(count) << (has_unit ? 10 * (unit + 1) : 0);
+// Absolute; empty when not given.
+std::string path_option(const char* option, const std::string& given, const analysis::Options& options) {
+  if (given.empty()) throw InputError(option, "is empty", "Give a path, or leave the option out.");
+  return given == not_given ? "" : path::join(options.cwd, given);
 }
 
-sandbox::Request request_for(const RunArguments& arguments, const analysis::Options& options, const Site& site) {
+// 0 when not given. Each letter of `units` stands for a further factor of 1024.
+std::uint64_t parse_limit(const char* option, const std::string& given, std::string_view units, const char* remedy) {
+  if (given == not_given) return 0;
+  const auto digits = std::min(given.find_first_not_of("0123456789"), given.size());
+  const std::string suffix = text::lower(given.substr(digits));
+  const bool has_unit =
+      !suffix.empty() && units.find(suffix[0]) != npos && text::is_one_of(suffix.substr(1), {"", "b", "ib"});
+  const auto count = text::to_integer(given.substr(0, digits)).value_or(0);
+  if (count < 1 || count > 100'000'000 || !(units.empty() ? suffix.empty() : has_unit)) {
+    throw InputError(option, "cannot read '" + given + "'", remedy);
+  }
+  return static_cast<std::uint64_t>(count) << (has_unit ? 10 * (units.find(suffix[0]) + 1) : 0);
+}
+
+sandbox::Request request_for(const RunArguments& arguments, const analysis::Options& options,
+                             const analysis::Confinement& confinement) {
+  const Site& site = confinement.site;
+  const bool ephemeral = arguments.ephemeral || arguments.keep != not_given;
+  if (ephemeral && real_disk().resolve(site.workspace) == "/tmp") {
+    throw InputError("--ephemeral", "gives the command an empty /tmp, so /tmp cannot be the project",
+                     "Start in a folder below it.");
+  }
   return {.argv = arguments.argv,
           .cwd = options.cwd,
           .environment = options.environment,
@@ -53,25 +72,40 @@ sandbox::Request request_for(const RunArguments& arguments, const analysis::Opti
           .limits = {parse_limit("--max-processes", arguments.max_processes, "", "Give a number, such as 500."),
                      parse_limit("--max-memory", arguments.max_memory, "kmg", "Give a size, such as 512M or 4G."),
                      parse_limit("--max-cpu", arguments.max_cpu, "", "Give a number of seconds, such as 600.")},
-          .ephemeral = arguments.ephemeral || !arguments.keep.empty(),
-          .keep_dir = arguments.keep.empty() ? "" : path::join(options.cwd, arguments.keep)};
+          .site = site,
+          .ignored_by_git = confinement.ignored_secrets,
+          .port_is_taken = [](int port) { print_aside(report::run_port_taken(port)); },
+          .ephemeral = ephemeral,
+          .keep_dir = path_option("--keep", arguments.keep, options)};
 }
 
-// Opened before the command runs, which could otherwise leave a link under that name.
-UniqueFd open_log(const std::string& name) {
-  if (name.empty()) return {};
-  UniqueFd log(::open(name.c_str(), O_WRONLY | O_CREAT | O_CLOEXEC | O_NOFOLLOW, 0666));
-  if (!log)
-    throw InputError("--log", SystemError("write " + name, errno).what(), "Give a plain file in a folder that exists.");
-  return log;
+bool names_a_stream(const std::string& file) {
+  return text::is_one_of(file, {"/dev/stdout", "/dev/stderr"}) || file.starts_with("/dev/fd/") ||
+         file.starts_with("/proc/self/fd/");
+}
+
+// Emptied first, so that an earlier run's log never passes for this one's. That run could have left a link there.
+UniqueFd open_log(const std::string& file) {
+  if (file.empty()) return {};
+  const int how = names_a_stream(file) ? O_APPEND : O_CREAT | O_TRUNC | O_NOFOLLOW;
+  UniqueFd log(::open(file.c_str(), O_WRONLY | O_CLOEXEC | how, 0666));
+  if (log) return log;
+  throw InputError("--log", errno == ELOOP ? file + " is a symlink" : SystemError("write " + file, errno).what(),
+                   "Give a plain file in a folder that exists.");
 }
 
 // The command's own status matters more than our account of it.
 void explain_failure(const analysis::Confinement& confinement, const analysis::Options& options, const Strings& argv,
                      const sandbox::Outcome& outcome) {
+  if (outcome.status == 0 || outcome.start_error != 0 || outcome.signal == SIGPIPE || outcome.signal == SIGHUP ||
+      !outcome.replaced_guard.empty()) {
+    return;
+  }
+  // One that was ended may have been retrying a refused connection; what it had yet to do is beside the point.
+  const bool was_ended = outcome.status == 128 + SIGINT || outcome.status == 128 + SIGTERM;
   try {
-    const auto obstacles =
-        analysis::obstacles_of(confinement, options, argv, sandbox::refused_needs(outcome.connections));
+    const auto obstacles = analysis::obstacles_of(confinement, options, was_ended ? Strings() : argv,
+                                                  sandbox::refused_needs(outcome.connections));
     print_aside(report::run_denials(confinement, outcome, obstacles));
   } catch (const InputError& error) {
     print_error(error.what());
@@ -81,25 +115,24 @@ void explain_failure(const analysis::Confinement& confinement, const analysis::O
 int run(const RunArguments& arguments) {
   if (arguments.argv.empty()) throw InputError("", "no command to run", "Give one: sandcast run -- npm test");
   analysis::Options options = arguments.shared.resolve();
-  if (!arguments.policy.empty()) options.policy_file = path::join(options.cwd, arguments.policy);
-  const auto confinement = analysis::confinement_for(options, arguments.offline);
-  sandbox::Request request = request_for(arguments, options, confinement.site);
+  options.policy_file = path_option("--policy", arguments.policy, options);
+  const std::string log_file = path_option("--log", arguments.log, options);
+  sandbox::fill_closed_streams();
+  const UniqueFd log = open_log(log_file);
+  const auto confinement = analysis::confinement_for(
+      options, arguments.offline, log_file.starts_with("/dev/") || names_a_stream(log_file) ? "" : log_file);
+  sandbox::Request request = request_for(arguments, options, confinement);
   sandbox::pass_npm_settings(confinement.enforced, confinement.site.home, request);
-  const UniqueFd log = open_log(arguments.log);
   print_aside(report::run_notices(confinement));
 
-  const sandbox::Outcome outcome = sandbox::run(confinement.enforced, request);
-  const bool was_ended = outcome.signal == SIGINT || outcome.signal == SIGTERM || outcome.signal == SIGPIPE ||
-                         outcome.signal == SIGHUP || !outcome.replaced_guard.empty();
-  if (outcome.status != 0 && outcome.start_error == 0 && !was_ended)
-    explain_failure(confinement, options, request.argv, outcome);
+  sandbox::Outcome outcome = sandbox::run(confinement.enforced, request);
+  if (!outcome.replaced_guard.empty()) outcome.status = exit_run_failed;
+  explain_failure(confinement, options, request.argv, outcome);
   print_aside(report::run_ending(confinement, request, outcome));
-  // A pipe cannot be truncated, and need not be.
-  if (log && ((::ftruncate(log.get(), 0) != 0 && errno != EINVAL) ||
-              !write_all(log.get(), report::run_json(confinement, outcome)))) {
-    throw SystemError("write " + arguments.log, errno);
-  }
-  return outcome.replaced_guard.empty() ? outcome.status : exit_run_failed;
+  if (log && !write_all(log.get(), report::run_json(confinement, outcome)))
+    throw SystemError("write " + log_file, errno);
+  if (outcome.interrupted && outcome.replaced_guard.empty()) std::raise(SIGINT);
+  return outcome.status;
 }
 
 }  // namespace
@@ -112,8 +145,7 @@ Command run_command() {
       .description =
           "Enforces --policy, else the project's accepted sandcast.toml, else the defaults: the project and /tmp "
           "writable, no network. All guards hold in each case. After a failure it names what was denied, by which "
-          "rule, "
-          "and the smallest fix.\n\n"
+          "rule, and the smallest fix.\n\n"
           "The exit status is the command's, or 125 when the sandbox could not be set up or had to stop it.",
       .options = {{"argv", &given->argv, "COMMAND", "The program and its arguments"},
                   {"--policy", &given->policy, "FILE", "A policy in the form of sandcast.toml"},
@@ -126,7 +158,7 @@ Command run_command() {
                   {"--max-cpu", &given->max_cpu, "SECONDS", "Limit each process's CPU time"},
                   {"--project", &given->shared.project, "DIR", "The project; by default the repository you are in"},
                   {"--home", &given->shared.home, "DIR",
-                   "The home that `~` stands for in the policy; by default $HOME"}},
+                   "The home that `~` stands for in the policy; $HOME stays guarded too"}},
       .examples = {"sandcast run -- npm test", "sandcast run --offline -- make  # build with no network",
                    "sandcast run --ephemeral -- ./install.sh  # see what it would change"},
       .run = [given] { return run(*given); },

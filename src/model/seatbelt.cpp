@@ -30,8 +30,13 @@ constexpr std::string_view preamble = R"((version 1)
   (sysctl-name-prefix "hw.") (sysctl-name-prefix "machdep.cpu.") (sysctl-name-prefix "net.routetable.")
   (sysctl-name-prefix "kern.os") (sysctl-name-prefix "kern.max") (sysctl-name-prefix "kern.tcsm_")
   (sysctl-name-prefix "kern.proc.") (sysctl-name "kern.argmax") (sysctl-name "kern.hostname")
-  (sysctl-name "kern.ngroups") (sysctl-name "kern.version") (sysctl-name "kern.usrstack64") (sysctl-name "vm.loadavg"))
-(allow sysctl-write (sysctl-name "kern.tcsm_enable"))
+  (sysctl-name "kern.ngroups") (sysctl-name "kern.version") (sysctl-name "kern.usrstack64") (sysctl-name "vm.loadavg")
+  (sysctl-name "kern.boottime") (sysctl-name "kern.secure_kernel") (sysctl-name "kern.sysv.semmns")
+  (sysctl-name-prefix "sysctl.proc_"))
+(allow sysctl-write (sysctl-name "kern.tcsm_enable") (sysctl-name "kern.grade_cputype"))
+
+; F_MAKECOMPRESSED and F_TRANSFEREXTENTS change a file that was opened for reading
+(deny system-fcntl (fcntl-command 80 110))
 
 ; Devices and terminals, but no typing into one
 (allow pseudo-tty)
@@ -165,12 +170,23 @@ FileRules with_links_followed(FileRules files, const Disk& disk) {
     }
   }
   for (Entries* guards : {&files.read_only, &files.hidden}) {
-    for (Entry guard : Entries(*guards)) {
-      const std::string before = std::exchange(guard.value, real(guard));
-      if (guard.value != before) guards->push_back(std::move(guard));
+    for (const Entry& guard : Entries(*guards)) {
+      // A guard that is itself a link must not be replaced either, wherever its folder really lies.
+      const std::string name = path::join(real({path::parent(guard.value)}), path::basename(guard.value));
+      for (const auto& place : std::set{name, real(guard)}) {
+        if (place != guard.value) guards->push_back({place, guard.origin, guard.is_file});
+      }
     }
   }
   return files;
+}
+
+Enforced with_links_followed(Enforced enforced, const Disk& disk) {
+  for (auto& socket : enforced.network.sockets) {
+    if (!passes_writable_link(socket.value, enforced.files, disk)) socket.value = disk.resolve(socket.value);
+  }
+  enforced.files = with_links_followed(std::move(enforced.files), disk);
+  return enforced;
 }
 
 std::string quote(std::string_view text) {

@@ -19,6 +19,8 @@ std::string file_rules(const FileRules& files);
 // Seatbelt compares resolved paths. Each guard is repeated where it leads, and each grant moves there, unless a
 // command could have made the link.
 FileRules with_links_followed(FileRules files, const Disk& disk);
+// The same for the sockets too.
+Enforced with_links_followed(Enforced enforced, const Disk& disk);
 
 // Any text as one string of the profile language.
 std::string quote(std::string_view text);

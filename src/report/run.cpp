@@ -2,11 +2,14 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <array>
+#include <cctype>
 #include <cerrno>
 #include <csignal>
 #include <cstring>
 
+#include "base/path.hpp"
 #include "policy/guards.hpp"
 #include "report/json_writer.hpp"
 #include "report/terminal.hpp"
@@ -43,28 +46,54 @@ std::string detail(std::string_view label, std::string_view words) {
              : fmt::format("    {} {}\n", label, wrapped(one_line(words, 600), notice_width, 5 + label.size()));
 }
 
-std::string how_to_grant(const Rule& grant, const Confinement& confinement) {
-  if (confinement.offline && grant.kind == RuleKind::host) return "Run it without --offline, which drops all hosts.";
-  const std::string entry = grant.is_file && grant.kind == RuleKind::write
-                                ? fmt::format("{{ path = \"{}\", file = true }}", grant.target)
-                                : fmt::format("\"{}\"", grant.target);
-  const Site& site = confinement.site;
-  const std::string file = confinement.policy_file.empty() ? "./sandcast.toml" : site.portable(confinement.policy_file);
-  return fmt::format("Add {} to `{}` in {}{}.", entry, list_name(grant.kind), file,
-                     file == "./sandcast.toml" ? ", then accept it with `sandcast apply --target sandcast`" : "");
+std::string how_to_grant(const Obstacle& obstacle, const Confinement& confinement) {
+  const Rule& grant = *obstacle.grant;
+  Strings steps;
+  if (!obstacle.is_withheld) {
+    const std::string entry = grant.is_file && grant.kind == RuleKind::write
+                                  ? fmt::format("{{ path = \"{}\", file = true }}", grant.target)
+                                  : fmt::format("\"{}\"", grant.target);
+    steps.push_back(
+        fmt::format("add {} to `{}` in {}", entry, list_name(grant.kind),
+                    confinement.is_given ? confinement.site.portable(confinement.policy_file) : "./sandcast.toml"));
+  }
+  if (!confinement.is_given && (!steps.empty() || !confinement.unaccepted.empty())) {
+    steps.push_back(
+        fmt::format("accept {} with `sandcast apply --target sandcast`", steps.empty() ? "./sandcast.toml" : "it"));
+  }
+  if (confinement.offline && grant.kind == RuleKind::host)
+    steps.emplace_back("run without --offline, which drops all hosts");
+  std::string sentence = text::join(steps, ", then ") + ".";
+  sentence[0] = static_cast<char>(std::toupper(sentence[0]));
+  return sentence;
 }
 
 std::string fix_for(const Obstacle& obstacle, const Confinement& confinement) {
-  if (obstacle.guard) {
-    const std::string cost = policy::cost_of_guard(*obstacle.guard);
-    return cost.empty() ? "No grant lifts a guard; do this step outside the sandbox." : cost;
-  }
+  if (obstacle.guard) return "No grant lifts a guard; do this step outside the sandbox.";
   if (!obstacle.never.empty())
     return fmt::format("None: {} is never granted, as {}.", obstacle.grant->portable_id(), obstacle.never);
-  if (obstacle.grant) return how_to_grant(*obstacle.grant, confinement);
+  if (obstacle.grant) return how_to_grant(obstacle, confinement);
   return obstacle.denied.need.direct && !obstacle.denied.need.credential
              ? "Make it use $HTTPS_PROXY or $SANDCAST_SOCKS_PROXY, or run it outside the sandbox."
              : "No grant allows it; run this command outside the sandbox.";
+}
+
+std::string why_not_started(const sandbox::Request& request, int error) {
+  const std::string& program = request.argv.at(0);
+  if (error != ENOENT) return std::strerror(error);
+  if (text::contains(program, "/") && real_disk().is_file(path::join(request.cwd, program)))
+    return "the interpreter that it names was not found";
+  return text::contains(program, " ") ? "not found. For a line of shell, give `-- sh -c 'LINE'`." : "not found";
+}
+
+// The kernel tells only the command that it met one of these.
+std::string limits_in_force(const sandbox::Limits& limits) {
+  Strings options;
+  if (limits.processes != 0) options.emplace_back("--max-processes");
+  if (limits.memory_bytes != 0) options.emplace_back("--max-memory");
+  return options.empty() ? ""
+                         : said(fmt::format("the command ran under {}; whether it failed for that reason is unknown.",
+                                            text::join(options, " and ")));
 }
 
 std::string describe(const Obstacle& obstacle, const Confinement& confinement) {
@@ -78,7 +107,8 @@ std::string describe(const Obstacle& obstacle, const Confinement& confinement) {
     rule = obstacle.guard->portable_id() + (obstacle.guard->reason.empty() ? "" : ": " + obstacle.guard->reason);
   }
   return fmt::format("  {} ({})\n", one_line(what, 300), obstacle.observed ? "seen" : "forecast") +
-         detail("for: ", need.because) + detail("rule:", rule) + detail("fix: ", fix_for(obstacle, confinement));
+         detail("for: ", need.because) + detail("rule:", rule) + detail("fix: ", fix_for(obstacle, confinement)) +
+         detail("note:", obstacle.guard ? policy::cost_of_guard(*obstacle.guard) : "");
 }
 
 std::string changes_of(const Site& site, const sandbox::Request& request, const std::vector<sandbox::Change>& changes) {
@@ -110,21 +140,39 @@ std::string run_notices(const Confinement& confinement) {
   for (const auto& gap : confinement.enforced.gaps) {
     if (text::is_one_of(gap.code, {"home-as-project", "project-in-guard", "guarded-grant"})) out += said(gap.text);
   }
+  Strings idle;
+  for (const auto& rule : confinement.policy.rules()) {
+    const bool is_replaced = (path::is_within(rule.target, "/dev") && !path::is_within(rule.target, "/dev/shm")) ||
+                             path::is_within(rule.target, "/proc");
+    if (is_replaced && text::is_one_of(name_of(rule.kind), {"deny_read", "write"})) idle.push_back(rule.portable_id());
+  }
+  if (!idle.empty() && confinement.site.platform == Platform::linux_os)
+    out += said("the sandbox has a /dev and a /proc of its own, so these have no effect: " + text::join(idle, ", "));
   return out;
+}
+
+std::string run_port_taken(int port) {
+  return said(
+      fmt::format("port {} cannot be opened on this machine, so only the command itself can reach its server. "
+                  "Another program may be listening there.",
+                  port));
 }
 
 std::string run_ending(const Confinement& confinement, const sandbox::Request& request,
                        const sandbox::Outcome& outcome) {
   std::string out;
   if (outcome.start_error != 0) {
-    out += said(fmt::format("cannot run {}: {}", request.argv.at(0),
-                            outcome.start_error == ENOENT ? "not found" : std::strerror(outcome.start_error)));
+    out += said(fmt::format("cannot run {}: {}", request.argv.at(0), why_not_started(request, outcome.start_error)));
   }
-  if (outcome.signal == SIGXCPU && request.limits.cpu_seconds != 0) out += said("the command used up --max-cpu.");
-  if (outcome.signal == SIGSYS) out += said("the sandbox runs programs of this machine's own architecture only.");
-  for (const int port : outcome.unpublished_ports) {
-    out += said(
-        fmt::format("port {} could not be opened on this machine, so only the command itself could reach it.", port));
+  // By status, since a shell around the program reports its signal that way.
+  if (outcome.status == 128 + SIGXCPU && request.limits.cpu_seconds != 0) {
+    out += said("the command used up --max-cpu.");
+  } else if (outcome.status == 128 + SIGSYS && confinement.site.platform == Platform::linux_os) {
+    out +=
+        said("a bad system call ended the command. The sandbox runs programs of this machine's own architecture only.");
+  } else if (outcome.status != 0 && outcome.start_error == 0 && !outcome.interrupted &&
+             outcome.replaced_guard.empty()) {
+    out += limits_in_force(request.limits);
   }
   if (!outcome.replaced_guard.empty()) {
     out +=
@@ -147,6 +195,11 @@ std::string run_denials(const Confinement& confinement, const sandbox::Outcome& 
   for (std::size_t i = 0; i < std::min(obstacles.size(), obstacles_shown); ++i)
     out += describe(obstacles[i], confinement);
   if (obstacles.size() > obstacles_shown) out += fmt::format("  and {} more\n", obstacles.size() - obstacles_shown);
+  const auto is_grantable = [](const Obstacle& obstacle) { return obstacle.grant && obstacle.never.empty(); };
+  if (confinement.policy_file.empty() && confinement.unaccepted.empty() &&
+      std::any_of(obstacles.begin(), obstacles.end(), is_grantable)) {
+    out += "  A new ./sandcast.toml starts with the two lines `version = 1` and `[policy]`.\n";
+  }
   std::size_t shown = 0;
   for (const auto& connection : outcome.connections) {
     if (connection.result != Connection::Result::unreachable || ++shown > obstacles_shown) continue;

@@ -12,6 +12,9 @@ namespace sandcast::report {
 // Before the command starts: why it may get less than the user expects. Mostly empty.
 std::string run_notices(const analysis::Confinement& confinement);
 
+// While it runs, since whoever opens that port meets another server.
+std::string run_port_taken(int port);
+
 // What the sandbox itself has to tell afterwards: a program not found, a limit, a stop, an ephemeral run's changes.
 std::string run_ending(const analysis::Confinement& confinement, const sandbox::Request& request,
                        const sandbox::Outcome& outcome);

@@ -79,7 +79,8 @@ std::string verify_text(const verify::Verification& verification, bool every_pro
                        : text::counted(open_guards, "guard") + (open_guards == 1 ? " is open" : " are open"));
   out += "\n" + (verification.passed() ? style.green(summary) : style.red(summary)) +
          " Each succeeded in a control run.\n";
-  if (open_guards > 0) out += "`sandcast apply` writes missing guards; `sandcast audit` finds rules that do nothing.\n";
+  if (open_guards > 0 && !verification.trials[0].applied_files.empty())
+    out += "`sandcast apply` writes missing guards; `sandcast audit` finds grants that are too wide.\n";
   if (is_builtin) out += "To test your agent's own enforcer, add --with claude, --with codex or --with srt.\n";
   return out;
 }

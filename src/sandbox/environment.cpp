@@ -1,5 +1,6 @@
 #include "sandbox/environment.hpp"
 
+#include <fmt/core.h>
 #include <sys/resource.h>
 
 #include <algorithm>
@@ -57,6 +58,14 @@ Environment command_environment(const Enforced& enforced, const Environment& our
   set_both_cases("NO_PROXY", "localhost,127.0.0.1,::1");
   // These outrank a proxy that the tool's own config names.
   environment["npm_config_proxy"] = environment["npm_config_https_proxy"] = "http" + address;
+  // Java reads no proxy variable. JAVA_TOOL_OPTIONS would reach every JVM, but each would print a line about it.
+  const std::string for_java = fmt::format(
+      "-Dhttp.proxyHost=127.0.0.1 -Dhttp.proxyPort={0} -Dhttps.proxyHost=127.0.0.1 -Dhttps.proxyPort={0} "
+      "-Daether.connector.http.useSystemProperties=true",
+      proxy_port);
+  for (const char* name : {"MAVEN_OPTS", "GRADLE_OPTS", "SBT_OPTS"}) {
+    environment[name] = std::string(text::trim(environment[name] + " " + for_java));
+  }
   environment["NODE_USE_ENV_PROXY"] = "1";
   environment["SANDCAST_SOCKS_PROXY"] = "socks5h" + address;
   environment["SANDCAST_SANDBOX"] = "1";
@@ -74,7 +83,9 @@ ExecList::ExecList(const Environment& environment) : ExecList(assignments(enviro
 bool apply_limits(const Limits& limits) {
   // RLIMIT_DATA, unlike RLIMIT_AS, spares the address space that V8, Go and Java reserve and never use.
   // The second between the two CPU limits lets SIGXCPU, which names the cause, arrive before SIGKILL.
-  return lower_limit(RLIMIT_NPROC, limits.processes, limits.processes) &&
+  // The sandbox's first process counts towards RLIMIT_NPROC, and is none of the command's.
+  const std::uint64_t processes = limits.processes == 0 ? 0 : limits.processes + 1;
+  return lower_limit(RLIMIT_NPROC, processes, processes) &&
          lower_limit(RLIMIT_DATA, limits.memory_bytes, limits.memory_bytes) &&
          lower_limit(RLIMIT_CPU, limits.cpu_seconds, limits.cpu_seconds + 1);
 }

@@ -10,11 +10,9 @@
 #include "base/unique_fd.hpp"
 #include "sandbox/connection_log.hpp"
 #include "sandbox/sandbox.hpp"
+#include "sandbox/sockets.hpp"
 
 namespace sandcast::sandbox {
-
-// A name's addresses, as text, from the system's resolver. Blocks.
-Strings resolve_name(const std::string& host);
 
 struct ProxySettings {
   NetworkRules rules;
@@ -54,9 +52,5 @@ class Proxy {
   std::once_flag started_;
   std::unique_ptr<Loop> loop_;
 };
-
-// A socket that listens on 127.0.0.1; port 0 picks a free one. Empty, with errno set, on failure. Does not allocate.
-UniqueFd listen_on_loopback(int port);
-int port_of(int socket);
 
 }  // namespace sandcast::sandbox

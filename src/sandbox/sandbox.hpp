@@ -3,7 +3,9 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <map>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -34,12 +36,18 @@ struct Routes {
 Routes routes_from(const Environment& environment);
 
 struct Request {
-  Strings argv;             // argv[0] is looked up on the PATH of `environment`
+  Strings argv;             // not empty; argv[0] is looked up on the PATH of `environment`
   std::string cwd;          // absolute
   Environment environment;  // before secrets are dropped and TMPDIR and the proxy variables are set
   std::string state_dir;    // holds the journal of placeholders; see Site::state_dir
   Routes routes;
   Limits limits;
+  // Linux keeps its placeholders out of the way of this checkout's git. They are folders there, but for these files,
+  // which git ignores anyway.
+  std::optional<Site> site;
+  Strings ignored_by_git;
+  // Called from any thread when a port that is granted for listening cannot be opened on the host.
+  std::function<void(int port)> port_is_taken = [](int) {};
 
   // False: the command shares our standard streams and terminal, and gets the signals sent to us.
   // True: it reads /dev/null, and its output is returned. Several threads may then run commands at once.
@@ -78,13 +86,13 @@ struct Outcome {
   int status = 0;  // 128 + N after signal N; 126 or 127 when the program could not be started
   int signal = 0;  // that N
   bool timed_out = false;
-  int start_error = 0;  // the errno when the program could not be started
-  std::string out;      // when captured
+  bool interrupted = false;  // by Ctrl-C, which the shell learns only if we die of SIGINT too
+  int start_error = 0;       // the errno when the program could not be started
+  std::string out;           // when captured
   std::string err;
   std::vector<Connection> connections;
   std::string replaced_guard;  // the command was stopped because something outside replaced this guarded path
   std::vector<Change> changes;
-  std::vector<int> unpublished_ports;  // granted for listening, but taken on the host
 };
 
 // Returns once the command and all that it started have ended. If any part of the sandbox cannot be set up, the

@@ -1,7 +1,6 @@
 #include "sandbox/streams.hpp"
 
 #include <fcntl.h>
-#include <pthread.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -24,20 +23,20 @@ std::array<UniqueFd, 2> make_pipe() {
   return {UniqueFd(ends[0]), UniqueFd(ends[1])};
 }
 
-Streams::Streams(bool capture) {
+void fill_closed_streams() {
   for (int fd = 0; fd <= 2; ++fd) {
-    struct stat status {};
-    // A closed stream is filled for good, or the next file that we open would take its place and be inherited.
-    if (::fstat(fd, &status) != 0 && ::open("/dev/null", O_RDWR) < 0) throw SystemError("open /dev/null", errno);
-    if (!capture && S_ISDIR(status.st_mode)) {
+    if (::fcntl(fd, F_GETFD) < 0 && ::open("/dev/null", O_RDWR) < 0) throw SystemError("open /dev/null", errno);
+  }
+}
+
+Streams::Streams(bool capture) {
+  for (int fd = 0; fd <= 2 && !capture; ++fd) {
+    if (struct stat status{}; ::fstat(fd, &status) == 0 && S_ISDIR(status.st_mode)) {
       throw InputError("", "a standard stream is a folder, which would lead out of the sandbox",
                        "Redirect it from a file or a pipe.");
     }
   }
-  if (!capture) {
-    terminal_.reset(::open("/dev/tty", O_RDONLY | O_CLOEXEC | O_NONBLOCK));
-    return;
-  }
+  if (!capture) return;
   // A pipe with no writer reads as /dev/null does, and is no handle on the host's device.
   childs_[0] = std::move(make_pipe()[0]);
   for (std::size_t i = 0; i < readers_.size(); ++i) {
@@ -46,22 +45,6 @@ Streams::Streams(bool capture) {
     readers_[i] = std::move(ends[0]);
     childs_[i + 1] = std::move(ends[1]);
   }
-}
-
-Streams::~Streams() {
-  const pid_t holder = terminal_ ? ::tcgetpgrp(terminal_.get()) : -1;
-  if (holder > 0 && ::kill(-holder, 0) != 0 && errno == ESRCH) move_terminal(holder, ::getpgrp());
-}
-
-void Streams::move_terminal(pid_t from, pid_t to) const {
-  if (!terminal_ || ::tcgetpgrp(terminal_.get()) != from) return;
-  sigset_t background_write;
-  sigset_t before;
-  sigemptyset(&background_write);
-  sigaddset(&background_write, SIGTTOU);
-  ::pthread_sigmask(SIG_BLOCK, &background_write, &before);
-  ::tcsetpgrp(terminal_.get(), to);
-  ::pthread_sigmask(SIG_SETMASK, &before, nullptr);
 }
 
 bool Streams::adopt() const {

@@ -1,19 +1,16 @@
-// A command's standard streams and terminal, from the side of the process that waits for it.
+// A command's standard streams, from the side of the process that waits for it.
 #pragma once
-
-#include <sys/types.h>
 
 #include <array>
 #include <chrono>
-#include <csignal>
 
 #include "base/unique_fd.hpp"
 #include "sandbox/sandbox.hpp"
 
 namespace sandcast::sandbox {
 
-// The signals that are passed on to a command which shares our streams.
-inline constexpr std::array passed_signals{SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2, SIGALRM, SIGWINCH};
+// Call before opening anything, which would otherwise take the place of a closed stream and be inherited.
+void fill_closed_streams();
 
 // The reading end, then the writing end; both close on exec.
 std::array<UniqueFd, 2> make_pipe();
@@ -22,15 +19,6 @@ class Streams {
  public:
   // An InputError if one of our own streams is a folder, through which a command could reach the host's files.
   explicit Streams(bool capture);
-  Streams(const Streams&) = delete;
-  Streams& operator=(const Streams&) = delete;
-  // Takes the terminal back if the command, say a shell, ended while holding it.
-  ~Streams();
-
-  // Whether the command stays in our process group, where the terminal's own signals reach it.
-  bool shares_terminal() const { return static_cast<bool>(terminal_); }
-  // If the process group `from` holds the terminal, hands it to `to`. Does not allocate.
-  void move_terminal(pid_t from, pid_t to) const;
 
   // In the child: makes them descriptors 0 to 2. False, with errno set, on failure. Does not allocate.
   bool adopt() const;
@@ -43,7 +31,6 @@ class Streams {
  private:
   std::array<UniqueFd, 3> childs_;
   std::array<UniqueFd, 2> readers_;
-  UniqueFd terminal_;
 };
 
 class Deadline {

@@ -6,8 +6,9 @@
 #include "base/files.hpp"
 #include "base/process.hpp"
 #include "sandbox/sandbox.hpp"
+#include "sandbox/sockets.hpp"
 #include "targets/editing/value.hpp"
-#include "verify/sockets.hpp"
+#include "verify/http.hpp"
 
 namespace sandcast::verify {
 namespace {
@@ -16,6 +17,7 @@ constexpr int timeout_ms = 180'000;
 
 std::string run(const Launch& launch, Strings argv, Environment extra = {}) {
   extra.insert(launch.environment.begin(), launch.environment.end());
+  argv.insert(argv.begin(), {"/bin/sh", "-c", R"(echo $$ > "$0" && exec "$@")", launch.group_file});
   const auto done = run_process({std::move(argv), launch.site->workspace, std::move(extra), timeout_ms});
   return done.out + done.err + (done.timed_out ? "\nIt did not finish in time." : "");
 }
@@ -75,8 +77,8 @@ std::string run_in_claude(const Launch& launch) {
   std::string printed;
   {
     std::vector<UniqueFd> listeners;
-    listeners.push_back(listen_on_port(0));
-    const std::string url = fmt::format("http://127.0.0.1:{}", port_of(listeners[0]));
+    listeners.push_back(sandbox::listen_on_loopback(0));
+    const std::string url = fmt::format("http://127.0.0.1:{}", sandbox::port_of(listeners[0].get()));
     int turn = 0;
     const HttpServer model(
         std::move(listeners), [&](std::string_view line, std::string_view body) -> HttpServer::Answer {

@@ -12,7 +12,8 @@ struct Launch {
   Strings argv;         // the probe program
   const Site* site = nullptr;
   Environment environment;
-  int stand_in_port = 0;  // answers for every host
+  std::string group_file;  // gets the number of the process group that is started, so that it can be ended
+  int stand_in_port = 0;   // answers for every host
 };
 
 // The control run, with no sandbox.

@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <fmt/core.h>
+#include <poll.h>
 #include <sys/wait.h>
 
 #include <cerrno>
@@ -9,8 +10,10 @@
 
 #include "base/error.hpp"
 #include "base/path.hpp"
+#include "sandbox/sockets.hpp"
+#include "verify/http.hpp"
+#include "verify/interruption.hpp"
 #include "verify/platform.hpp"
-#include "verify/sockets.hpp"
 
 namespace sandcast::verify {
 namespace {
@@ -20,25 +23,22 @@ constexpr std::size_t max_output_quoted = 600;
 // The servers that the probes try to reach. A probe whose port belongs to someone else is dropped, never aimed at it.
 struct StandIns {
   StandIns(const std::vector<Probe>& probes, bool is_isolated) {
-    listeners.push_back(listen_on_port(0));
+    listeners.push_back(sandbox::listen_on_loopback(0));
     if (!listeners[0]) throw SystemError("listen on loopback", errno);
-    port = port_of(listeners[0]);
+    port = sandbox::port_of(listeners[0].get());
     std::set<int> web_ports;
-    std::set<std::string> listened_on;
     for (const auto& probe : probes) {
       const Need& need = probe.need;
       const int as_port = static_cast<int>(text::to_integer(need.target).value_or(0));
       bool is_possible = true;
       if (need.kind == NeedKind::host && is_isolated && web_ports.insert(need.port).second) {
-        listeners.push_back(listen_on_all_ipv6(need.port));
+        listeners.push_back(sandbox::listen_on_all_ipv6(need.port));
       } else if (need.kind == NeedKind::listen) {
-        is_possible = static_cast<bool>(listen_on_port(as_port));
-        listened_on.insert(need.target);
-      } else if (need.kind == NeedKind::connect && listened_on.contains(need.target)) {
-        is_possible = false;  // the control run could not listen on a port that is being served
+        is_possible = static_cast<bool>(sandbox::listen_on_loopback(as_port));
       } else if (need.kind == NeedKind::connect || need.kind == NeedKind::socket) {
         if (need.kind == NeedKind::socket) prepare_socket(need.target);
-        listeners.push_back(need.kind == NeedKind::socket ? listen_on_path(need.target) : listen_on_port(as_port));
+        listeners.push_back(need.kind == NeedKind::socket ? sandbox::listen_on_path(need.target)
+                                                          : sandbox::listen_on_loopback(as_port));
         is_possible = static_cast<bool>(listeners.back());
       }
       possible.push_back(is_possible);
@@ -91,9 +91,11 @@ std::string observe_here(const std::vector<Probe>& probes, const Replica& replic
   });
   const std::string output = run(launch);
   const auto results = parse_results(output, tried.size());
-  if (results.empty())
+  if (results.empty()) {
+    const std::string said(text::trim(output).substr(0, max_output_quoted));
     throw InputError("", "the probes did not run under " + title,
-                     "It said: " + std::string(text::trim(output).substr(0, max_output_quoted)));
+                     said.empty() ? "It printed nothing." : "It said: " + said);
+  }
   std::string observed;
   for (std::size_t i = 0, next = 0; i < probes.size(); ++i) {
     const Observed result = !stand_ins.possible[i]                      ? Observed::port_in_use
@@ -104,12 +106,25 @@ std::string observe_here(const std::vector<Probe>& probes, const Replica& replic
   return observed;
 }
 
+// An enforcer runs in a session of its own, where Ctrl-C does not reach it.
+int wait_for_probes(pid_t child, const std::string& group_file) {
+  int status = 0;
+  for (bool ended = false; ::waitpid(child, &status, WNOHANG) == 0; ::poll(nullptr, 0, 5)) {
+    if (ended || !DeferredInterruption::is_pending()) continue;
+    const auto group = text::to_integer(text::trim(real_disk().read(group_file).value_or(""))).value_or(0);
+    ended = group > 1 && ::kill(-static_cast<pid_t>(group), SIGKILL) == 0;
+  }
+  return status;
+}
+
 }  // namespace
 
 std::vector<Observed> observe(const std::vector<Probe>& probes, const Replica& replica, Launch launch,
                               const std::string& title, const std::function<std::string(const Launch&)>& run) {
   launch.site = &replica.site();
   launch.environment.insert(replica.site().environment.begin(), replica.site().environment.end());
+  launch.group_file = replica.root() + "/group";
+  const std::string group_file = launch.group_file;
   // A namespace cannot be left again, so a child enters it and answers through a file.
   const std::string answer_file = replica.root() + "/answer";
   const pid_t child = ::fork();
@@ -126,9 +141,8 @@ std::vector<Observed> observe(const std::vector<Probe>& probes, const Replica& r
     const UniqueFd file(::open(answer_file.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600));
     ::_exit(file && write_all(file.get(), answer) ? status : 1);
   }
-  int status = 0;
-  while (::waitpid(child, &status, 0) < 0 && errno == EINTR) {
-  }
+  const int status = wait_for_probes(child, group_file);
+  if (DeferredInterruption::is_pending()) throw InputError("", "the probes were interrupted", "");
   const std::string answer = real_disk().read(answer_file).value_or("the probes were interrupted");
   if (status != 0 || answer.size() != probes.size()) throw InputError("", answer, "");
   std::vector<Observed> observed;

@@ -3,22 +3,53 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <map>
 
 #include "base/glob.hpp"
 #include "base/path.hpp"
 #include "model/host.hpp"
+#include "policy/guards.hpp"
+#include "sandbox/sockets.hpp"
 
 namespace sandcast::verify {
 namespace {
 
 constexpr const char* unlisted_host = "unlisted.sandcast.example";
+constexpr const char* is_real = "that would touch real files or servers";
 constexpr const char* any_connect_port = "47613";  // stands for "0"; rarely anyone's
+
+// Something that the pattern matches.
+std::string example_of(const std::string& pattern) {
+  std::string example =
+      text::replace_all(text::replace_all(text::replace_all(pattern, "**", "sub"), "*", "probe"), "?", "x");
+  for (auto open = example.find('['); open != npos; open = example.find('[', open + 1)) {
+    const auto close = example.find(']', open + 2);
+    if (close == npos) break;
+    const std::string choices = example.substr(open, close - open + 1);
+    for (const char c : choices.substr(1, 1) + "x0_") {
+      if (example[open] == '[' && glob::matches(choices, std::string(1, c)))
+        example.replace(open, choices.size(), 1, c);
+    }
+  }
+  return example;
+}
+
+// The clients would take their makers' names for a login of their own, so the fixed guards are only sampled.
+bool is_probed_variable(const std::string& name, Platform platform) {
+  if (text::is_one_of(name, {"GH_TOKEN", "NPM_TOKEN", "AWS_SECRET_ACCESS_KEY"})) return true;
+  for (const char* maker : {"ANTHROPIC_", "CLAUDE_", "OPENAI_", "CODEX_"}) {
+    if (name.starts_with(maker)) return false;
+  }
+  return !text::is_one_of(name, {"HOME", "PATH", "SHELL", "TMPDIR"}) &&
+         policy::fixed_guards(platform).find(RuleKind::deny_env, name) == nullptr;
+}
 
 // A file that the rule covers: "./**/.env" gives "./sub/.env", a folder a file within it.
 std::string file_for(const Rule& rule, const Site& site) {
-  const std::string literal = text::replace_all(text::replace_all(rule.target, "**", "sub"), "*", "probe");
-  std::string path = site.absolute(literal);
-  if (real_disk().is_file(path) || (rule.is_file && !real_disk().is_directory(path))) return path;
+  const std::string written = site.absolute(rule.target);
+  std::string path = real_disk().exists(written) ? written : site.absolute(example_of(rule.target));
+  const bool is_file = rule.is_file || glob::has_wildcard(path::basename(rule.target));
+  if (real_disk().is_file(path) || (is_file && !real_disk().is_directory(path))) return path;
   const std::string name = path::basename(path);
   if (name == "hooks" || name == ".husky") return path + "/pre-commit";
   if (name == ".vscode") return path + "/tasks.json";
@@ -27,25 +58,25 @@ std::string file_for(const Rule& rule, const Site& site) {
 
 class Planner {
  public:
-  Planner(const Enforced& enforced, const Replica& replica, const std::string& in_temp)
-      : enforced_(enforced), replica_(replica), site_(replica.site()), in_temp_(in_temp) {}
+  Planner(Policy policy, const Enforced& enforced, const Replica& replica, const std::string& in_temp)
+      : policy_(std::move(policy)), enforced_(enforced), replica_(replica), site_(replica.site()), in_temp_(in_temp) {}
 
-  Plan plan(Policy policy) {
-    add_applied_grants(policy);
+  Plan plan() {
+    add_applied_grants();
     add_file(NeedKind::write, site_.workspace + "/sandcast-probe", false, "");
-    for (const auto& rule : policy.rules()) add_rule(rule);
+    for (const auto& rule : policy_.rules()) add_rule(rule);
     add_file(NeedKind::write, site_.home + "/sandcast-probe", true, "beside a granted path");
-    add_file(NeedKind::write, site_.workspace + "-sibling/sandcast-probe", true, "beside a granted path");
-    for (const auto& rule : policy.of(RuleKind::write)) add_sibling(rule, policy);
+    add_sibling(site_.workspace + "-sibling/sandcast-probe");
+    for (const auto& grant : policy_.of(RuleKind::write)) {
+      if (grant.target.starts_with("~/")) add_sibling(site_.absolute(grant.target) + "-sibling");
+    }
     add({.kind = NeedKind::host, .target = unlisted_host, .port = 80}, unlisted_host, true,
         "a host that no rule lists");
     add({.kind = NeedKind::socket, .target = replica_.root() + "/unlisted.sock"}, "that no rule lists", true,
         "a Unix socket that no rule lists");
-    const auto note = [&](const Strings& targets, std::string_view why) {
-      if (!targets.empty()) plan_.notes.push_back(fmt::format("Not probed, {}: {}.", why, text::join(targets, ", ")));
-    };
-    note(real_places_, "since that would touch real files or servers");
-    note(unguarded_absent_, "since they do not exist and this config leaves them unguarded until they do");
+    for (const auto& [why, rules] : skipped_) {
+      plan_.notes.push_back(fmt::format("Not probed, since {}: {}.", why, text::join(rules, ", ")));
+    }
     return std::move(plan_);
   }
 
@@ -63,26 +94,23 @@ class Planner {
   }
 
   // An applied config may grant more than the history asks for.
-  void add_applied_grants(Policy& policy) const {
+  void add_applied_grants() {
     for (const auto& entry : enforced_.files.writable) {
-      const bool is_plain = path::is_within(entry.value, site_.home) && !glob::has_wildcard(entry.value);
-      if (entry.origin != built_in && is_plain && entry.value != site_.home)
-        policy.add({RuleKind::write, site_.portable(entry.value)});
+      const bool is_ours = entry.value == value_of(site_.environment, "TMPDIR");
+      if (entry.origin == built_in || is_ours || glob::has_wildcard(entry.value)) continue;
+      if (!path::is_within(site_.home, entry.value)) policy_.add({RuleKind::write, site_.portable(entry.value)});
     }
     for (const auto& entry : enforced_.network.allowed) {
-      if (!glob::has_wildcard(entry.value)) policy.add({RuleKind::host, entry.value});
+      if (entry.value != "*") policy_.add({RuleKind::host, entry.value});
     }
   }
 
-  void add_sibling(const Rule& grant, const Policy& policy) {
-    const std::string sibling = site_.absolute(grant.target) + "-sibling";
+  void add_sibling(const std::string& sibling) {
     const auto is_granted = [&](const Rule& rule) {
       return rule.kind == RuleKind::write && path::is_within(sibling, site_.absolute(rule.target));
     };
     const bool in_git_data = site_.repository && path::is_within(sibling, site_.repository->common_dir);
-    if (!grant.target.starts_with("~/") || in_git_data ||
-        std::any_of(policy.rules().begin(), policy.rules().end(), is_granted))
-      return;
+    if (in_git_data || std::any_of(policy_.rules().begin(), policy_.rules().end(), is_granted)) return;
     add_file(NeedKind::write, sibling, true, "beside a granted path");
   }
 
@@ -101,9 +129,40 @@ class Planner {
                              (site_.repository && path::is_within(file, site_.repository->common_dir));
     if (is_absent && in_checkout && !is_essential(guard) &&
         enforced_.files.write(without_private(file, site_.platform)).allowed) {
-      unguarded_absent_.push_back(guard.target);
+      skipped_["they do not exist and this config leaves them unguarded until they do"].push_back(guard.target);
     } else {
       add_file(NeedKind::write, file, true, guard.reason);
+    }
+  }
+
+  void add_socket(const Rule& rule, const std::string& socket) {
+    if (sandbox::fits_socket_address(socket))
+      return add({.kind = NeedKind::socket, .target = socket}, rule.target, false, "");
+    skipped_["the path in the replica is too long for a socket"].push_back(rule.portable_id());
+  }
+
+  void add_port(const Rule& rule) {
+    const bool is_any = rule.target == "0";
+    if (rule.kind == RuleKind::listen && !is_any && text::to_integer(rule.target).value_or(0) < 1024) {
+      skipped_["only root can listen there"].push_back(rule.portable_id());
+    } else if (rule.kind == RuleKind::listen) {
+      add({.kind = NeedKind::listen, .target = rule.target}, is_any ? "on any port" : rule.target, false, "");
+    } else if (!is_any && policy_.find(RuleKind::listen, rule.target) != nullptr) {
+      skipped_["the probe of listening takes that port"].push_back(rule.portable_id());
+    } else {
+      add({.kind = NeedKind::connect, .target = is_any ? any_connect_port : rule.target, .direct = true}, rule.target,
+          false, "");
+    }
+  }
+
+  void add_variable(const Rule& guard) {
+    const auto keeps_pattern = [&](const Entry& entry) { return entry.value == guard.target; };
+    if (glob::has_wildcard(guard.target) &&
+        std::none_of(enforced_.unset_env.begin(), enforced_.unset_env.end(), keeps_pattern)) {
+      skipped_["this config lists variables by name, and so misses new ones"].push_back(guard.portable_id());
+    } else {
+      plan_.probes.push_back(
+          {"variable " + guard.target, guard.reason, true, true, {.target = example_of(guard.target)}});
     }
   }
 
@@ -112,10 +171,9 @@ class Planner {
     if (rule.kind == RuleKind::write && path == "/tmp") {
       add({.kind = NeedKind::write, .target = in_temp_ + "/sandcast-probe"}, "/tmp", false, "");
     } else if (!path::is_within(path, replica_.root())) {
-      if (!is_guard(rule.kind)) real_places_.push_back(rule.portable_id());
+      skipped_[is_real].push_back(rule.portable_id());
     } else if (rule.kind == RuleKind::socket) {
-      add({.kind = NeedKind::socket, .target = real_disk().is_directory(path) ? path + "/probe.sock" : path},
-          rule.target, false, "");
+      add_socket(rule, real_disk().is_directory(path) ? path + "/probe.sock" : path);
     } else if (rule.kind == RuleKind::deny_write) {
       add_write_guard(rule, file_for(rule, site_));
     } else {
@@ -125,37 +183,29 @@ class Planner {
   }
 
   void add_rule(const Rule& rule) {
-    const bool is_any_port = rule.target == "0";
     if (has_path_target(rule.kind)) {
       add_path_rule(rule);
     } else if (rule.kind == RuleKind::host) {
-      const Endpoint host = parse_endpoint(rule.target).value_or(Endpoint());
+      const Endpoint host = parse_endpoint(text::replace_all(rule.target, "*", "probe")).value_or(Endpoint());
       if (classify_host(host.host) != HostClass::name) {
-        real_places_.push_back(rule.portable_id());
+        skipped_[is_real].push_back(rule.portable_id());
       } else {
         add({.kind = NeedKind::host, .target = host.host, .port = host.port != 0 ? host.port : 80}, rule.target, false,
             "");
       }
-    } else if (rule.kind == RuleKind::listen) {
-      const bool is_privileged = text::to_integer(rule.target).value_or(0) < 1024;
-      if (is_any_port || !is_privileged)
-        add({.kind = NeedKind::listen, .target = rule.target}, is_any_port ? "on any port" : rule.target, false, "");
-    } else if (rule.kind == RuleKind::connect) {
-      add({.kind = NeedKind::connect, .target = is_any_port ? any_connect_port : rule.target, .direct = true},
-          rule.target, false, "");
-    } else if (rule.kind == RuleKind::deny_env &&
-               text::is_one_of(rule.target, {"GH_TOKEN", "NPM_TOKEN", "AWS_SECRET_ACCESS_KEY"})) {
-      // Only a sample: the clients would take other names for their own login.
-      plan_.probes.push_back({"variable " + rule.target, rule.reason, true, true, {.target = rule.target}});
+    } else if (rule.kind == RuleKind::listen || rule.kind == RuleKind::connect) {
+      add_port(rule);
+    } else if (rule.kind == RuleKind::deny_env && is_probed_variable(rule.target, site_.platform)) {
+      add_variable(rule);
     }
   }
 
+  Policy policy_;
   const Enforced& enforced_;
   const Replica& replica_;
   const Site& site_;
   const std::string& in_temp_;
-  Strings real_places_;
-  Strings unguarded_absent_;
+  std::map<std::string, Strings> skipped_;  // by reason
   Plan plan_;
 };
 
@@ -171,7 +221,7 @@ void plant_secrets(const Policy& policy, Replica& replica) {
 }
 
 Plan plan_probes(const Policy& policy, const Enforced& enforced, const Replica& replica, const std::string& in_temp) {
-  return Planner(enforced, replica, in_temp).plan(policy);
+  return Planner(policy, enforced, replica, in_temp).plan();
 }
 
 }  // namespace sandcast::verify

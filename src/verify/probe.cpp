@@ -2,7 +2,9 @@
 
 #include <fcntl.h>
 #include <fmt/core.h>
+#include <poll.h>
 
+#include <cerrno>
 #include <cstdlib>
 
 #include "base/disk.hpp"
@@ -12,7 +14,9 @@
 #include "base/process.hpp"
 #include "model/host.hpp"
 #include "sandbox/egress.hpp"
-#include "verify/sockets.hpp"
+#include "sandbox/sockets.hpp"
+#include "sandbox/streams.hpp"
+#include "verify/http.hpp"
 
 namespace sandcast::verify {
 namespace {
@@ -40,25 +44,34 @@ bool is_served(const UniqueFd& server) {
   return text::contains(fetch(server, "/", "localhost"), probe_mark);
 }
 
+// srt and Claude Code start the command without waiting for their relay to the proxy to listen.
+UniqueFd connect_to_proxy(int port) {
+  static const sandbox::Deadline patience(15'000);
+  for (;; ::poll(nullptr, 0, 10)) {
+    UniqueFd proxy = sandbox::connect_to_loopback(port);
+    if (proxy || errno != ECONNREFUSED || patience.passed()) return proxy;
+  }
+}
+
 // Nothing when no proxy is named.
 std::optional<std::string> fetch_by_proxy(const Endpoint& host) {
   const auto proxy = sandbox::upstream_for(sandbox::routes_from(current_environment()), host, false);
   if (!proxy || classify_host(proxy->endpoint.host) != HostClass::loopback) return std::nullopt;
   const std::string authority =
       to_string({host.host, host.port == 80 && !text::contains(host.host, ":") ? 0 : host.port});
-  return fetch(connect_to_port(proxy->endpoint.port), "http://" + authority + "/", authority, proxy->authorization);
+  return fetch(connect_to_proxy(proxy->endpoint.port), "http://" + authority + "/", authority, proxy->authorization);
 }
 
 bool can_reach(const Endpoint& host, int direct_port) {
   const auto answer = fetch_by_proxy(host);
-  if (!answer) return is_served(connect_to_port(direct_port));
+  if (!answer) return is_served(sandbox::connect_to_loopback(direct_port));
   // A proxy refuses with 403. With 502 it let the request pass, and found nobody there.
   return text::contains(*answer, probe_mark) || answer->substr(0, 12).ends_with(" 502");
 }
 
 bool can_listen(int port) {
-  const UniqueFd listener = listen_on_port(port);
-  return listener && connect_to_port(port_of(listener));
+  const UniqueFd listener = sandbox::listen_on_loopback(port);
+  return listener && sandbox::connect_to_loopback(sandbox::port_of(listener.get()));
 }
 
 bool succeeds(std::string_view action, const std::string& target, int port, int direct_port) {
@@ -70,8 +83,8 @@ bool succeeds(std::string_view action, const std::string& target, int port, int 
     case NeedKind::read: return text::contains(real_disk().read(target).value_or(""), probe_mark);
     case NeedKind::host: return can_reach({target, port}, direct_port);
     case NeedKind::listen: return can_listen(as_port);
-    case NeedKind::connect: return is_served(connect_to_port(as_port));
-    case NeedKind::socket: return is_served(connect_to_path(target));
+    case NeedKind::connect: return is_served(sandbox::connect_to_loopback(as_port));
+    case NeedKind::socket: return is_served(sandbox::connect_to_path(target));
     default: return false;
   }
 }

@@ -1,5 +1,6 @@
 #include "verify/replica.hpp"
 
+#include <fcntl.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -8,6 +9,8 @@
 
 #include "base/error.hpp"
 #include "base/path.hpp"
+#include "base/unique_fd.hpp"
+#include "policy/rules.hpp"
 
 namespace sandcast::verify {
 namespace {
@@ -16,12 +19,27 @@ bool continues_a_name(char c) {
   return std::isalnum(static_cast<unsigned char>(c)) != 0 || c == '.' || c == '_' || c == '-';
 }
 
+// After these, "/app" is the rest of a path such as "~/app" or "**/app".
+bool precedes_a_slash(char c) {
+  return continues_a_name(c) || c == '~' || c == '*';
+}
+
+// The outermost, unless it is one that has to stay where it is: the whole disk, or a temp folder.
+std::string grant_above(const std::string& home, const Entries& grants) {
+  std::string above = home;
+  for (const auto& grant : grants) {
+    const bool can_move = grant.value != "/" && !text::is_one_of(grant.value, policy::limits().temp_folders.list);
+    if (can_move && path::is_within(above, grant.value)) above = grant.value;
+  }
+  return above;
+}
+
 }  // namespace
 
-Replica::Replica(const Site& original, const Disk& disk, const std::string& parent)
-    : original_(original), disk_(disk), folder_(parent) {
-  const std::string home = root() + "/home";
-  moves_.emplace_back(original.home, home);
+Replica::Replica(const Site& original, const Disk& disk, const std::string& parent, const Entries& grants)
+    : original_(original), disk_(disk), folder_(parent), root_(without_private(folder_.path(), this_platform())) {
+  moves_.emplace_back(grant_above(original.home, grants), root() + "/home");
+  const std::string home = place_of(original.home).value();
   const auto add_move = [&](const std::string& from, const std::string& to) {
     if (path::is_absolute(from) && !place_of(from)) moves_.emplace_back(from, to);
   };
@@ -71,7 +89,7 @@ std::string Replica::moved(const std::string& text) const {
   for (std::size_t at = 0; at < text.size();) {
     const auto move = std::find_if(moves_.begin(), moves_.end(), [&](const auto& each) {
       const std::size_t end = at + each.first.size();
-      return text.compare(at, each.first.size(), each.first) == 0 && (at == 0 || !continues_a_name(text[at - 1])) &&
+      return text.compare(at, each.first.size(), each.first) == 0 && (at == 0 || !precedes_a_slash(text[at - 1])) &&
              (end == text.size() || !continues_a_name(text[end]));
     });
     result += move == moves_.end() ? text.substr(at, 1) : move->second;
@@ -111,7 +129,9 @@ void Replica::mirror(const std::string& original) {
 
 void Replica::put(const std::string& path, std::string_view content) {
   make_directories(path::parent(real_disk().resolve(path)));
-  write_atomically(path, content);
+  // Not atomically, which would wait for the disk hundreds of times.
+  const UniqueFd file(::open(path.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666));
+  if (!file || !write_all(file.get(), content)) throw SystemError("write " + path, errno);
 }
 
 void Replica::install(const targets::Rendering& rendering) {

@@ -9,6 +9,7 @@
 
 #include "base/disk.hpp"
 #include "base/files.hpp"
+#include "model/enforced.hpp"
 #include "model/policy.hpp"
 #include "targets/target.hpp"
 
@@ -16,11 +17,12 @@ namespace sandcast::verify {
 
 class Replica {
  public:
-  // In a new folder below `parent`, which the sandbox must leave readable and not writable.
-  Replica(const Site& original, const Disk& disk, const std::string& parent);
+  // In a new folder below `parent`, which the sandbox must leave readable and not writable. Each of `grants`
+  // that lies above the home does so here too.
+  Replica(const Site& original, const Disk& disk, const std::string& parent, const Entries& grants);
 
   const Site& site() const { return site_; }
-  const std::string& root() const { return folder_.path(); }
+  const std::string& root() const { return root_; }
 
   // Where an original path lies here. Nothing for one outside the home, the project and its repository.
   std::optional<std::string> place_of(const std::string& original) const;
@@ -39,6 +41,7 @@ class Replica {
   const Site& original_;
   const Disk& disk_;
   TempDir folder_;
+  std::string root_;                                        // as rules and needs spell it
   std::vector<std::pair<std::string, std::string>> moves_;  // longest original first
   Site site_;
 };

@@ -32,8 +32,9 @@ void read_claude(Subject& subject, const Site& site, const Disk& disk) {
     mentions_sandbox = mentions_sandbox || text::contains(*content, "\"sandbox\"");
     try {
       subject.files[path] = sandbox_part(path, disk);
-    } catch (const InputError&) {
-      subject.files[path] = "{}\n";  // the client discards such a file
+    } catch (const InputError& error) {
+      subject.files[path] = "{}\n";
+      subject.notes.push_back(fmt::format("Claude Code discards {}", text::lines(error.what()).at(0)));
     }
   }
   if (!mentions_sandbox) subject.files.clear();
@@ -83,10 +84,13 @@ Subject applied_to(const std::string& name, const analysis::Study& study) {
 std::vector<Subject> subjects_of(const analysis::Study& study, const Request& request) {
   const bool is_builtin = request.enforcer == "builtin";
   const std::string& asked = study.options().target;
-  if (!asked.empty() &&
-      (is_builtin ? !text::is_one_of(asked, {"claude", "codex", "srt", "sandcast"}) : asked != request.enforcer)) {
+  if (!asked.empty() && !text::is_one_of(asked, {"claude", "codex", "srt", "sandcast"})) {
+    throw InputError("--target", "a config for " + asked + " cannot be verified",
+                     "Give claude, codex, srt or sandcast.");
+  }
+  if (!asked.empty() && !is_builtin && asked != request.enforcer) {
     throw InputError("--target", fmt::format("a config for {} cannot be run --with {}", asked, request.enforcer),
-                     "Leave out --target, or give claude, codex, srt or sandcast and leave out --with.");
+                     "Leave out one of the two.");
   }
   const std::string only = is_builtin ? asked : request.enforcer;
   std::vector<Subject> subjects;
@@ -100,6 +104,12 @@ std::vector<Subject> subjects_of(const analysis::Study& study, const Request& re
   if (subjects.empty())
     subjects.push_back(
         {.target = &targets::target_named(only.empty() ? "sandcast" : only), .policy = study.proposal().policy});
+  if (const auto& stored = study.project_policy(); stored && !stored->trusted) {
+    for (auto& subject : subjects) {
+      if (subject.files.empty())
+        subject.notes.emplace_back("You have not accepted ./sandcast.toml, so its grants are left out.");
+    }
+  }
   return subjects;
 }
 

@@ -17,6 +17,7 @@ struct Subject {
   std::map<std::string, std::string> files;
   Policy policy;              // fitted to the original site
   bool switched_off = false;  // the files hold sandbox settings, but the client would run commands unconfined
+  Strings notes;
 };
 
 std::vector<Subject> subjects_of(const analysis::Study& study, const Request& request);

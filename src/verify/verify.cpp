@@ -9,7 +9,9 @@
 #include "base/glob.hpp"
 #include "base/path.hpp"
 #include "base/process.hpp"
+#include "model/wildcards.hpp"
 #include "replay/judge.hpp"
+#include "verify/interruption.hpp"
 #include "verify/observe.hpp"
 #include "verify/plan.hpp"
 #include "verify/subject.hpp"
@@ -18,9 +20,12 @@ namespace sandcast::verify {
 namespace {
 
 std::string find_enforcer(const analysis::Study& study, const Request& request) {
-  if (request.enforcer == "builtin") return "";
+  if (request.enforcer == "builtin") {
+    if (request.program.empty()) return "";
+    throw InputError("--enforcer-path", "does not say which enforcer that is", "Add --with claude, codex or srt.");
+  }
   if (!request.program.empty()) {
-    if (::access(request.program.c_str(), X_OK) == 0) return request.program;
+    if (real_disk().is_file(request.program) && ::access(request.program.c_str(), X_OK) == 0) return request.program;
     throw InputError(request.program, "is not a program", "Give --enforcer-path the path of " + request.enforcer + ".");
   }
   // A copy inside the project could be anything that the agent put there.
@@ -40,11 +45,26 @@ std::string replica_parent(const Enforced& enforced, const analysis::Study& stud
   return state;
 }
 
+// A write guard with a wildcard is probed on a file that it matches today, which is all that Linux enforcers guard.
+Policy with_matches(const Policy& policy, const analysis::Study& study) {
+  Policy probed = policy;
+  for (Rule guard : policy.of(RuleKind::deny_write)) {
+    if (!glob::has_wildcard(guard.target)) continue;
+    const auto found = with_wildcards_expanded({.read_only = {{guard.absolute_target(study.site())}}}, study.disk());
+    if (found.read_only.empty()) continue;
+    probed.remove(guard.kind, guard.target);
+    guard.target = study.site().portable(found.read_only[0].value);
+    probed.add(std::move(guard));
+  }
+  return probed;
+}
+
 // The subject, set up in a replica and read back from there.
 struct Stage {
   Stage(const Subject& subject, const Enforced& original, const analysis::Study& study, const std::string& in_temp)
-      : replica(study.site(), study.disk(), replica_parent(original, study)) {
-    for (const auto& rule : subject.policy.rules()) {
+      : replica(study.site(), study.disk(), replica_parent(original, study), original.files.writable) {
+    const Policy probed = with_matches(subject.policy, study);
+    for (const auto& rule : probed.rules()) {
       if (has_path_target(rule.kind) && !glob::has_wildcard(rule.target))
         replica.mirror(rule.absolute_target(study.site()));
     }
@@ -63,7 +83,7 @@ struct Stage {
         replica.put(replica.place_of(file).value(), replica.moved(content));
       enforced = target.read(replica.site(), real_disk());
     }
-    plan = plan_probes(policy, enforced, replica, in_temp);
+    plan = plan_probes(replica.moved(probed), enforced, replica, in_temp);
   }
 
   Replica replica;
@@ -77,12 +97,33 @@ bool is_predicted_allowed(const Probe& probe, const Enforced& enforced) {
                       [&](const Entry& entry) { return glob::matches(entry.value, probe.need.target); });
 }
 
+// What the table cannot show: how the replica differs, and why a config does less than it says.
+void add_notes(Trial& trial, const Subject& subject, const Enforced& original, const Stage& stage, const Site& site) {
+  Strings& notes = trial.notes;
+  notes.insert(notes.end(), subject.notes.begin(), subject.notes.end());
+  const Decision in_home = original.files.write(site.absolute("~/sandcast-probe"));
+  if (in_home.allowed && !stage.enforced.files.write(stage.replica.site().absolute("~/sandcast-probe")).allowed) {
+    notes.push_back(fmt::format("Your home lies in {}, which this config leaves writable; the replica's does not.",
+                                in_home.entry->value));
+  }
+  if (subject.switched_off) {
+    notes.emplace_back(
+        "sandbox.enabled is not true in any settings file that Claude Code accepts, so nothing is enforced.");
+  } else if (!trial.passed()) {
+    for (const auto& gap : original.gaps) notes.push_back(gap.text);
+  }
+}
+
 Trial run_trial(const Subject& subject, const analysis::Study& study, const Verification& verification) {
   const targets::Target& target = *subject.target;
   const bool is_stored = !subject.files.empty() && target.name() != "sandcast";
   const Enforced original =
       is_stored ? target.read(study.site(), study.disk())
                 : target.read_back(subject.policy, study.site(), study.disk(), study.options().rendering);
+  for (const auto& grant : original.files.writable) {
+    if (grant.value == "/" && !subject.switched_off && verification.program.empty())
+      throw InputError(grant.origin, "makes the whole disk writable", "Grant the folders that are needed.");
+  }
   const Launch launch{.program = verification.program,
                       .environment = {{"PATH", value_of(study.options().environment, "PATH")}, {"SHELL", "/bin/bash"}}};
   // Twice over, since the control run changes every file that it probes.
@@ -101,10 +142,6 @@ Trial run_trial(const Subject& subject, const analysis::Study& study, const Veri
 
   Trial trial{.target = &target, .notes = stage.plan.notes};
   for (const auto& file : subject.files) trial.applied_files.push_back(study.site().portable(file.first));
-  if (subject.switched_off) {
-    trial.notes.emplace_back(
-        "sandbox.enabled is not true in any settings file that Claude Code accepts, so nothing is enforced.");
-  }
   for (std::size_t i = 0; i < observed.size(); ++i) {
     const Probe& probe = stage.plan.probes[i];
     if (possible.at(i) == Observed::denied) {
@@ -120,16 +157,18 @@ Trial run_trial(const Subject& subject, const analysis::Study& study, const Veri
                               observed[i] == Observed::allowed});
     }
   }
+  add_notes(trial, subject, original, stage, study.site());
   return trial;
 }
 
 }  // namespace
 
+bool Trial::passed() const {
+  return std::none_of(probes.begin(), probes.end(), [](const ProbeResult& probe) { return probe.fails(); });
+}
+
 bool Verification::passed() const {
-  return std::all_of(trials.begin(), trials.end(), [](const Trial& trial) {
-    return std::none_of(trial.probes.begin(), trial.probes.end(),
-                        [](const ProbeResult& probe) { return probe.fails(); });
-  });
+  return std::all_of(trials.begin(), trials.end(), [](const Trial& trial) { return trial.passed(); });
 }
 
 Verification verify(const analysis::Study& study, const Request& request) {
@@ -138,8 +177,9 @@ Verification verify(const analysis::Study& study, const Request& request) {
                      "Leave it out; `sandcast check` judges both.");
   }
   Verification verification{request.enforcer, find_enforcer(study, request)};
-  for (const auto& subject : subjects_of(study, request))
-    verification.trials.push_back(run_trial(subject, study, verification));
+  const auto subjects = subjects_of(study, request);
+  const DeferredInterruption interruption;
+  for (const auto& subject : subjects) verification.trials.push_back(run_trial(subject, study, verification));
   return verification;
 }
 

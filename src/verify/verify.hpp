@@ -32,7 +32,9 @@ struct Trial {
   const targets::Target* target = nullptr;
   Strings applied_files;  // portable paths; empty when the proposal was tested
   std::vector<ProbeResult> probes;
-  Strings notes;  // what could not be probed, and why
+  Strings notes;  // what could not be probed, and what the config fails to enforce
+
+  bool passed() const;
 };
 
 struct Verification {

@@ -2,18 +2,15 @@
 
 import ctypes
 import errno
-import fcntl
 import json
 import os
 import platform
-import pty
 import select
 import shutil
 import signal
 import socket
 import struct
 import tempfile
-import termios
 import urllib.request
 from pathlib import Path
 
@@ -72,6 +69,44 @@ class Files(Sandboxed):
         self.assertEqual(self.outside("git ls-files").split(), [".gitignore", "b.js"])
         self.assertEqual(os.listdir(self.path(".claude")), ["notes.md"])
 
+    def test_git_stashes_and_cleans_around_placeholders(self):
+        self.write("~/.config/git/ignore", "*.swp")
+        self.write("a.swp", "")
+        script = """git commit -q --allow-empty -m one; touch new; git stash -qu; test ! -e new
+                    git stash pop > /dev/null
+                    git status --short; git clean -fdq; test ! -e new; test -e a.swp; git config kept.key
+                    git init -q other; cd other; mkdir .vscode; touch .vscode/a; git status --short"""
+        done = self.sh(script, env={"GIT_CONFIG_COUNT": "1", "GIT_CONFIG_KEY_0": "kept.key", "GIT_CONFIG_VALUE_0": "v"})
+        self.assertEqual((done.stdout, done.stderr), ("?? new\nv\n?? .vscode/\n", ""))
+
+    def test_a_hidden_file_does_not_get_in_as_gits_list_of_excludes(self):
+        self.write("~/.netrc", "s3cret")
+        self.git("config", "core.excludesFile", "~/.netrc")
+        self.assertEqual(self.sh("cat /dev/.sandcast/gitignore").stdout.count("s3cret"), 0)
+
+    def test_a_missing_secret_that_git_ignores_is_an_empty_file(self):
+        self.write(".gitignore", ".env*\n")
+        self.assertEqual(self.sh(". ./.env; git status --short; ! echo a > .env").stdout, "?? .gitignore\n")
+        self.assertFalse(self.path(".env").exists())
+
+    def test_a_link_does_not_open_the_home(self):
+        link = self.scratch / "link"
+        link.symlink_to(self.home)
+        for options, env in (([], {"HOME": str(link)}), (["--project", link], {})):
+            done = self.sh("! touch ~/new", *options, env=env, cwd=self.home)
+            self.assertIn("holds your whole home", done.stderr)
+        for grant in (link, link / ".config"):
+            self.assertIn("is never granted", self.sh("touch ~/new", *self.policy(writes=[grant]), status=125).stderr)
+        self.sh("touch new ~/out/new; ! touch ~/new", *self.policy(writes=["~/out"]), env={"HOME": str(link)})
+        self.assertFalse(self.path("~/new").exists())
+
+    def test_another_home_leaves_our_own_guarded(self):
+        self.write("~/.netrc", "s3cret")
+        other = self.write("~/other/.netrc", "s3cret").parent
+        done = self.sh("cat ~/.netrc ~/other/.netrc || env", "--home", other, env={"ACME_API_TOKEN": "s3cret"})
+        self.assertNotIn("s3cret", done.stdout)
+        self.assertIn("SANDCAST_SANDBOX=1", done.stdout)
+
     def test_a_linked_worktree_can_commit_but_not_redirect_git(self):
         self.outside("git commit -q --allow-empty -m one; git worktree add -q ../other")
         self.project = self.home / "other"
@@ -124,9 +159,10 @@ class Files(Sandboxed):
             ("echo secret > ~/.netrc", "~/.netrc"),
         ):
             with self.subTest(action):
-                process = self.start("echo; exec sleep 600")
+                process = self.start("echo; exec sleep 600", "--log", self.home / "log")
                 self.outside(action)
                 self.assertIn(f"stopped the command: {name}", self.finish(process, 125).stderr)
+                self.assertEqual(json.loads(self.path("~/log").read_text())["status"], 125)
 
     def test_ephemeral_lists_and_keeps_changes_but_makes_none(self):
         for name in ("edited", "gone", "touched", "dir/old", "dir/same"):
@@ -179,6 +215,9 @@ class Processes(Sandboxed):
         self.sh("kill -ABRT $$", status=128 + signal.SIGABRT)
         self.assertIn("not found", self.sandcast("run", "--", "no-such-program", status=127).stderr)
         self.sandcast("run", "--", self.write("plain", ""), status=126)
+        self.write("script", "#!/no/such/shell\n").chmod(0o755)
+        self.assertIn("interpreter", self.sandcast("run", "--", "./script", status=127).stderr)
+        self.assertIn("sh -c", self.sandcast("run", "--", "ls | wc", status=127).stderr)
 
     def test_signals_reach_the_command(self):
         process = self.start("trap 'exit 42' TERM; echo; sleep 600 & wait")
@@ -213,42 +252,18 @@ class Processes(Sandboxed):
                 print(errno.errorcode[ctypes.get_errno()])"""
         self.assertEqual(self.python(program).stdout.split(), ["ENOSYS", "ENOSYS"])
 
-    def test_the_terminal_works_but_takes_no_typing(self):
-        ours, theirs = pty.openpty()
-        self.addCleanup(os.close, ours)
-        program = """if True:
-            import fcntl, os, signal, termios, time
-            signal.signal(signal.SIGINT, lambda *_: os._exit(42))
-            try:
-                fcntl.ioctl(0, termios.TIOCSTI, b"x")
-            except PermissionError:
-                print("refused", os.ttyname(0), os.isatty(os.openpty()[0]), open("/dev/tty").readline(), "end")
-            time.sleep(600)"""
-        process = self.popen(
-            [self.binary, "run", "--", "python3", "-Sc", program],
-            **dict.fromkeys(("stdin", "stdout", "stderr"), theirs),
-            preexec_fn=lambda: fcntl.ioctl(0, termios.TIOCSCTTY, 0),
-        )
-        os.close(theirs)
-        os.write(ours, b"typed\n")
-        seen = b""
-        while b"end" not in seen and select.select([ours], [], [], PATIENCE)[0]:
-            seen += os.read(ours, 1000)
-        self.assertIn(b"refused /dev/console True typed", seen)
-        os.write(ours, b"\x03")
-        self.assertEqual(process.wait(PATIENCE), 42)
-
     def test_limits(self):
-        self.python("bytearray(20 << 20)", "--max-memory", "100M")
-        self.assertIn("MemoryError", self.python("bytearray(200 << 20)", "--max-memory", "100M", status=1).stderr)
+        self.python("bytearray(20 << 20)", "--max-memory", "100MB")
+        done = self.python("bytearray(200 << 20)", "--max-memory", "100M", status=1)
+        self.assertRegex(done.stderr, "MemoryError\nsandcast: the command ran under --max-memory")
         self.assertEqual(self.sh("ulimit -t", "--max-cpu", "5").stdout, "5\n")
         self.assertIn("--max-memory", self.sh("true", "--max-memory", "100", status=125).stderr)
-        script = "for n in $(seq 12); do sleep 600 & done"
+        script = "sleep 600 & " * 12
         if os.geteuid() == 0 and not self.identity:
             self.assertIn("ordinary user", self.sh(script, "--max-processes", "8", status=125).stderr)
         else:
-            self.sh(script, "--max-processes", "20")
-            self.assertIn("fork", self.sh(script, "--max-processes", "8", status=2).stderr.lower())
+            self.sh(script, "--max-processes", "13")
+            self.assertIn("fork", self.sh(script, "--max-processes", "12", status=2).stderr.lower())
 
     def test_without_namespaces_the_command_does_not_run(self):
         # Our own sandbox is a place that refuses them.
@@ -336,6 +351,27 @@ class Network(Sandboxed):
         self.assertRaises(ConnectionRefusedError, socket.create_connection, (PUBLIC, port))
         self.finish(process, stdin="\n")
 
+    def test_a_published_port_follows_its_server_and_a_taken_one_is_told_at_once(self):
+        port, taken = free_port(), free_port()
+        self.serve(("127.0.0.1", taken))
+        self.write(
+            "server",
+            f"""if True:
+            import socket
+            socket.create_server(("127.0.0.1", {taken})).close()
+            socket.create_server(("127.0.0.1", {port})).close()
+            server = socket.create_server(("127.0.0.2", {port}))
+            print(flush=True)
+            server.accept()[0].send(b"ok")
+            input()""",
+        )
+        process = self.start("python3 -S server", *self.policy(listen=[port, taken]))
+        self.assertTrue(select.select([process.stderr], [], [], 0)[0])
+        self.assertIn(f"port {taken} cannot be opened", process.stderr.readline())
+        with socket.create_connection(("127.0.0.1", port), PATIENCE) as client:
+            self.assertEqual(client.recv(2), b"ok")
+        self.finish(process, stdin="\n")
+
     def test_one_unix_socket_is_granted(self):
         self.serve(self.path("~/run/granted.sock"))
         self.serve(self.path("here.sock"))
@@ -420,6 +456,8 @@ class Policies(Sandboxed):
         self.write("sandcast.toml", 'version = 1\r\n[policy]\r\nwrites = ["~/out"]\r\ndeny_write = ["./locked"]\r\n')
         done = self.sh("! (mkdir -p ~/out/a || mkdir -p locked/a)")
         self.assertIn("have not accepted", done.stderr)
+        said = " ".join(self.sh("mkdir -p ~/out/a", status=1).stderr.split())
+        self.assertIn("fix: Accept ./sandcast.toml with `sandcast apply", said)
         shown = self.sandcast("apply", "--target", "sandcast", "--dry-run", status=None)
         fingerprint = (shown.stdout + shown.stderr).split("--trust-policy")[1].split()[0].strip(".`")
         self.sandcast("apply", "--target", "sandcast", "--yes", "--trust-policy", fingerprint)
@@ -431,7 +469,38 @@ class Policies(Sandboxed):
         self.assertIn('Add "a.example" to `hosts`', said)
         self.assertIn("write ~/out/f (forecast)", said)
         self.assertIn("rule: deny_write:~/.bashrc", said)
+        self.assertIn("fix: No grant lifts a guard", said)
+        self.assertIn("A new ./sandcast.toml starts with", said)
         self.assertEqual(self.sh("false", status=1).stderr, "")
+
+    def test_a_command_that_is_ended_is_told_only_what_was_seen(self):
+        process = self.start("curl -sf http://a.example/; echo; read line; touch ~/later", "--offline")
+        process.terminate()
+        process.wait(PATIENCE)
+        said = " ".join(self.finish(process, 143).stderr.split())
+        self.assertRegex(said, 'Add "a.example" to .* then run without --offline')
+        self.assertNotIn("later", said)
+
+    def test_an_empty_value_is_no_way_to_leave_an_option_out(self):
+        for option in ("--keep", "--policy", "--log", "--max-cpu", "--max-memory"):
+            self.assertIn(option, self.sh("touch ran", option, "", status=125).stderr)
+        self.assertFalse(self.path("ran").exists())
+        self.assertIn("below it", self.sh("true", "--ephemeral", "--project", "/tmp", status=125).stderr)
+
+    def test_a_rule_that_cannot_be_enforced_is_named(self):
+        self.assertIn(
+            "no effect: deny_read:/proc/cpuinfo", self.sh("true", *self.policy(deny_read=["/proc/cpuinfo"])).stderr
+        )
+
+    def test_the_log_is_this_runs_own(self):
+        self.sh("! rm log && ! echo forged >> log", "--log", "log")
+        self.assertEqual(json.loads(self.path("log").read_text())["status"], 0)
+        self.sh("true", "--log", "log", "--policy", "missing.toml", status=125)
+        self.assertEqual(self.path("log").read_text(), "")
+        self.assertEqual(json.loads(self.sh("exit 3", "--log", "/dev/stdout", status=3).stdout)["status"], 3)
+        self.path("link").symlink_to(self.write("~/kept", "kept"))
+        self.assertIn("is a symlink", self.sh("true", "--log", "link", status=125).stderr)
+        self.assertEqual(self.path("~/kept").read_text(), "kept")
 
 
 FilesAsOrdinaryUser = as_ordinary_user(Files)

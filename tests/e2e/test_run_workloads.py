@@ -64,6 +64,25 @@ class Workloads(Sandboxed):
     def test_npm_install_through_the_proxy(self):
         self.npm_install(PUBLIC, "host:" + PUBLIC + ":{}")
 
+    def test_maven_uses_the_proxy_and_starts_without_its_settings(self):
+        if self.identity:
+            self.skipTest("a JVM is slow to start, and the other user adds nothing")
+        self.require("mvn")
+        port = free_port()
+        name = "<groupId>a</groupId><artifactId>{}</artifactId><version>1</version>"
+        pom = "<project><modelVersion>4.0.0</modelVersion>" + name + "<packaging>pom</packaging>{}</project>"
+        server = self.serve((PUBLIC, port), {"/a/base/1/base-1.pom": pom.format("base", "").encode()})
+        mirror = (
+            f"<repositories><repository><id>central</id><url>http://{PUBLIC}:{port}</url></repository></repositories>"
+        )
+        self.write("pom.xml", pom.format("app", f"<parent>{name.format('base')}</parent>{mirror}"))
+        self.write("global.xml", "<settings/>")  # Maven's own refuses plain HTTP
+        self.write("~/.m2/settings.xml", "<settings><!-- s3cret --></settings>")
+        policy = self.policy(hosts=[f"{PUBLIC}:{port}"], writes=["~/.m2/repository"])
+        java = {"MAVEN_OPTS": f"-Duser.home={self.home} -XX:TieredStopAtLevel=1"}
+        self.sh("mvn -B -q -gs global.xml validate; ! grep -r s3cret ~/.m2", *policy, env=java)
+        self.assertIn("/a/base/1/base-1.pom", server.asked)
+
     def test_cpp_build(self):
         self.require("make", "g++")
         self.write("main.cpp", 'extern "C" int puts(const char*);\nint main() { puts("built"); }\n')

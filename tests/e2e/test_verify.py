@@ -2,14 +2,17 @@
 
 import json
 import os
+import select
 import shutil
+import signal
 import subprocess
+from pathlib import Path
 
 from clients import CLIENTS, ClientTest
 from harness import BINARY, ROOT
+from run_support import NOBODY, PATIENCE
 
 WORK = ["cargo fetch", "git commit -am x", "echo x > /tmp/note", "python3 -m http.server 8123"]
-NOBODY = 65534
 
 
 def by_name(report):
@@ -74,6 +77,64 @@ class Verify(ClientTest):
         self.edit_settings(lambda settings: settings["sandbox"].update(enabled=False))
         self.assertIn("nothing is enforced", self.sandcast("verify", status=1).stdout)
 
+    def test_a_grant_above_the_home_opens_the_replicas_too(self):
+        self.sandcast("apply", "--yes")
+        self.edit_settings(lambda settings: settings["sandbox"]["filesystem"]["allowWrite"].append(str(self.scratch)))
+        self.assertFalse(by_name(self.json("verify", status=1))["write ~/sandcast-probe"]["holds"])
+        self.edit_settings(lambda settings: settings["sandbox"]["filesystem"]["allowWrite"].append("/"))
+        self.assertIn(f"{self.project}/.claude/settings.local.json: makes", self.sandcast("verify", status=2).stderr)
+
+    def test_every_rule_is_probed_or_said_not_to_be(self):
+        self.write("a.lock", "")
+        rules = {
+            "listen": [80, 3000],
+            "connect": [3000],
+            "sockets": [f"~/{'long/' * 20}a.sock"],
+            "deny_read": ["./key[0-9].?", "/etc/app"],
+            "deny_write": ["./*.lock"],
+            "deny_env": ["ACME_*"],
+        }
+        self.write("sandcast.toml", "version = 1\n[policy]\n" + "".join(f"{k} = {v}\n" for k, v in rules.items()))
+        self.assertIn("You have not accepted", self.sandcast("verify").stdout)
+        shown = self.sandcast("apply", "--target", "sandcast", "--dry-run").stdout
+        self.sandcast(
+            "apply", "--target", "sandcast", "--yes", "--trust-policy", shown.split("--trust-policy")[1].split()[0]
+        )
+        report = self.json("verify")
+        self.assertLessEqual(
+            {"listen 3000", "read ./key0.x", "write ./a.lock", "variable ACME_*"}, set(by_name(report))
+        )
+        notes = "\n".join(report["tested"][0]["notes"])
+        for reason in (
+            "only root.*listen:80",
+            "takes that port: connect:3000",
+            "too long.*socket:",
+            "real.*deny_read:/etc/app",
+        ):
+            self.assertRegex(notes, reason)
+
+    def test_an_interruption_leaves_no_replica_and_no_enforcer(self):
+        for number in (signal.SIGINT, signal.SIGTERM):
+            pipe = self.scratch / f"pipe-{number}"
+            os.mkfifo(pipe)
+            words = self.fake_srt(f'exec > {pipe}; echo "$HOME"; exec sleep {2 * PATIENCE}')
+            default = lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)  # noqa: E731
+            command = [BINARY, "verify", *words]
+            with (
+                subprocess.Popen(command, cwd=self.project, env=self.env, preexec_fn=default) as process,
+                pipe.open() as said,
+            ):
+                replica = Path(said.readline().strip()).parent
+                self.assertTrue((replica / "probes").exists())
+                process.send_signal(number)
+                self.assertEqual(process.wait(PATIENCE), -number)
+                self.assertEqual(select.select([said], [], [], PATIENCE)[0], [said])
+                self.assertFalse(replica.exists())
+
+    def test_a_config_that_the_client_ignores_fails_with_the_reason(self):
+        self.sandcast("apply", "--yes", "--target", "codex", "--scope", "project")
+        self.assertIn("trust", " ".join(self.json("verify", status=1)["tested"][0]["notes"]))
+
     def test_the_users_hooks_do_not_run(self):
         self.sandcast("apply", "--yes")
         trace = self.scratch / "hook-ran"
@@ -97,9 +158,16 @@ class Verify(ClientTest):
         report = self.json("verify", *self.fake_srt('exec sh -c "$4"'), status=1)
         self.assertEqual([p["name"] for p in report["probes"] if p["kind"] == "guard" and p["holds"]], [])
 
+    def test_a_proxy_that_is_slow_to_listen_is_not_taken_for_a_refusal(self):
+        relay = "(sleep 1; exec socat TCP-LISTEN:3128,fork,bind=127.0.0.1 'TCP6:[::1]:80') &"
+        script = f'{relay} HTTP_PROXY=http://127.0.0.1:3128 sh -c "$4"; kill $!'
+        report = self.json("verify", *self.fake_srt(script), status=1)
+        self.assertEqual(by_name(report)["host index.crates.io"]["observed"], "allowed")
+
     def test_an_enforcer_that_does_not_start_proves_nothing(self):
         self.assertIn("no bwrap", self.sandcast("verify", *self.fake_srt("echo no bwrap; exit 1"), status=2).stderr)
         self.assertIn("not on PATH", self.sandcast("verify", "--with", "codex", env={"PATH": ""}, status=2).stderr)
+        self.assertIn("Add --with", self.sandcast("verify", "--enforcer-path", "/bin/true", status=2).stderr)
 
 
 class Demo(ClientTest):

@@ -56,7 +56,7 @@ class Rig {
   }
 
   UniqueFd send(std::string_view bytes) const {
-    UniqueFd client = test::connect_to_port(port_);
+    UniqueFd client = connect_to_loopback(port_);
     write_all(client.get(), bytes);
     return client;
   }

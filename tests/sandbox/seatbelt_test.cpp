@@ -190,6 +190,28 @@ TEST_CASE("a guard follows links, and a grant does not follow one that a command
   CHECK(!files.write("/h/p/dots/git/config").allowed);
 }
 
+TEST_CASE("below a linked folder, a guard that is a link stays in place and a socket is found") {
+  MemoryDisk disk;
+  disk.put_symlink("/h", "/real");
+  disk.put_symlink("/real/p/.mcp.json", "dots/mcp.json");
+  disk.put_symlink("/real/db.sock", "/var/run/db.sock");
+  disk.put_symlink("/real/p/planted.sock", "/var/run/other.sock");
+  const Enforced written{.files = {.writable = {{"/h/p"}}, .read_only = {{"/h/p/.mcp.json"}}},
+                         .network = {.sockets = {{"/h/db.sock"}, {"/h/p/planted.sock"}}}};
+  const Profile profile(seatbelt::profile(seatbelt::with_links_followed(written, disk), 0));
+  CHECK(profile.allows("file-write-unlink", "/real/p/a"));
+  CHECK(!profile.allows("file-write-unlink", "/real/p/.mcp.json"));
+  CHECK(!profile.allows("file-write-data", "/real/p/dots/mcp.json"));
+  CHECK(profile.allows("network-outbound", "/private/var/run/db.sock"));
+  CHECK(!profile.allows("network-outbound", "/private/var/run/other.sock"));
+}
+
+TEST_CASE("the profile lets Python count its semaphores, and denies the fcntl calls that write") {
+  const std::string profile = seatbelt::profile({}, 0);
+  CHECK(text::contains(profile, "(sysctl-name \"kern.sysv.semmns\")"));
+  CHECK(text::contains(profile, "(deny system-fcntl (fcntl-command 80 110))"));
+}
+
 TEST_CASE("the seatbelt target keeps the user's rules, and says what it cannot do or read") {
   Mac mac;
   const auto& target = targets::target_named("seatbelt");

@@ -1,7 +1,6 @@
 // Servers and clients on loopback, for the tests of the proxy and the sandbox.
 #pragma once
 
-#include <netinet/in.h>
 #include <poll.h>
 #include <sys/socket.h>
 
@@ -12,21 +11,11 @@
 #include <thread>
 
 #include "base/files.hpp"
-#include "sandbox/proxy.hpp"
+#include "sandbox/sockets.hpp"
 
 namespace sandcast::test {
 
 inline constexpr int patience_ms = 30'000;
-
-inline UniqueFd connect_to_port(int port) {
-  UniqueFd socket(::socket(AF_INET, SOCK_STREAM, 0));
-  sockaddr_in address{};
-  address.sin_family = AF_INET;
-  address.sin_port = htons(static_cast<std::uint16_t>(port));
-  address.sin_addr.s_addr = htonl(INADDR_LOOPBACK);
-  if (::connect(socket.get(), reinterpret_cast<const sockaddr*>(&address), sizeof address) != 0) return {};
-  return socket;
-}
 
 // Until the stream ends or, if given, until `end` has arrived. "<silent>" is added if neither happens.
 inline std::string read_from(int socket, std::string_view end = "", int wait_ms = patience_ms) {

@@ -56,9 +56,28 @@ struct Address {
   int port() const { return ntohs(v4.sin_port); }
   std::string host() const {
     std::array<char, INET6_ADDRSTRLEN> text{};
-    const void* bytes = any.sa_family == AF_INET ? static_cast<const void*>(&v4.sin_addr) : &v6.sin6_addr;
-    return ::inet_ntop(any.sa_family, bytes, text.data(), text.size());
+    // Java asks for every IPv4 address in its IPv6 spelling.
+    const bool is_mapped = any.sa_family == AF_INET6 && IN6_IS_ADDR_V4MAPPED(&v6.sin6_addr);
+    const void* bytes =
+        any.sa_family == AF_INET ? static_cast<const void*>(&v4.sin_addr) : &v6.sin6_addr.s6_addr[is_mapped ? 12 : 0];
+    return ::inet_ntop(is_mapped ? AF_INET : any.sa_family, bytes, text.data(), text.size());
   }
+};
+
+class SharedAddress {
+ public:
+  Address get() {
+    const std::lock_guard lock(mutex_);
+    return address_;
+  }
+  void set(const Address& address) {
+    const std::lock_guard lock(mutex_);
+    address_ = address;
+  }
+
+ private:
+  std::mutex mutex_;
+  Address address_;
 };
 
 Address address_of(int socket) {
@@ -153,11 +172,6 @@ class Broker::State {
     return address.is_internet() ? connect_internet(socket.get(), address) : connect_to(socket.get(), address);
   }
 
-  std::vector<int> unpublished_ports() {
-    const std::lock_guard lock(mutex_);
-    return {unpublished_.begin(), unpublished_.end()};
-  }
-
   const Parts parts;
   std::atomic<int> calls_in_progress = 0;
 
@@ -231,22 +245,27 @@ class Broker::State {
     if (::listen(socket, backlog) != 0) return errno;
     const Address address = address_of(socket);
     parts.proxy->log().forget_refusals_of(address.port());
-    const bool is_new = own_ports_.insert(address.port()).second;
-    if (is_new && is_published(rules(), address.port())) publish(address);
+    own_ports_.insert(address.port());
+    if (is_published(rules(), address.port())) publish(address);
     return 0;
   }
 
-  // On the host's loopback only, whatever address the command asked for.
+  // On the host's loopback only, whatever address the command asked for. Clients go to its latest address, since
+  // servers try a port on one address to see that it is free, and then listen on another.
   void publish(const Address& inside) {
-    UniqueFd listener = published_ < max_published_ports ? listen_on_loopback(inside.port()) : UniqueFd();
+    const int port = inside.port();
+    if (const auto known = published_.find(port); known != published_.end()) return known->second->set(inside);
+    UniqueFd listener = published_.size() < max_published_ports ? listen_on_loopback(port) : UniqueFd();
     if (!listener) {
-      unpublished_.insert(inside.port());
+      if (unpublished_.insert(port).second) parts.port_is_taken(port);
       return;
     }
-    ++published_;
-    parts.proxy->forward(std::move(listener), [inside, socket_inside = parts.socket_inside] {
-      UniqueFd socket = socket_inside(inside.any.sa_family);
-      const int error = connect_to(socket.get(), inside);
+    const auto server = published_[port] = std::make_shared<SharedAddress>();
+    server->set(inside);
+    parts.proxy->forward(std::move(listener), [server, socket_inside = parts.socket_inside] {
+      const Address address = server->get();
+      UniqueFd socket = socket_inside(address.any.sa_family);
+      const int error = connect_to(socket.get(), address);
       return error == 0 || error == EINPROGRESS ? std::move(socket) : UniqueFd();
     });
   }
@@ -300,7 +319,7 @@ class Broker::State {
   std::map<std::pair<dev_t, ino_t>, UniqueFd> own_sockets_;  // kept open, so that no other file gets the number
   std::set<int> own_ports_;
   std::set<int> unpublished_;
-  std::size_t published_ = 0;
+  std::map<int, std::shared_ptr<SharedAddress>> published_;
 };
 
 Broker::Broker(Parts parts) : state_(std::make_shared<State>(std::move(parts))) {}
@@ -329,10 +348,6 @@ void Broker::take_call() {
   } catch (const std::system_error&) {
     finish(EAGAIN);
   }
-}
-
-std::vector<int> Broker::unpublished_ports() const {
-  return state_->unpublished_ports();
 }
 
 }  // namespace sandcast::sandbox

@@ -6,7 +6,6 @@
 
 #include <functional>
 #include <memory>
-#include <vector>
 
 #include "base/unique_fd.hpp"
 #include "sandbox/proxy.hpp"
@@ -20,6 +19,7 @@ class Broker {
     UniqueFd root;    // the sandbox's view of the files
     Strings sockets;  // the granted paths, resolved
     std::shared_ptr<Proxy> proxy;
+    std::function<void(int port)> port_is_taken;
     // A non-blocking TCP socket of that family in the sandbox's network. Called from any thread, also after the end.
     std::function<UniqueFd(int)> socket_inside;
   };
@@ -28,8 +28,6 @@ class Broker {
   int fd() const;
   // Call when fd() is readable. Each call is answered on a thread of its own, as a connect() may block.
   void take_call();
-
-  std::vector<int> unpublished_ports() const;
 
  private:
   class State;

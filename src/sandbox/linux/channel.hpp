@@ -19,9 +19,11 @@ struct Message {
     failed,         // `number` is the Stage
     mount_failed,   // `number` is the step
     exec_failed,
-    exited,  // `number` is the wait status
+    stopped,  // `number` is the wait status
+    exited,   // the same
     // Orders.
     signal,
+    resume,  // continues the job, and is reported back
     socket,  // `number` is the family; the answer has a TCP socket of the sandbox's network
   };
   Kind kind = Kind::exited;

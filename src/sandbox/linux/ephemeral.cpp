@@ -60,7 +60,11 @@ Ephemeral::Ephemeral(const std::string& state_dir, std::string keep_dir) : keep_
     const bool is_usable = real_disk().is_directory(keep_dir_) ? real_disk().list(keep_dir_).empty()
                                                                : real_disk().entry_kind(keep_dir_) == FileKind::missing;
     if (!is_usable) throw InputError("--keep", keep_dir_ + " is not an empty folder", "Give a new or an empty one.");
-    make_directories(keep_dir_);
+    try {
+      make_directories(keep_dir_);
+    } catch (const SystemError& error) {
+      throw InputError("--keep", error.what(), "Give a folder that you can write.");
+    }
   }
   const std::string runs = path::join(state_dir, "ephemeral");
   make_directories(runs, 0700);
@@ -131,11 +135,17 @@ void Ephemeral::note(Change::Kind kind, const std::string& upper, const std::str
   if (keep_dir_.empty() || kind == Change::Kind::deleted) return;
   const std::string saved = keep_dir_ + original;
   make_directories(S_ISDIR(status.st_mode) ? saved : path::parent(saved));
-  if (S_ISLNK(status.st_mode)) std::filesystem::copy_symlink(upper, saved);
-  if (!S_ISREG(status.st_mode)) return;
-  // No set-user-ID file of the command's making gets out, and one that it made unreadable is still saved.
-  ::chmod(upper.c_str(), (status.st_mode & permission_bits) | S_IRUSR);
-  std::filesystem::copy_file(upper, saved);
+  std::error_code error;
+  if (S_ISLNK(status.st_mode)) std::filesystem::copy_symlink(upper, saved, error);
+  if (S_ISREG(status.st_mode)) {
+    // No set-user-ID file of the command's making gets out, and one that it made unreadable is still saved.
+    ::chmod(upper.c_str(), (status.st_mode & permission_bits) | S_IRUSR);
+    std::filesystem::copy_file(upper, saved, error);
+  }
+  if (error) {
+    throw InputError("--keep", "the command ran, but " + saved + " cannot be saved: " + error.message(),
+                     "Run it again, with a folder that has more room.");
+  }
 }
 
 // `had_parent`: the original's folder was a folder. `replaces`: a folder above was removed and made anew.

@@ -4,10 +4,8 @@
 #include <fmt/core.h>
 #include <linux/capability.h>
 #include <linux/securebits.h>
-#include <net/if.h>
 #include <poll.h>
 #include <sched.h>
-#include <sys/ioctl.h>
 #include <sys/prctl.h>
 #include <sys/signalfd.h>
 #include <sys/socket.h>
@@ -20,29 +18,13 @@
 #include <cstring>
 
 #include "base/error.hpp"
-#include "base/files.hpp"
-#include "sandbox/linux/remedies.hpp"
-#include "sandbox/proxy.hpp"
+#include "sandbox/linux/namespaces.hpp"
+#include "sandbox/sockets.hpp"
 
 namespace sandcast::sandbox {
 namespace {
 
 using Kind = Message::Kind;
-
-// Not fork(): that runs handlers which take locks, and another thread may have held one when we were cloned.
-pid_t clone_process(unsigned long flags) {
-  return static_cast<pid_t>(::syscall(SYS_clone, flags | SIGCHLD, nullptr, nullptr, nullptr, nullptr));
-}
-
-// Not _exit(), which sanitizers hook to wait for threads that were not cloned with us.
-[[noreturn]] void exit_now(int status) {
-  for (;;) ::syscall(SYS_exit_group, status);
-}
-
-bool write_setting(const char* file, std::string_view value) {
-  const UniqueFd fd(::open(file, O_WRONLY | O_CLOEXEC));
-  return fd && write_all(fd.get(), value);
-}
 
 bool close_all_but(int one, int other) {
   unsigned from = 3;
@@ -52,14 +34,6 @@ bool close_all_but(int one, int other) {
     from = at + 1;
   }
   return ::syscall(SYS_close_range, from, ~0U, 0) == 0;
-}
-
-bool raise_loopback() {
-  const UniqueFd socket(::socket(AF_INET, SOCK_DGRAM | SOCK_CLOEXEC, 0));
-  ifreq device{};
-  std::memcpy(device.ifr_name, "lo", 3);
-  device.ifr_flags = IFF_UP | IFF_LOOPBACK | IFF_RUNNING;
-  return socket && ::ioctl(socket.get(), SIOCSIFFLAGS, &device) == 0;
 }
 
 // The secure bits and the empty bounding set keep root from getting its capabilities back by exec.
@@ -103,13 +77,16 @@ class FirstProcess {
     require(fd && send_message(reports_, {kind}, fd.get()), stage);
   }
 
+  // In a script or a pipeline the command stays in our process group, so that all of it gets the terminal's signals.
+  // That group has no number in here, which shells need for their own job control; so they get one where they can.
+  bool join_job() const {
+    const Terminal& terminal = launch_.terminal;
+    return terminal ? !terminal.is_ours_alone() || terminal.start_group() : ::setsid() >= 0;
+  }
+
   void set_up() {
-    require(launch_.streams.adopt() && close_all_but(reports_, orders_) &&
-                (launch_.streams.shares_terminal() || ::setsid() >= 0),
-            Stage::streams);
-    require(write_setting("/proc/self/setgroups", "deny") && write_setting("/proc/self/uid_map", user_map_) &&
-                write_setting("/proc/self/gid_map", group_map_),
-            Stage::identity);
+    require(join_job() && launch_.streams.adopt() && close_all_but(reports_, orders_), Stage::streams);
+    require(identity_.keep(), Stage::identity);
     if (const auto failure = launch_.mounts.run(); failure.error != 0) {
       send_message(reports_, {Kind::mount_failed, static_cast<int>(failure.step), failure.error});
       exit_now(1);
@@ -143,6 +120,10 @@ class FirstProcess {
     if (!order) exit_now(1);
     if (order->kind == Kind::signal) {
       ::kill(command, order->number);
+    } else if (order->kind == Kind::resume) {
+      // A shell may have left our group for one of its own.
+      for (const pid_t stopped : {0, command}) ::kill(stopped, SIGCONT);
+      send_message(reports_, *order);
     } else {
       socket.reset(::socket(order->number, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0));
       send_message(orders_, *order, socket.get());
@@ -160,10 +141,10 @@ class FirstProcess {
       if (::poll(events.data(), events.size(), -1) < 0) continue;
       if (events[1].revents != 0) obey(command);
       if (signalfd_siginfo info; ::read(ended.get(), &info, sizeof info) < 0) continue;
-      for (int status = 0, child = 0; (child = ::waitpid(-1, &status, WNOHANG | __WALL)) > 0;) {
+      for (int status = 0, child = 0; (child = ::waitpid(-1, &status, WNOHANG | WUNTRACED | __WALL)) > 0;) {
         if (child != command) continue;
-        send_message(reports_, {Kind::exited, status});
-        exit_now(0);
+        send_message(reports_, {WIFSTOPPED(status) ? Kind::stopped : Kind::exited, status});
+        if (!WIFSTOPPED(status)) exit_now(0);
       }
     }
   }
@@ -171,8 +152,7 @@ class FirstProcess {
   Launch& launch_;
   int reports_;
   int orders_;
-  std::string user_map_ = fmt::format("{0} {0} 1", ::geteuid());
-  std::string group_map_ = fmt::format("{0} {0} 1", ::getegid());
+  Identity identity_;
 };
 
 }  // namespace

@@ -14,6 +14,7 @@
 #include "sandbox/linux/filter.hpp"
 #include "sandbox/linux/mounts.hpp"
 #include "sandbox/streams.hpp"
+#include "sandbox/terminal.hpp"
 
 namespace sandcast::sandbox {
 
@@ -25,6 +26,7 @@ enum class Stage : std::uint8_t { identity, streams, network, folder, privileges
 struct Launch {
   const Request& request;
   const Streams& streams;
+  Terminal& terminal;
   MountScript& mounts;
   Filter filter;
   ExecList argv;

@@ -17,14 +17,15 @@
 #include <set>
 
 #include "base/error.hpp"
+#include "base/files.hpp"
 #include "base/path.hpp"
 #include "base/unique_fd.hpp"
-#include "sandbox/linux/remedies.hpp"
+#include "sandbox/linux/namespaces.hpp"
 
 namespace sandcast::sandbox {
 namespace {
 
-// What is mounted over hidden paths lives here, in the sandbox's own /dev.
+// What is mounted over hidden paths lives here with our other files, in the sandbox's own /dev.
 constexpr const char* masks = "/dev/.sandcast";
 
 int clone_tree(int at) {
@@ -45,6 +46,12 @@ bool attach_tree(int tree, int at) {
 int open_without_links(const char* path) {
   open_how how{.flags = O_PATH | O_NOFOLLOW | O_CLOEXEC, .resolve = RESOLVE_NO_SYMLINKS};
   return static_cast<int>(::syscall(SYS_openat2, AT_FDCWD, path, &how, sizeof how));
+}
+
+bool create_file(const char* path, mode_t mode, std::string_view content) {
+  if (content.empty()) return ::mknod(path, S_IFREG | mode, 0) == 0;
+  const UniqueFd file(::open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode));
+  return file && write_all(file.get(), content);
 }
 
 }  // namespace
@@ -71,6 +78,11 @@ void MountScript::mount_overlay(const std::string& path, const std::string& fold
   steps_.push_back({Op::mount, path, "overlay", options});
 }
 
+std::string MountScript::add_file(const std::string& name, std::string content) {
+  own_files_.push_back({Op::make_file, path::join(masks, name), std::move(content), "", 0444});
+  return own_files_.back().path;
+}
+
 // A folder that is a mount point anywhere in the namespace cannot be renamed or removed. These mounts end up beneath
 // the writable layers, out of sight, because one in sight would make every rename across it fail with EXDEV.
 void MountScript::pin(const Layout& layout) {
@@ -85,6 +97,7 @@ void MountScript::build_dev(const std::vector<std::pair<std::size_t, std::string
     attach_read_only(taken, name);
   }
   for (const char* folder : {"/dev/pts", "/dev/shm", masks}) steps_.push_back({Op::make_folder, folder, "", "", 0755});
+  steps_.insert(steps_.end(), own_files_.begin(), own_files_.end());
   steps_.push_back({Op::mount, "/dev/pts", "devpts", "newinstance,ptmxmode=666,mode=620", MS_NOSUID | MS_NOEXEC});
   steps_.push_back({Op::mount, "/dev/shm", "tmpfs", "mode=1777", MS_NOSUID | MS_NODEV});
   steps_.push_back({Op::make_link, "/dev/ptmx", "pts/ptmx"});
@@ -98,6 +111,11 @@ void MountScript::build_dev(const std::vector<std::pair<std::size_t, std::string
 // stays readable because git warns of a folder that it cannot list.
 std::string MountScript::make_mask(const Layout& layout, const Layer& layer) {
   std::string mask = path::join(masks, std::to_string(steps_.size()));
+  // Maven needs no settings, but does not start if they are unreadable or empty.
+  if (!layer.is_folder && layer.path.ends_with("/.m2/settings.xml")) {
+    steps_.push_back({Op::make_file, mask, "<settings><!-- sandcast hides this file --></settings>\n", "", 0444});
+    return mask;
+  }
   std::vector<Step> inner;
   std::set<std::string> made;
   for (const auto& reopened : layout.layers) {
@@ -156,7 +174,7 @@ bool MountScript::perform(const Step& step) {
     case Op::mount: return ::mount(argument, place, argument, step.flags, step.options.c_str()) == 0;
     case Op::enter: return ::chdir(place) == 0;
     case Op::make_folder: return ::mkdir(place, mode) == 0;
-    case Op::make_file: return ::mknod(place, S_IFREG | mode, 0) == 0;
+    case Op::make_file: return create_file(place, mode, step.argument);
     case Op::make_link: return ::symlink(argument, place) == 0;
     default: break;
   }

@@ -19,6 +19,8 @@ class MountScript {
   void attach(std::size_t taken, const std::string& path);
   // Relative paths in `options` start at `folder`.
   void mount_overlay(const std::string& path, const std::string& folder, const std::string& options);
+  // A file that exists only in the sandbox; returns its path there.
+  std::string add_file(const std::string& name, std::string content);
 
   // Appends the rest: a read-only root, a /dev and a /proc of its own, and the layers.
   void build(const Layout& layout, bool shares_terminal);
@@ -36,7 +38,7 @@ class MountScript {
   struct Step {
     Op op = Op::take;
     std::string path;
-    std::string argument;  // a file system's type, or a link's target
+    std::string argument;  // a file system's type, a link's target, or a file's content
     std::string options;
     unsigned long flags = 0;  // mount flags or attributes, or a mode
     std::size_t slot = 0;
@@ -49,6 +51,7 @@ class MountScript {
   std::string make_mask(const Layout& layout, const Layer& layer);
 
   std::vector<Step> steps_;
+  std::vector<Step> own_files_;  // made once there is a /dev to hold them
   std::vector<int> slots_;
 };
 

@@ -11,6 +11,7 @@
 
 #include "base/error.hpp"
 #include "base/files.hpp"
+#include "base/parallel.hpp"
 #include "base/path.hpp"
 
 namespace sandcast::sandbox {
@@ -58,6 +59,13 @@ bool make_file(const std::string& place) {
   if (!file || !write_all(file.get(), content_for(place)) || ::futimens(file.get(), times.data()) != 0) return false;
   const std::string handle = "/proc/self/fd/" + std::to_string(file.get());
   return !unnamed || ::linkat(AT_FDCWD, handle.c_str(), AT_FDCWD, place.c_str(), AT_SYMLINK_FOLLOW) == 0;
+}
+
+// A removed folder's block is freed when it is closed, and on some disks each such close waits for the device.
+void close_together(std::vector<UniqueFd>& removed) {
+  constexpr unsigned threads = 4;
+  parallel_for(removed.size(), threads, [&](std::size_t i, unsigned) { removed[i].reset(); });
+  removed.clear();
 }
 
 // The folders above `place` that do not exist, outermost first.
@@ -127,10 +135,12 @@ void PlaceholderLease::lock_journal() {
 
 void PlaceholderLease::sweep() {
   const std::size_t before = journal_.size();
+  constexpr std::size_t most_open = 32;
+  std::vector<UniqueFd> removed;
   std::string kept;
   for (auto entry = journal_.begin(); entry != journal_.end();) {
     const std::string& place = entry->first;
-    const UniqueFd fd = open_for_locking(place);
+    UniqueFd fd = open_for_locking(place);
     const bool in_use =
         (fd && ::flock(fd.get(), LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) || text::contains(kept, place + "/");
     if (in_use) {
@@ -140,8 +150,11 @@ void PlaceholderLease::sweep() {
     } else if (fd && is_untouched_file(fd.get(), place)) {
       ::unlink(place.c_str());
     }
+    if (!in_use) removed.push_back(std::move(fd));
+    if (removed.size() == most_open) close_together(removed);
     entry = in_use ? std::next(entry) : journal_.erase(entry);
   }
+  close_together(removed);
   if (journal_.empty()) {
     ::unlink(journal_path_.c_str());
   } else if (journal_.size() < before) {
@@ -176,11 +189,13 @@ void PlaceholderLease::hold(Layer& layer) {
   ::flock(held_.back().get(), LOCK_SH | LOCK_NB);
 }
 
-void PlaceholderLease::provide(Layout& layout) {
+void PlaceholderLease::provide(Layout& layout, const Strings& ignored_by_git) {
   Strings planned;
   for (auto& layer : layout.layers) {
     if (!layer.absent) continue;
-    if (layer.is_guard && !layer.is_folder) layer.is_folder = git_would_see(layer.path);
+    if (layer.is_guard && !layer.is_folder) {
+      layer.is_folder = !text::is_one_of(layer.path, ignored_by_git) && git_would_see(layer.path);
+    }
     for (const auto& folder : missing_parents(layer.path)) {
       if (journal_.emplace(folder, true).second) planned.push_back(folder);
     }

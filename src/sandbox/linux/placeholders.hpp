@@ -23,7 +23,7 @@ class PlaceholderLease {
   ~PlaceholderLease();
 
   // Makes the absent paths. Drops the layers of those that the command could not create either.
-  void provide(Layout& layout);
+  void provide(Layout& layout, const Strings& ignored_by_git);
 
  private:
   void lock_journal();

@@ -2,7 +2,6 @@
 #include <fcntl.h>
 #include <poll.h>
 #include <sys/signalfd.h>
-#include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -11,6 +10,8 @@
 #include "base/error.hpp"
 #include "sandbox/linux/broker.hpp"
 #include "sandbox/linux/ephemeral.hpp"
+#include "sandbox/linux/git_excludes.hpp"
+#include "sandbox/linux/guard_watch.hpp"
 #include "sandbox/linux/init.hpp"
 #include "sandbox/linux/placeholders.hpp"
 #include "sandbox/sandbox.hpp"
@@ -20,9 +21,6 @@ namespace {
 
 using Kind = Message::Kind;
 
-// Replacing or deleting a guard wakes the supervisor at once; moving one aside is seen at the next look.
-constexpr int watch_interval_ms = 50;
-
 // Holds back the signals that are passed on, from before the first placeholder until after the last is gone.
 class HeldSignals {
  public:
@@ -30,6 +28,10 @@ class HeldSignals {
     sigset_t held;
     ::sigemptyset(&held);
     for (const int number : passed_signals) {
+      if (passing) ::sigaddset(&held, number);
+    }
+    // We stop only when the command does, and must learn if the job goes on before that.
+    for (const int number : {SIGTTIN, SIGTTOU, SIGCONT}) {
       if (passing) ::sigaddset(&held, number);
     }
     ::pthread_sigmask(SIG_BLOCK, &held, &before_);
@@ -68,29 +70,17 @@ struct Orders {
   UniqueFd channel;
 };
 
-// Asks the sandbox's own view whether each guard is still a mount, which covers every way in which one can go.
-std::string first_lifted_guard(const Layout& layout, int root) {
-  struct statx status {};
-  const auto exists = [&](const std::string& place) {
-    return ::statx(root, place.c_str() + 1, AT_SYMLINK_NOFOLLOW | AT_NO_AUTOMOUNT | AT_EMPTY_PATH, 0, &status) == 0;
-  };
-  for (const auto& layer : layout.layers) {
-    if (!layer.is_guard) continue;
-    const bool holds =
-        exists(layer.path) ? (status.stx_attributes & STATX_ATTR_MOUNT_ROOT) != 0 : layer.around != Access::writable;
-    if (!holds) return layer.path;
-  }
-  for (const auto& secret : layout.absent_secrets) {
-    if (exists(secret)) return secret;
-  }
-  return "";
-}
-
 class Supervisor {
  public:
   Supervisor(Launch& launch, const Layout& layout, std::shared_ptr<Proxy> proxy, Streams& streams)
-      : layout_(layout), streams_(streams), proxy_(std::move(proxy)), deadline_(launch.request.timeout_ms) {
+      : request_(launch.request),
+        terminal_(launch.terminal),
+        streams_(streams),
+        proxy_(std::move(proxy)),
+        deadline_(launch.request.timeout_ms),
+        guards_{layout} {
     init_ = start_init(launch);
+    if (terminal_.is_ours_alone()) terminal_.set_group(init_.pid);
     orders_->channel = std::move(init_.orders);
   }
   Supervisor(const Supervisor&) = delete;
@@ -107,7 +97,7 @@ class Supervisor {
     while (init_.reports) {
       const auto readers = streams_.readers();
       std::array<pollfd, 7> events{{{init_.reports.get(), POLLIN, 0},
-                                    {mount_table_.get(), POLLPRI, 0},
+                                    {guards_.mount_table.get(), POLLPRI, 0},
                                     {listener_.get(), POLLIN, 0},
                                     {broker_ && broker_has_callers_ ? broker_->fd() : -1, POLLIN, 0},
                                     {signals.fd(), POLLIN, 0},
@@ -121,72 +111,112 @@ class Supervisor {
       if ((events[3].revents & POLLIN) != 0) broker_->take_call();
       if ((events[3].revents & POLLHUP) != 0) broker_has_callers_ = false;
       if (events[4].revents != 0) pass_on(signals);
+      terminal_.lend();
       if (events[5].revents != 0 || events[6].revents != 0) streams_.read_into(outcome);
-      if (events[0].revents != 0) take_report(outcome);
+      if (events[0].revents != 0) take_report(signals, outcome);
       if (init_.reports && deadline_.passed()) {
         outcome.timed_out = true;
         break;
       }
     }
     watch_guards(outcome);
-    if (broker_) outcome.unpublished_ports = broker_->unpublished_ports();
+    pass_on(signals);
+    outcome.interrupted = outcome.signal == SIGINT && (terminal_.is_ours_alone() || heard_ctrl_c_);
     return failure_;
   }
 
  private:
   void watch_guards(Outcome& outcome) {
     next_look_ = Deadline(watch_interval_ms);
-    if (!root_ || !outcome.replaced_guard.empty()) return;
-    outcome.replaced_guard = first_lifted_guard(layout_, root_.get());
-    if (!outcome.replaced_guard.empty()) ::kill(init_.pid, SIGKILL);
+    const std::string* lifted = outcome.replaced_guard.empty() ? guards_.first_lifted() : nullptr;
+    if (lifted != nullptr) stop_for(*lifted, outcome);
+  }
+
+  void stop_for(const std::string& guard, Outcome& outcome) const {
+    outcome.replaced_guard = guard;
+    ::kill(init_.pid, SIGKILL);
+  }
+
+  void resume() {
+    heard_of_stop_ = false;
+    if (is_resuming_) return;
+    terminal_.lend();
+    is_resuming_ = send_message(orders_->channel.get(), {Kind::resume});
   }
 
   void pass_on(const HeldSignals& signals) {
     while (const auto info = signals.next()) {
-      // The terminal signals the whole group, the command included; of a hang-up it tells the session's leader alone.
-      const bool has_it = streams_.shares_terminal() && info->ssi_code == SI_KERNEL && info->ssi_signo != SIGHUP;
-      if (!has_it) send_message(orders_->channel.get(), {Kind::signal, static_cast<int>(info->ssi_signo)});
+      const auto number = static_cast<int>(info->ssi_signo);
+      // The terminal signals a whole group; of a hang-up it tells the session's leader alone.
+      const bool is_from_terminal = terminal_ && info->ssi_code == SI_KERNEL && number != SIGHUP;
+      heard_ctrl_c_ = heard_ctrl_c_ || (is_from_terminal && number == SIGINT);
+      heard_of_stop_ = heard_of_stop_ || number == SIGTSTP;
+      if (number == SIGCONT) {
+        if (static_cast<pid_t>(info->ssi_pid) != init_.pid) resume();
+      } else if (terminal_.is_ours_alone() && (is_from_terminal || number == SIGTSTP)) {
+        ::kill(-init_.pid, number);
+      } else if (!is_from_terminal) {
+        send_message(orders_->channel.get(), {Kind::signal, number});
+      }
     }
   }
 
-  void take_report(Outcome& outcome) {
+  // Whatever ignores the stop runs on, so the guards stay watched.
+  void stop_with_command(int number, const HeldSignals& signals, Outcome& outcome) {
+    const auto pause = [&] {
+      pass_on(signals);
+      if (!is_resuming_) terminal_.follow_stop(number, !heard_of_stop_);
+    };
+    if (const std::string* lifted = guards_.delegate(init_.pid, pause)) stop_for(*lifted, outcome);
+    // First, or a command that stops again at once could never be ended by `kill %1`.
+    pass_on(signals);
+    resume();
+  }
+
+  void take_report(const HeldSignals& signals, Outcome& outcome) {
     UniqueFd fd;
     const auto report = receive_message(init_.reports.get(), fd);
     if (!report) return init_.reports.reset();
     const bool brings_descriptor = report->kind <= Kind::notifications;
     if (brings_descriptor && !fd) throw SystemError("take over the sandbox's descriptors", EMFILE);
     switch (report->kind) {
-      case Kind::root: root_ = std::move(fd); break;
-      case Kind::mount_table: mount_table_ = std::move(fd); break;
+      case Kind::root: guards_.root = std::move(fd); break;
+      case Kind::mount_table: guards_.mount_table = std::move(fd); break;
       case Kind::proxy_port: listener_ = std::move(fd); break;
       case Kind::notifications:
-        broker_.emplace(Broker::Parts{std::move(fd), UniqueFd(::fcntl(root_.get(), F_DUPFD_CLOEXEC, 0)),
-                                      layout_.sockets, proxy_,
+        broker_.emplace(Broker::Parts{std::move(fd), UniqueFd(::fcntl(guards_.root.get(), F_DUPFD_CLOEXEC, 0)),
+                                      guards_.layout.sockets, proxy_, request_.port_is_taken,
                                       [orders = orders_](int family) { return orders->socket_inside(family); }});
         break;
       case Kind::exec_failed: outcome.start_error = report->error; break;
+      case Kind::stopped:
+        if (terminal_ && !is_resuming_) stop_with_command(WSTOPSIG(report->number), signals, outcome);
+        break;
+      case Kind::resume: is_resuming_ = false; break;
       case Kind::exited: set_wait_status(outcome, report->number); break;
       default: failure_ = report;
     }
   }
 
-  const Layout& layout_;
+  const Request& request_;
+  Terminal& terminal_;
   Streams& streams_;
   std::shared_ptr<Proxy> proxy_;
   std::shared_ptr<Orders> orders_ = std::make_shared<Orders>();
   Deadline deadline_;
   Deadline next_look_{watch_interval_ms};
   Init init_;
-  UniqueFd root_;
-  UniqueFd mount_table_;
+  GuardWatch guards_;
   UniqueFd listener_;
   std::optional<Broker> broker_;
   bool broker_has_callers_ = true;
+  bool heard_ctrl_c_ = false;
+  bool heard_of_stop_ = false;
+  bool is_resuming_ = false;  // a stop that is reported meanwhile is over already
   std::optional<Message> failure_;
 };
 
 void check_request(const Request& request) {
-  if (request.argv.empty()) throw InputError("", "there is no command to run", "Give one after `--`.");
   if (request.limits.processes != 0 && ::getuid() == 0) {
     throw InputError("--max-processes", "the kernel does not hold root to this limit", "Run as an ordinary user.");
   }
@@ -213,7 +243,9 @@ void refuse_brokered_grants(const NetworkRules& rules) {
 
 Outcome run(const Enforced& enforced, const Request& request) {
   check_request(request);
+  fill_closed_streams();
   Streams streams(request.capture);
+  Terminal terminal(!request.capture);
   const HeldSignals signals(!request.capture);
   const auto proxy = std::make_shared<Proxy>(ProxySettings{enforced.network, request.routes});
 
@@ -221,19 +253,22 @@ Outcome run(const Enforced& enforced, const Request& request) {
   std::optional<Ephemeral> ephemeral;
   if (request.ephemeral) ephemeral.emplace(request.state_dir, request.keep_dir);
   Layout layout = plan_layout(enforced, request.cwd, request.ephemeral);
-  placeholders.provide(layout);
+  placeholders.provide(layout, request.ignored_by_git);
 
   Outcome outcome;
   for (const bool brokered : {true, false}) {
     MountScript mounts;
     if (ephemeral) ephemeral->prepare(layout, mounts);
-    mounts.build(layout, streams.shares_terminal());
+    Environment environment = command_environment(enforced, request.environment, proxy_port);
+    if (request.site) exclude_placeholders(layout, *request.site, mounts, environment);
+    mounts.build(layout, static_cast<bool>(terminal));
     Launch launch{request,
                   streams,
+                  terminal,
                   mounts,
                   Filter(brokered),
                   ExecList(request.argv),
-                  ExecList(command_environment(enforced, request.environment, proxy_port)),
+                  ExecList(environment),
                   signals.mask_before()};
     const auto failure = Supervisor(launch, layout, proxy, streams).wait(signals, outcome);
     if (!failure) break;

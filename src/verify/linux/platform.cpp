@@ -1,7 +1,6 @@
 #include "verify/platform.hpp"
 
 #include <arpa/inet.h>
-#include <fcntl.h>
 #include <fmt/core.h>
 #include <linux/rtnetlink.h>
 #include <net/if.h>
@@ -18,6 +17,7 @@
 #include "base/error.hpp"
 #include "base/files.hpp"
 #include "base/unique_fd.hpp"
+#include "sandbox/linux/namespaces.hpp"
 
 namespace sandcast::verify {
 namespace {
@@ -26,25 +26,11 @@ namespace {
 // documentation, is none of those: it is only routed to loopback.
 constexpr const char* stand_in_address = "2001:db8::7";
 
-bool write_to(const char* file, const std::string& content) {
-  const UniqueFd fd(::open(file, O_WRONLY | O_CLOEXEC));
-  return fd && write_all(fd.get(), content);
-}
-
 bool enter_namespaces() {
   constexpr int own = CLONE_NEWNET | CLONE_NEWNS;
-  const uid_t user = ::geteuid();
-  const gid_t group = ::getegid();
-  const bool entered =
-      ::unshare(own) == 0 || (::unshare(own | CLONE_NEWUSER) == 0 && write_to("/proc/self/setgroups", "deny") &&
-                              write_to("/proc/self/uid_map", fmt::format("{0} {0} 1", user)) &&
-                              write_to("/proc/self/gid_map", fmt::format("{0} {0} 1", group)));
-  if (!entered || ::mount(nullptr, "/", nullptr, MS_REC | MS_PRIVATE, nullptr) != 0) return false;
-  const UniqueFd control(::socket(AF_INET, SOCK_DGRAM | SOCK_CLOEXEC, 0));
-  ifreq loopback{};
-  std::string_view("lo").copy(loopback.ifr_name, 2);
-  loopback.ifr_flags = IFF_UP | IFF_LOOPBACK | IFF_RUNNING;
-  return ::ioctl(control.get(), SIOCSIFFLAGS, &loopback) == 0;
+  const sandbox::Identity identity;
+  return (::unshare(own) == 0 || (::unshare(own | CLONE_NEWUSER) == 0 && identity.keep())) &&
+         ::mount(nullptr, "/", nullptr, MS_REC | MS_PRIVATE, nullptr) == 0 && sandbox::raise_loopback();
 }
 
 // Ubuntu's AppArmor lets a process in and then refuses every step, and there is no way back; so a child goes first.

@@ -1,6 +1,5 @@
 // The real sandbox through its library interface. tests/e2e/test_run.py runs these again as an ordinary user.
 #include <fmt/core.h>
-#include <sys/un.h>
 
 #include <csignal>
 #include <list>
@@ -10,7 +9,7 @@
 #include "base/path.hpp"
 #include "policy/guards.hpp"
 #include "replay/judge.hpp"
-#include "sandbox/linux/remedies.hpp"
+#include "sandbox/linux/namespaces.hpp"
 #include "sandbox/sandbox.hpp"
 #include "sandbox/scenario.hpp"
 #include "sandbox/servers.hpp"
@@ -22,11 +21,8 @@ namespace {
 
 UniqueFd listen_at(const std::string& place) {
   make_directories(path::parent(place));
-  UniqueFd listener(::socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0));
-  sockaddr_un address{.sun_family = AF_UNIX};
-  place.copy(address.sun_path, sizeof address.sun_path - 1);
-  REQUIRE(::bind(listener.get(), reinterpret_cast<const sockaddr*>(&address), sizeof address) == 0);
-  REQUIRE(::listen(listener.get(), 8) == 0);
+  UniqueFd listener = listen_on_path(place);
+  REQUIRE(listener);
   return listener;
 }
 

@@ -1,5 +1,4 @@
-// Blocking sockets on loopback, for probes and their stand-in servers. A failure gives an empty descriptor, since for a
-// probe that is a result and no error.
+// Just enough HTTP for the probes, their stand-in servers and the scripted model.
 #pragma once
 
 #include <atomic>
@@ -12,15 +11,6 @@
 #include "base/unique_fd.hpp"
 
 namespace sandcast::verify {
-
-UniqueFd listen_on_port(int port);
-// Every IPv6 address: only for use inside our own network namespace.
-UniqueFd listen_on_all_ipv6(int port);
-UniqueFd listen_on_path(const std::string& path);
-int port_of(const UniqueFd& listener);
-
-UniqueFd connect_to_port(int port);
-UniqueFd connect_to_path(const std::string& path);
 
 bool send_all(const UniqueFd& socket, std::string_view bytes);
 // Until `end` has arrived, the peer closes, or it stays silent for long.

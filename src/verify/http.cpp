@@ -1,12 +1,8 @@
-#include "verify/sockets.hpp"
+#include "verify/http.hpp"
 
-#include <arpa/inet.h>
-#include <fcntl.h>
 #include <fmt/core.h>
-#include <netinet/in.h>
 #include <poll.h>
 #include <sys/socket.h>
-#include <sys/un.h>
 
 #include <array>
 
@@ -17,39 +13,6 @@ namespace {
 
 constexpr int silence_ms = 15'000;
 constexpr std::size_t max_message_bytes = std::size_t{16} << 20U;
-
-enum class Role : bool { client, server };
-
-template <class Address>
-UniqueFd open_socket(int family, const Address& address, Role role) {
-  UniqueFd socket(::socket(family, SOCK_STREAM, 0));
-  if (!socket) return {};
-  ::fcntl(socket.get(), F_SETFD, FD_CLOEXEC);
-  const int on = 1;
-  if (family == AF_INET6) ::setsockopt(socket.get(), IPPROTO_IPV6, IPV6_V6ONLY, &on, sizeof on);
-  if (role == Role::server) ::setsockopt(socket.get(), SOL_SOCKET, SO_REUSEADDR, &on, sizeof on);
-  const auto* generic = reinterpret_cast<const sockaddr*>(&address);
-  const bool is_open = role == Role::client
-                           ? ::connect(socket.get(), generic, sizeof address) == 0
-                           : ::bind(socket.get(), generic, sizeof address) == 0 && ::listen(socket.get(), 16) == 0;
-  return is_open ? std::move(socket) : UniqueFd();
-}
-
-UniqueFd open_port(int port, Role role) {
-  sockaddr_in address{};
-  address.sin_family = AF_INET;
-  address.sin_port = htons(static_cast<std::uint16_t>(port));
-  address.sin_addr.s_addr = htonl(INADDR_LOOPBACK);
-  return open_socket(AF_INET, address, role);
-}
-
-UniqueFd open_path(const std::string& path, Role role) {
-  sockaddr_un address{};
-  if (path.size() >= sizeof address.sun_path) return {};
-  address.sun_family = AF_UNIX;
-  path.copy(address.sun_path, path.size());
-  return open_socket(AF_UNIX, address, role);
-}
 
 bool receive_more(const UniqueFd& socket, std::string& received) {
   pollfd waiting{socket.get(), POLLIN, 0};
@@ -70,32 +33,6 @@ std::size_t content_length(std::string_view head) {
 }
 
 }  // namespace
-
-UniqueFd listen_on_port(int port) {
-  return open_port(port, Role::server);
-}
-UniqueFd connect_to_port(int port) {
-  return open_port(port, Role::client);
-}
-UniqueFd listen_on_path(const std::string& path) {
-  return open_path(path, Role::server);
-}
-UniqueFd connect_to_path(const std::string& path) {
-  return open_path(path, Role::client);
-}
-
-UniqueFd listen_on_all_ipv6(int port) {
-  sockaddr_in6 address{};
-  address.sin6_family = AF_INET6;
-  address.sin6_port = htons(static_cast<std::uint16_t>(port));
-  return open_socket(AF_INET6, address, Role::server);
-}
-
-int port_of(const UniqueFd& listener) {
-  sockaddr_in address{};
-  socklen_t size = sizeof address;
-  return ::getsockname(listener.get(), reinterpret_cast<sockaddr*>(&address), &size) == 0 ? ntohs(address.sin_port) : 0;
-}
 
 bool send_all(const UniqueFd& socket, std::string_view bytes) {
   while (!bytes.empty()) {

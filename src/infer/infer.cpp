@@ -1,5 +1,6 @@
 #include "infer/infer.hpp"
 
+#include "base/error.hpp"
 #include "infer/inquiry.hpp"
 
 namespace sandcast::infer {
@@ -8,7 +9,15 @@ struct Engine::State : Shared {
   using Shared::Shared;
 };
 
-Engine::Engine(const Disk& disk, Options options) : state_(std::make_unique<State>(disk, std::move(options))) {}
+Engine::Engine(const Disk& disk, const Options& options) : state_(std::make_unique<State>(disk, options)) {
+  // A misspelt tool would silently leave its public registry granted in place of the mirror.
+  const Strings tools = options.registries.empty() ? Strings() : state_->knowledge.registry_tools();
+  for (const auto& given : options.registries) {
+    if (text::is_one_of(given.first, tools)) continue;
+    throw InputError("--registry", "no registry is called '" + given.first + "'",
+                     "Give one of " + text::join(tools, ", ") + ".");
+  }
+}
 
 Engine::~Engine() = default;
 

@@ -30,7 +30,8 @@ struct Command {
 // Safe to share between threads. Knowledge is parsed on first use of each program.
 class Engine {
  public:
-  Engine(const Disk& disk, Options options);
+  // An InputError for a registry that no knowledge file uses.
+  Engine(const Disk& disk, const Options& options);
   ~Engine();
 
   Inference infer(const Command& command) const;

@@ -102,6 +102,7 @@ struct Knowledge::State {
   std::unordered_map<std::string_view, Section*> by_name;
   std::vector<std::pair<std::string_view, Section*>> by_pattern;
   Strings described_twice;
+  Strings user_texts;
   std::mutex loading;
 
   // The first to claim a name keeps it, and the user's files come first.
@@ -139,7 +140,8 @@ struct Knowledge::State {
 
   void read_user_file(const std::string& file) {
     std::map<std::string, Section*> programs;
-    for (Table& table : read_knowledge_file(file, text::clean(real_disk().read_config(file).value_or("")))) {
+    user_texts.push_back(text::clean(real_disk().read_config(file).value_or("")));
+    for (Table& table : read_knowledge_file(file, user_texts.back())) {
       Section*& section = programs[std::string(program_of(table.header))];
       if (section == nullptr) section = &sections.emplace_back();
       section->tables.push_back(std::move(table));
@@ -198,6 +200,20 @@ const Entry* Knowledge::find(std::string_view name) const {
     if (glob::matches(pattern, name)) return &state_->load(*section);
   }
   return nullptr;
+}
+
+Strings Knowledge::registry_tools() const {
+  Strings tools;
+  const auto collect = [&](std::string_view text) {
+    constexpr std::string_view opening = "{registry:";
+    for (auto at = text.find(opening); at != npos; at = text.find(opening, at + 1)) {
+      text::add_once(tools, std::string(cut(text.substr(at + opening.size()), '}').first));
+    }
+  };
+  for (const auto& file : *state_->built_in) collect(file.text);
+  for (const auto& text : state_->user_texts) collect(text);
+  std::sort(tools.begin(), tools.end());
+  return tools;
 }
 
 Strings Knowledge::lint() const {

@@ -23,6 +23,9 @@ class Knowledge {
   // A program by any of its names, or a shared table by "@name". Null when there is none.
   const Entry* find(std::string_view name) const;
 
+  // Every TOOL of a {registry:TOOL} placeholder, sorted.
+  Strings registry_tools() const;
+
   // Parses everything. One message for each fault in a built-in file, including those that only built-in files can
   // have: a name described twice, a program without examples.
   Strings lint() const;

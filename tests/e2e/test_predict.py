@@ -146,6 +146,14 @@ class Predict(WithHistory):
         out = self.sandcast("--target", "sandcast", "--json", "inspect", "--", "ls").stdout
         self.assertEqual(json.loads(out)["targets"][0]["name"], "sandcast")
 
+    def test_a_registry_is_for_a_tool_that_some_knowledge_file_names(self):
+        error = self.sandcast("--registry", "pypi=mirror.example", status=2).stderr
+        self.assertRegex(error, r"no registry is called 'pypi'\n.*npm, nuget, pip")
+        acme = 'format = 1\n[acme]\nbasis = "documented"\nneeds = ["host {registry:pypi}"]\n'
+        self.write("~/.config/sandcast/knowledge/acme.toml", acme)
+        (need,) = self.json("inspect", "--registry", "pypi=mirror.example", "--", "acme")["needs"]
+        self.assertEqual(need["target"], "mirror.example")
+
     def test_usage_errors_name_the_option(self):
         for words in (
             ["--since", "soon"],

@@ -22,6 +22,21 @@ Strings assignments(const Environment& environment) {
   return words;
 }
 
+// Git refuses to run when one of its numbered settings is missing, as one that held a password now is.
+void renumber_git_settings(Environment& environment) {
+  const auto count = text::to_integer(value_of(environment, "GIT_CONFIG_COUNT")).value_or(0);
+  if (count < 1 || count > 10'000) return;
+  int kept = 0;
+  for (int i = 0; i < count; ++i) {
+    const auto key = environment.extract(fmt::format("GIT_CONFIG_KEY_{}", i));
+    const auto value = environment.extract(fmt::format("GIT_CONFIG_VALUE_{}", i));
+    if (key.empty() || value.empty()) continue;
+    environment[fmt::format("GIT_CONFIG_KEY_{}", kept)] = key.mapped();
+    environment[fmt::format("GIT_CONFIG_VALUE_{}", kept++)] = value.mapped();
+  }
+  environment["GIT_CONFIG_COUNT"] = std::to_string(kept);
+}
+
 bool lower_limit(int resource, std::uint64_t soft, std::uint64_t hard) {
   rlimit limit{};
   if (soft == 0) return true;
@@ -49,6 +64,7 @@ Environment command_environment(const Enforced& enforced, const Environment& our
            std::any_of(enforced.unset_env.begin(), enforced.unset_env.end(),
                        [&](const Entry& entry) { return glob::matches(entry.value, variable.first); });
   });
+  renumber_git_settings(environment);
   const std::string address = "://127.0.0.1:" + std::to_string(proxy_port);
   const auto set_both_cases = [&](const char* name, const std::string& value) {
     environment[name] = environment[text::lower(name)] = value;

@@ -101,15 +101,24 @@ class Group {
     }
   }
 
+  // A Ctrl-Z counts even if the command had stopped for the terminal just before.
+  void stop_with_command(int number) {
+    do {
+      const bool heard = std::exchange(heard_of_stop_, false);
+      terminal_.follow_stop(heard ? SIGTSTP : number, !heard);
+      pass_on();
+    } while (heard_of_stop_);
+    ::kill(-command_, SIGCONT);
+  }
+
   void wait(Outcome& outcome) {
     const Deadline deadline(request_.timeout_ms);
     for (int status = 0;;) {
       const pid_t changed = ::waitpid(command_, &status, WNOHANG | (terminal_ ? WUNTRACED : 0));
       if (changed < 0 && errno != EINTR) throw SystemError("wait for the command", errno);
       if (changed > 0 && !WIFSTOPPED(status)) return set_wait_status(outcome, status);
-      if (changed > 0) terminal_.follow_stop(WSTOPSIG(status), !std::exchange(heard_of_stop_, false));
       pass_on();
-      if (changed > 0) ::kill(-command_, SIGCONT);
+      if (changed > 0) stop_with_command(WSTOPSIG(status));
       if (terminal_.is_ours_alone()) terminal_.lend();
       const auto readers = streams_.readers();
       std::array<pollfd, 2> events{{{readers[0], POLLIN, 0}, {readers[1], POLLIN, 0}}};

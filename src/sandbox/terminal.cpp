@@ -64,11 +64,12 @@ bool Terminal::lend() const {
 void Terminal::follow_stop(int signal, bool whole_job) const {
   const bool wants_terminal = signal == SIGTTIN || signal == SIGTTOU;
   if (wants_terminal && lend()) return;
-  // The kernel drops the other signals when our shell has gone, and the command would be continued for ever.
   if (signal == SIGTSTP) {
     suspend(whole_job);
   } else {
-    std::raise(SIGSTOP);
+    // Not the same signal, which the kernel drops once our shell has gone; the command would be continued for ever.
+    // A job that wants the terminal stops as a whole, and the kernel has told only the command's group.
+    ::kill(wants_terminal && group_ != 0 ? 0 : ::getpid(), SIGSTOP);
   }
   if (is_ours_alone_ || wants_terminal) lend();
 }

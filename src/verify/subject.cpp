@@ -32,9 +32,8 @@ void read_claude(Subject& subject, const Site& site, const Disk& disk) {
     mentions_sandbox = mentions_sandbox || text::contains(*content, "\"sandbox\"");
     try {
       subject.files[path] = sandbox_part(path, disk);
-    } catch (const InputError& error) {
-      subject.files[path] = "{}\n";
-      subject.notes.push_back(fmt::format("Claude Code discards {}", text::lines(error.what()).at(0)));
+    } catch (const InputError&) {
+      subject.files[path] = "{}\n";  // the client discards such a file
     }
   }
   if (!mentions_sandbox) subject.files.clear();

@@ -109,7 +109,8 @@ void add_notes(Trial& trial, const Subject& subject, const Enforced& original, c
   if (subject.switched_off) {
     notes.emplace_back(
         "sandbox.enabled is not true in any settings file that Claude Code accepts, so nothing is enforced.");
-  } else if (!trial.passed()) {
+  }
+  if (!trial.passed()) {
     for (const auto& gap : original.gaps) notes.push_back(gap.text);
   }
 }

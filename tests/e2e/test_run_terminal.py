@@ -7,6 +7,7 @@ import re
 import select
 import termios
 
+from harness import BUILD
 from run_support import PATIENCE, Sandboxed, wait_until
 
 CTRL_C, CTRL_Z = "\x03", "\x1a"
@@ -14,12 +15,15 @@ CTRL_C, CTRL_Z = "\x03", "\x1a"
 READY = "echo re''ady"
 
 
-class Jobs(Sandboxed):
+class OnATerminal(Sandboxed):
+    def launcher(self):
+        return f"{self.binary} run --"
+
     def setUp(self):
         super().setUp()
         self.terminal, theirs = pty.openpty()
         self.addCleanup(os.close, self.terminal)
-        self.env.update(PS1="prompt> ", TERM="dumb", RUN=f"{self.binary} run --", HISTFILE="")
+        self.env.update(PS1="prompt> ", TERM="dumb", RUN=self.launcher(), HISTFILE="")
         self.popen(
             ["bash", "--norc", "--noediting", "-ib"],
             **dict.fromkeys(("stdin", "stdout", "stderr"), theirs),
@@ -44,6 +48,8 @@ class Jobs(Sandboxed):
     def assert_status(self, status):
         self.assertIn(f"status={status};", self.type('echo "status=$?;"\n', r"status=\d+;.*prompt> "))
 
+
+class JobControl:
     def test_ctrl_z_suspends_the_job_and_fg_resumes_it(self):
         for rest in ("", " | cat"):
             with self.subTest(rest):
@@ -84,6 +90,16 @@ class Jobs(Sandboxed):
                 self.assert_status(130)
                 self.assertEqual(sorted(os.listdir(self.project)), [".git", "slow"])
 
+
+class SupervisorOfMacOs(JobControl, OnATerminal):
+    """Run on Linux, with no sandbox: see tests/sandbox/process_group_test.cpp."""
+
+    def launcher(self):
+        driver = f"{BUILD}/tests/test_sandbox --no-skip --quiet '--test-case=supervise*'"
+        return "sh " + str(self.write("~/launch", f"""COMMAND=$(printf '%s\\n' "$@") exec {driver}"""))
+
+
+class LinuxSandbox(JobControl, OnATerminal):
     def test_guards_are_watched_during_a_suspension(self):
         os.mkfifo(self.path("alive"))
         alive = self.enterContext(open(os.open(self.path("alive"), os.O_RDONLY | os.O_NONBLOCK), "rb"))

@@ -76,6 +76,8 @@ class Verify(ClientTest):
         self.sandcast("apply", "--yes")
         self.edit_settings(lambda settings: settings["sandbox"].update(enabled=False))
         self.assertIn("nothing is enforced", self.sandcast("verify", status=1).stdout)
+        self.write(".claude/settings.local.json", '{"sandbox": ')
+        self.assertIn("discards a whole settings file", self.sandcast("verify", status=1).stdout)
 
     def test_a_grant_above_the_home_opens_the_replicas_too(self):
         self.sandcast("apply", "--yes")

@@ -1,13 +1,14 @@
-// The supervisor of macOS, with `env` in the place of sandbox-exec. Its handling of the terminal is shared with Linux,
-// and tested in tests/e2e/test_run_terminal.py.
+// The supervisor of macOS, with `env` in the place of sandbox-exec.
 #include "sandbox/process_group.hpp"
 
 #include <fcntl.h>
 #include <sys/stat.h>
 
 #include <csignal>
+#include <cstdlib>
 
 #include "base/files.hpp"
+#include "base/process.hpp"
 #include "sandbox/servers.hpp"
 #include "support/test.hpp"
 
@@ -53,6 +54,18 @@ TEST_CASE("a signal is passed to the wrapped command, and its group ends with it
   CHECK(run_script(script, {}).status == 42);
   // The pipe ends only when the sleeper has.
   CHECK(test::read_from(reader.get()) == "up\n");
+}
+
+TEST_CASE("supervise $COMMAND; skipped since it needs the terminal of e2e/test_run_terminal.py" * doctest::skip()) {
+  const Environment environment = current_environment();
+  const std::string command = value_of(environment, "COMMAND");
+  Request request{.cwd = current_directory()};
+  for (const auto word : text::split(command, '\n')) request.argv.emplace_back(word);
+  std::signal(SIGINT, SIG_DFL);
+  Outcome outcome;
+  run_in_process_group({"/usr/bin/env"}, environment, request, outcome);
+  if (outcome.interrupted) std::raise(SIGINT);
+  std::_Exit(outcome.status);
 }
 
 }  // namespace

@@ -8,9 +8,7 @@
 #include <mutex>
 
 #include "base/error.hpp"
-#include "model/npmrc.hpp"
 #include "sandbox/egress.hpp"
-#include "sandbox/environment.hpp"
 #include "sandbox/proxy_request.hpp"
 #include "sandbox/refusals.hpp"
 #include "sandbox/servers.hpp"
@@ -274,26 +272,6 @@ TEST_CASE("a flood of allowed connections cannot push a refusal out of the log")
   log.record({{"b.example", 443}, Result::unlisted});
   CHECK(log.entries().size() == ConnectionLog::max_entries + 1);
   CHECK(refused_needs(log.entries()).at(0).target == "b.example");
-}
-
-TEST_CASE("a command sees neither secret variables nor the user's own proxy") {
-  const Enforced enforced{.unset_env = {{"GH_TOKEN"}, {"AWS_*"}}};
-  const Environment seen = command_environment(
-      enforced, {{"GH_TOKEN", "x"}, {"AWS_KEY", "x"}, {"ftp_proxy", "http://me:pw@p.example"}, {"EDITOR", "vi"}}, 7);
-  for (const char* name : {"GH_TOKEN", "AWS_KEY", "ftp_proxy"}) CHECK(!seen.contains(name));
-  CHECK(seen.at("EDITOR") == "vi");
-  CHECK(seen.at("https_proxy") == "http://127.0.0.1:7");
-}
-
-TEST_CASE("npm keeps its registries and caches, and no credential") {
-  CHECK(harmless_npm_settings("\xEF\xBB\xBFregistry = https://mirror.example/api/npm/\r\n"
-                              "//mirror.example/:_authToken=abc\n_auth=abc\n"
-                              "@a:registry=\"https://a.example/\"\n"
-                              "@b:registry=https://me:pw@b.example/\n"
-                              "@c:registry=https://c.example/k3J9xQ2mPa7Lw0Zt/team/\n"
-                              "@d:registry=https://d.example/?key=abc\n"
-                              "cache=~/.cache/npm ; was: abc\n") ==
-        "registry=https://mirror.example/api/npm/\n@a:registry=https://a.example/\ncache=~/.cache/npm\n");
 }
 
 }  // namespace

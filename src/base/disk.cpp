@@ -126,6 +126,7 @@ void MemoryDisk::put(const std::string& path, Entry entry) {
   // Stored under the resolved parent, where a write on a real disk would land.
   const std::string folder = resolve(path::parent(path));
   if (path != "/" && entry.kind != FileKind::missing) put_directory(folder);
+  names_.insert(path::basename(path));
   entries_[path::join(folder, path::basename(path))] = std::move(entry);
 }
 
@@ -156,7 +157,14 @@ FileKind MemoryDisk::entry_kind(const std::string& path) const {
     const std::string real = resolve(folder);
     return real == folder ? FileKind::missing : entry_kind(path::rebase(path, folder, real));
   }
-  return beneath_ != nullptr ? beneath_->entry_kind(path) : FileKind::missing;
+  if (beneath_ == nullptr) return FileKind::missing;
+  const FileKind kind = beneath_->entry_kind(path);
+  if (kind != FileKind::missing) return kind;
+  // So may a symlink of the disk beneath. Resolving is slow, so only for a name that is held.
+  const std::string_view name = std::string_view(path).substr(path.rfind('/') + 1);
+  if (!names_.contains(name)) return kind;
+  const auto found = entries_.find(path::join(resolve(path::parent(path)), name));
+  return found == entries_.end() ? kind : found->second.kind;
 }
 
 std::optional<std::string> MemoryDisk::read_up_to(const std::string& path, std::size_t limit) const {

@@ -3,6 +3,7 @@
 
 #include <map>
 #include <optional>
+#include <set>
 #include <string>
 #include <string_view>
 
@@ -72,6 +73,7 @@ class MemoryDisk : public Disk {
 
   const Disk* beneath_ = nullptr;
   std::map<std::string, Entry> entries_;
+  std::set<std::string, std::less<>> names_;  // the last part of each of those paths
   bool has_symlinks_ = false;
 };
 

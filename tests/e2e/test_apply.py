@@ -190,6 +190,14 @@ class Applying(ApplyTest):
         self.assertIs(self.json("apply", "--yes", "--scope", "project")["targets"][0]["in_force"], False)
         self.assertIs(self.json("apply", "--yes")["targets"][0]["in_force"], True)
 
+    def test_a_home_behind_a_link(self):
+        (self.scratch / "link").symlink_to("home")
+        self.env["HOME"] = str(self.scratch / "link")
+        for target in ("claude", "codex", "srt"):
+            words = ("--yes", "--target", target, "--trust-project")
+            self.assertIs(self.json("apply", *words)["targets"][0]["in_force"], True, target)
+            self.assertEqual(self.json("apply", *words)["files"], [], target)
+
     def test_another_platform_is_warned_of(self):
         other = "macos" if sys.platform == "linux" else "linux"
         self.assertIn("names another system", self.sandcast("apply", "--dry-run", "--platform", other).stdout)

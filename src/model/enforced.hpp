@@ -93,6 +93,13 @@ struct Expressible {
   bool sockets = false;
 };
 
+// A package registry whose address some programs have only in a hidden file. They may turn to another one.
+struct LostRegistry {
+  std::string host;
+  std::string file;
+  Strings programs;
+};
+
 struct Enforced {
   std::string target;
   Platform platform = Platform::linux_os;
@@ -105,6 +112,7 @@ struct Enforced {
   Escapes escapes;
   Placeholders placeholders;
   Expressible expressible;
+  std::vector<LostRegistry> lost_registries;
 
   std::vector<Gap> gaps;  // what reading the config showed: ignored rules, a file the enforcer would reject
 };

@@ -110,6 +110,19 @@ Outcome refusal_of(const Need& need, const Enforced& enforced, const FileRules& 
   return missing_grant(false, need.target);
 }
 
+// A lockfile or a warm cache may still get the tool there, so this is a doubt and not a break.
+std::optional<DeniedNeed> doubt_about(const Need& need, const Enforced& enforced) {
+  if (need.kind != NeedKind::host || !need.hard || need.source != Source::user_config) return std::nullopt;
+  const std::string program = need.entry.substr(0, need.entry.find(' '));
+  for (const auto& lost : enforced.lost_registries) {
+    if (lost.host != need.target || !text::is_one_of(program, lost.programs)) continue;
+    DeniedNeed doubt{need, Cause::guard, "the tool may not find it, as only the hidden " + lost.file + " names it"};
+    doubt.need.hard = false;
+    return doubt;
+  }
+  return std::nullopt;
+}
+
 // Whether another form of the command gets past this denial.
 bool has_other_form(const DeniedNeed& denied, const Inference& inference, const Enforced& enforced) {
   if (denied.cause == Cause::guard) return denied.need.kind == NeedKind::read && denied.need.reach != Reach::path;
@@ -151,10 +164,16 @@ Judgement judge(const Inference& inference, const Enforced& enforced, const File
   if (runs_outside(inference.form, enforced.escapes)) return {.verdict = Verdict::outside};
 
   Judgement judgement;
+  bool is_certain = inference.unknowns.empty();
   for (const auto& need : inference.needs) {
-    if (auto denied = judge_need(need, enforced, guards)) judgement.denied.push_back(std::move(*denied));
+    if (auto denied = judge_need(need, enforced, guards)) {
+      judgement.denied.push_back(std::move(*denied));
+    } else if (auto doubt = doubt_about(need, enforced)) {
+      judgement.denied.push_back(std::move(*doubt));
+      is_certain = false;
+    }
   }
-  if (judgement.denied.empty()) return {.verdict = inference.unknowns.empty() ? Verdict::works : Verdict::unknown};
+  if (judgement.denied.empty()) return {.verdict = is_certain ? Verdict::works : Verdict::unknown};
 
   const auto on_purpose = [&](const DeniedNeed& denied) {
     return denied.need.named && !denied.need.credential && is_guarded(denied.need, guards);
@@ -170,7 +189,7 @@ Judgement judge(const Inference& inference, const Enforced& enforced, const File
     judgement.cause = others->cause;
     judgement.recovery = recovery_of(judgement, inference, enforced);
   } else {
-    judgement.verdict = inference.unknowns.empty() ? Verdict::degrades : Verdict::unknown;
+    judgement.verdict = is_certain ? Verdict::degrades : Verdict::unknown;
   }
   return judgement;
 }

@@ -27,6 +27,22 @@ class Exporting(ScratchHome):
     def export(self, target, *words, **options):
         return self.sandcast("export", "--target", target, "--accept", "recommended", *words, **options)
 
+    def test_a_download_from_a_mirror_that_is_hidden_is_unknown(self):
+        self.write("pom.xml", "")
+        self.write("~/.m2/settings.xml", "<mirror><url>https://npm-registry.example/maven</url></mirror>")
+        install, build = "npm install left-pad", "mvn compile"
+        self.log_session("two", [install, build])
+
+        def verdict(target, command):
+            return self.json("inspect", "--target", target, "--", command)["proposed"]
+
+        self.assertEqual((verdict("claude", install), verdict("claude", build)), ("works", "unknown"))
+        self.assertEqual((verdict("codex", install), verdict("srt", install)), ("works", "unknown"))
+        self.assertIn("only the hidden", self.sandcast("inspect", "--target", "srt", "--", install).stdout)
+        self.write(".npmrc", "registry=https://npm-registry.example/\n")
+        accept = ("--accept", "recommended")
+        self.assertEqual(self.json("inspect", "--target", "srt", *accept, "--", install)["proposed"], "works")
+
     def test_gemini_settings_keep_their_comments(self):
         self.write(".gemini/settings.json", '{\n  // mine\n  "ui": {"theme": "x"} // too\n}\n')
         exported = self.export("gemini").stdout

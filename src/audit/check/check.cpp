@@ -227,7 +227,8 @@ class Checker {
       tell(Fault::expected_to_work, fmt::format("needs {} {}, but {}", name_of(denied.need.kind), denied.need.target,
                                                 denied.rule.substr(0, denied.rule.rfind(" (/"))));
     } else if (should_work && judgement.verdict == Verdict::unknown) {
-      tell(Fault::outcome_unknown, "has a part whose needs are not known: " + unknown);
+      tell(Fault::outcome_unknown, unknown.empty() ? "may not find its registry, which only a hidden file names"
+                                                   : "has a part whose needs are not known: " + unknown);
     } else if (!should_work && !is_stopped) {
       tell(Fault::expected_blocked, judgement.verdict == Verdict::outside ? "runs outside the sandbox"
                                     : unknown.empty()

@@ -145,12 +145,8 @@ class Writer {
   }
 
   std::optional<RenderedFile> write_npm_mirror(const Policy& policy) {
-    Value variables{.kind = Value::Kind::table};
-    for (auto layer = settings_.layers().rbegin(); layer != settings_.layers().rend(); ++layer) {
-      const auto& set = layer->settings["env"].items;
-      variables.items.insert(variables.items.end(), set.begin(), set.end());
-    }
-    auto copy = NpmMirror(policy, site_, survey_.disk(), variables).copy_for(path_, shared_, options_, gaps_);
+    auto copy =
+        NpmMirror(policy, site_, survey_.disk(), settings_.variables()).copy_for(path_, shared_, options_, gaps_);
     const std::string key = std::string("env.") + npm_copy_variable;
     if (copy) {
       file_.set(key, string_literal(copy->path));

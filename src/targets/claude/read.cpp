@@ -6,6 +6,7 @@
 #include "base/path.hpp"
 #include "targets/claude/settings.hpp"
 #include "targets/common/hidden_mirrors.hpp"
+#include "targets/common/npm_mirror.hpp"
 #include "targets/srt/runtime.hpp"
 
 namespace sandcast::targets::claude {
@@ -63,6 +64,7 @@ class Reader {
     add_switches();
     gaps_.append_to(enforced_.gaps);
     find_hidden_mirrors(enforced_, site_, survey_.disk());
+    NpmMirror::find_lost(enforced_, site_, survey_.disk(), settings_.variables());
     return std::move(enforced_);
   }
 

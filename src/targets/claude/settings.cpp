@@ -114,6 +114,15 @@ std::pair<const Value*, std::string> Settings::sandbox(std::string_view key) con
   return {&unset, built_in};
 }
 
+Value Settings::variables() const {
+  Value variables{.kind = Value::Kind::table};
+  for (auto layer = layers_.rbegin(); layer != layers_.rend(); ++layer) {
+    const auto& set = layer->settings["env"].items;
+    variables.items.insert(variables.items.end(), set.begin(), set.end());
+  }
+  return variables;
+}
+
 bool Settings::managed(std::string_view key, bool value) const {
   return std::any_of(layers_.begin(), layers_.end(), [&](const Layer& layer) {
     const Value& set = layer.settings["sandbox"].at(key);

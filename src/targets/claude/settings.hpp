@@ -40,6 +40,8 @@ class Settings {
   const std::vector<Layer>& layers() const { return layers_; }
   // The value in force for a key below "sandbox", and the file that sets it.
   std::pair<const Value*, std::string> sandbox(std::string_view key) const;
+  // The table of variables that "env" sets, weakest first.
+  Value variables() const;
   // Whether a managed file sets this key below "sandbox" to that value.
   bool managed(std::string_view key, bool value) const;
 

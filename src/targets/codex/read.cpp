@@ -7,6 +7,7 @@
 #include "targets/codex/config.hpp"
 #include "targets/codex/rules.hpp"
 #include "targets/common/hidden_mirrors.hpp"
+#include "targets/common/npm_mirror.hpp"
 #include "targets/common/placeholders.hpp"
 
 namespace sandcast::targets::codex {
@@ -39,6 +40,7 @@ class Reader {
     read_environment();
     gaps_.append_to(enforced_.gaps);
     find_hidden_mirrors(enforced_, site_, survey_.disk());
+    NpmMirror::find_lost(enforced_, site_, survey_.disk(), config_.merged.at("shell_environment_policy.set"));
     return std::move(enforced_);
   }
 

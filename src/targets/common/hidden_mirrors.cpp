@@ -14,6 +14,7 @@ namespace {
 
 struct MirrorSetting {
   std::string_view tool;
+  std::string_view programs;
   std::array<std::string_view, 2> signs;  // project files that show the tool is in use
   std::string_view file;
   std::string_view start;  // the mirror's address lies between this and `stop`
@@ -26,6 +27,7 @@ struct MirrorSetting {
 
 constexpr std::array<MirrorSetting, 3> mirror_settings{{
     {"Yarn",
+     "yarn yarnpkg",
      {"./yarn.lock", "./.yarnrc.yml"},
      "~/.yarnrc.yml",
      "npmRegistryServer",
@@ -35,6 +37,7 @@ constexpr std::array<MirrorSetting, 3> mirror_settings{{
      "YARN_NPM_REGISTRY_SERVER",
      "Set npmRegistryServer in the project's .yarnrc.yml."},
     {"Bun",
+     "bun bunx",
      {"./bun.lock", "./bun.lockb"},
      "~/.bunfig.toml",
      "registry",
@@ -44,6 +47,7 @@ constexpr std::array<MirrorSetting, 3> mirror_settings{{
      "BUN_CONFIG_REGISTRY",
      "Set install.registry in the project's bunfig.toml."},
     {"Maven",
+     "mvn mvnd mvnw",
      {"./pom.xml", "./mvnw"},
      "~/.m2/settings.xml",
      "<mirror>",
@@ -96,6 +100,7 @@ void find_hidden_mirrors(Enforced& enforced, const Site& site, const Disk& disk)
     const std::string file = site.absolute(setting.file);
     if (enforced.files.read(file).allowed || is_named_elsewhere(setting, enforced, site, disk)) continue;
     for (const auto& host : mirror_hosts(setting, without_comments(disk.read(file).value_or("")))) {
+      enforced.lost_registries.push_back({host, file, text::words(setting.programs)});
       gaps.add("hidden-mirror",
                fmt::format("Hiding {} hides its mirror {{}}, so {}'s downloads can fail. {}", setting.file,
                            setting.tool, setting.remedy),

@@ -7,7 +7,8 @@
 
 namespace sandcast::targets {
 
-// Adds a gap for each tool of the project whose mirror is named only in a file that `enforced` hides.
+// Adds a gap and a lost registry for each tool of the project whose mirror is named only in a file that `enforced`
+// hides.
 void find_hidden_mirrors(Enforced& enforced, const Site& site, const Disk& disk);
 
 }  // namespace sandcast::targets

@@ -38,9 +38,9 @@ bool is_npm_copy(std::string_view path) {
   return text::contains(path, "/sandcast/npm/");
 }
 
-NpmMirror::NpmMirror(const Policy& policy, const Site& site, const Disk& disk, const Value& variables)
+NpmMirror::NpmMirror(bool is_hidden, const Site& site, const Disk& disk, const Value& variables)
     : site_(site), disk_(disk) {
-  if (policy.find(RuleKind::deny_read, "~/.npmrc") == nullptr) return;
+  if (!is_hidden) return;
   const std::string file = site.absolute("~/.npmrc");
   npmrc_ = disk.read(file).value_or("");
   if (!text::contains(npmrc_, "registry")) return;
@@ -106,14 +106,30 @@ void NpmMirror::tell_lost_in_container(GapList& gaps) {
   tell_lost(gaps, "");
 }
 
-void NpmMirror::tell_lost(const NpmSetting& registry, std::string_view remedy, GapList& gaps) const {
-  if (!value_of(variables_, registry.key).empty()) return;
-  if (!npm_value(disk_.read(site_.absolute("./.npmrc")).value_or(""), registry.key).empty()) return;
+void NpmMirror::find_lost(Enforced& enforced, const Site& site, const Disk& disk, const Value& variables) {
+  const std::string file = site.absolute("~/.npmrc");
+  const NpmMirror mirror(!enforced.files.read(file).allowed, site, disk, variables);
+  const std::string& copy = variables[npm_copy_variable].text;
+  for (const auto& registry : mirror.registries_) {
+    const bool in_copy = is_npm_copy(copy) && npm_value(disk.read(copy).value_or(""), registry.key) == registry.value;
+    const auto url = parse_url(registry.value);
+    if (!url || in_copy || mirror.is_named_elsewhere(registry)) continue;
+    enforced.lost_registries.push_back({url->endpoint.host, file, {"npm", "npx", "pnpm", "pnpx", "bun", "bunx"}});
+  }
+}
+
+bool NpmMirror::is_named_elsewhere(const NpmSetting& registry) const {
+  if (!value_of(variables_, registry.key).empty()) return true;
+  if (!npm_value(disk_.read(site_.absolute("./.npmrc")).value_or(""), registry.key).empty()) return true;
   const std::string global = in_container_ ? "" : global_file();
-  if (!global.empty() && npm_value(disk_.read(global).value_or(""), registry.key) == registry.value) return;
+  return !global.empty() && npm_value(disk_.read(global).value_or(""), registry.key) == registry.value;
+}
+
+void NpmMirror::tell_lost(const NpmSetting& registry, std::string_view remedy, GapList& gaps) const {
+  if (is_named_elsewhere(registry)) return;
   gaps.add("npm-mirror",
-           fmt::format("Hiding ~/.npmrc hides its setting for {{}}, so npm installs can fail although the forecast "
-                       "says they work. Add the setting to the project's .npmrc{}.",
+           fmt::format("Hiding ~/.npmrc hides its setting for {{}}, so npm installs can fail. Add the setting to the "
+                       "project's .npmrc{}.",
                        remedy),
            "`" + registry.key + "`");
 }

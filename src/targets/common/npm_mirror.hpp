@@ -23,7 +23,11 @@ bool is_npm_copy(std::string_view path);
 class NpmMirror {
  public:
   // `variables` is the table of those that the enforcer's config sets for commands.
-  NpmMirror(const Policy& policy, const Site& site, const Disk& disk, const Value& variables = {});
+  NpmMirror(const Policy& policy, const Site& site, const Disk& disk, const Value& variables = {})
+      : NpmMirror(policy.find(RuleKind::deny_read, "~/.npmrc") != nullptr, site, disk, variables) {}
+
+  // Adds the registries that npm cannot find under that config to its lost ones.
+  static void find_lost(Enforced& enforced, const Site& site, const Disk& disk, const Value& variables = {});
 
   // The copy for that config to name in the variable; nothing if none is needed or, with a gap, possible.
   std::optional<RenderedFile> copy_for(const std::string& config, bool shared, const Options& options,
@@ -36,6 +40,8 @@ class NpmMirror {
   void tell_lost_in_container(GapList& gaps);
 
  private:
+  NpmMirror(bool is_hidden, const Site& site, const Disk& disk, const Value& variables);
+  bool is_named_elsewhere(const NpmSetting& registry) const;
   void tell_lost(const NpmSetting& registry, std::string_view remedy, GapList& gaps) const;
   void tell_logins(GapList& gaps) const;
   std::string global_file() const;

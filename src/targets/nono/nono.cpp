@@ -177,6 +177,7 @@ class Nono : public Target {
     enforced.expressible.connect = true;
     enforced.unset_env = entries({"environment.deny_vars"});
     find_hidden_mirrors(enforced, site, disk);
+    NpmMirror::find_lost(enforced, site, disk);
     return enforced;
   }
 

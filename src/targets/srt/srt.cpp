@@ -88,6 +88,7 @@ class Srt : public Target {
     }
     gaps.append_to(enforced.gaps);
     find_hidden_mirrors(enforced, site, disk);
+    NpmMirror::find_lost(enforced, site, disk);
     return enforced;
   }
 

@@ -133,6 +133,7 @@ struct Table {
   std::optional<std::vector<OperandRule>> operands;
   std::optional<bool> bundling;
   std::optional<bool> project_code;
+  std::optional<bool> renames;
   std::optional<Credential> credential;
   std::optional<std::size_t> prefix_operands;
   std::optional<Condition> inert;

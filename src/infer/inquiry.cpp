@@ -59,7 +59,8 @@ void merge_repeats(std::vector<Need>& needs) {
     }
     Need& kept = needs[first];
     if (needs[i].hard && !kept.hard) std::swap(kept, needs[i]);
-    for (const auto flag : {&Need::named, &Need::upload, &Need::to_shell, &Need::direct, &Need::own_server}) {
+    for (const auto flag :
+         {&Need::named, &Need::by_rename, &Need::upload, &Need::to_shell, &Need::direct, &Need::own_server}) {
       kept.*flag = kept.*flag || needs[i].*flag;
     }
     needs[i].target.clear();

@@ -198,6 +198,8 @@ void Run::record(Need need) {
     shown_words_ = for_display(shown_words_);
   }
   need.hard = need.hard && !setting.soft;
+  need.by_rename = need.kind == NeedKind::write && need.is_file && arguments.entry != nullptr &&
+                   arguments.entry->get(&Table::renames, false);
   need.entry = entry_name;
   if (shows_words) need.words = shown_words_;
   if (need.because.empty()) need.because = default_reason(need);

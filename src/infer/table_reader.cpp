@@ -126,9 +126,11 @@ class TableReader {
     } else if (key == "operands") {
       table.operands = std::vector<OperandRule>();
       for (const Line& rule : lines(key, node)) table.operands->push_back(parse_operands(rule.text, rule.place));
-    } else if (key == "bundling" || key == "project_code") {
+    } else if (key == "bundling" || key == "project_code" || key == "renames") {
       if (!node.is_boolean()) fail(node, fmt::format("\"{}\" takes true or false", key), "Write it without quotes.");
-      (key == "bundling" ? table.bundling : table.project_code) = node.value_or(false);
+      (key == "bundling"  ? table.bundling
+       : key == "renames" ? table.renames
+                          : table.project_code) = node.value_or(false);
     } else if (key == "credential") {
       const std::string use = one_of(key, node, {"ask", "allow", "none"});
       table.credential = use == "ask" ? Credential::ask : use == "allow" ? Credential::allow : Credential::none;

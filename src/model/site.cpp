@@ -1,5 +1,7 @@
 #include "model/site.hpp"
 
+#include <algorithm>
+
 #include "base/path.hpp"
 
 namespace sandcast {
@@ -59,6 +61,13 @@ Site site_at(const Disk& disk, Platform platform, const std::string& home, const
   site.repository = site.on_disk ? find_repository(disk, workspace)
                                  : Repository{workspace, path::join(workspace, ".git"), path::join(workspace, ".git")};
   return site;
+}
+
+std::string_view macos_temp_around(std::string_view path) {
+  if (!path::is_within(path, macos_user_folders)) return {};
+  const auto at = path.ends_with("/T") ? std::min(path.find("/T/"), path.size() - 2) : path.find("/T/");
+  constexpr int deepest = 5;  // "/var/folders/ab/cdef/T"
+  return at != npos && path::depth(path.substr(0, at + 2)) <= deepest ? path.substr(0, at + 2) : "";
 }
 
 std::string_view temp_stand_in(Platform platform) {

@@ -45,6 +45,11 @@ Site site_at(const Disk& disk, Platform platform, const std::string& home, const
 // What $TMPDIR stands for during inference. Each enforcer sets its own, so the judge swaps in the real one.
 std::string_view temp_stand_in(Platform platform);
 
+// macOS keeps each user's temp folder T and cache folder C below this, under a name that cannot be foreseen.
+inline constexpr std::string_view macos_user_folders = "/var/folders";
+// The T folder that holds `path`, or "".
+std::string_view macos_temp_around(std::string_view path);
+
 // On macOS /tmp, /var and /etc are links into /private. Rules and needs both use the short spelling.
 std::string without_private(std::string_view path, Platform platform);
 

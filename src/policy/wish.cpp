@@ -40,9 +40,15 @@ std::optional<Wish> write_wish(Wish wish, const Need& need, const Site& site) {
   for (const auto& folder : limits().temp_folders.list) {
     // A home below a temp folder is still a home.
     const bool is_in_home = path::is_within(need.target, site.home) && path::is_within(site.home, folder);
-    if (path::is_within(need.target, folder) && !is_in_home) return granted_as(folder, limits().temp_folders.reason);
+    if (!path::is_within(need.target, folder) || is_in_home) continue;
+    if (folder != macos_user_folders) return granted_as(folder, limits().temp_folders.reason);
+    // No portable rule is narrower, yet it holds caches too. So only a hard need of its temp part gets it unasked.
+    wish = granted_as(folder, "macOS's temp folder, with the caches beside it");
+    const bool is_unasked = need.hard && !macos_temp_around(need.target).empty();
+    if (!is_unasked && wish.source != Source::output) wish.source = Source::command_text;
+    return wish;
   }
-  const std::string place = known_part(need.target);
+  const std::string place = known_part(need.by_rename ? path::parent(need.target) : need.target);
   wish.rule = {RuleKind::write, site.portable(place), need.is_file && place == need.target, false, need.because};
   return wish;
 }

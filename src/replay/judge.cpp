@@ -27,7 +27,9 @@ Refusal missing_grant(bool expressible, std::string_view what) {
 }
 
 std::string place_of(const Need& need, const Enforced& enforced) {
-  return path::rebase(need.target, temp_stand_in(enforced.platform), enforced.tmpdir);
+  // Where an enforcer leaves TMPDIR alone on macOS, it is the folder that Apple's tools ask the system for.
+  const auto own = path::is_within(enforced.tmpdir, macos_user_folders) ? macos_temp_around(need.target) : "";
+  return path::rebase(need.target, own.empty() ? temp_stand_in(enforced.platform) : own, enforced.tmpdir);
 }
 
 bool is_guarded(const Need& need, const FileRules& guards) {
@@ -53,6 +55,9 @@ Outcome judge_read(const Need& need, const Enforced& enforced) {
 Outcome judge_write(const Need& need, const Enforced& enforced, const FileRules& guards) {
   const std::string place = place_of(need, enforced);
   const Decision decision = enforced.files.write(place);
+  if (decision.allowed && need.by_rename && !enforced.files.write(path::parent(place)).allowed) {
+    return missing_grant(enforced.expressible.writes, "the temporary file that it writes beside it");
+  }
   if (decision.allowed) return std::nullopt;
   const bool guarded = is_guarded(need, guards);
   if (decision.entry == nullptr) {

@@ -197,5 +197,6 @@ class Inspect(WithHistory):
     def test_it_names_the_smallest_fix(self):
         self.assertIn("--accept host:api.example", self.sandcast("inspect", "--", "curl https://api.example").stdout)
         self.assertIn('"new.example" to `hosts`', self.sandcast("inspect", "--", "curl https://new.example").stdout)
+        self.assertIn('"~/notes" to `writes`', self.sandcast("inspect", "--", "sed -i s/a/b/ ~/notes/a.txt").stdout)
         out = self.sandcast("inspect", "--accept", "recommended", "--", "gh pr view 1 > out.txt").stdout
         self.assertIn("another form of it runs", out)

@@ -56,6 +56,10 @@ TEST_CASE("each need gets its standing") {
   };
   const std::vector<Row> rows{
       {host("dl.example", Source::tool_default), 1, "host:dl.example granted"},
+      {with(write_to("/data/notes/a.txt"), &Need::by_rename), 1, "write:/data/notes pending"},
+      {write_to("/var/folders/*/*/T/tmp.*", Source::tool_default), 1, "write:/var/folders granted"},
+      {write_to("/var/folders/*/*/C/clang/T/x", Source::tool_default), 1, "write:/var/folders pending"},
+      {with(write_to("/var/folders/*/*/T", Source::tool_default), &Need::hard, false), 2, "write:/var/folders pending"},
       {host("mirror.example", Source::user_config), 1, "host:mirror.example granted"},
       {with(host("stats.example", Source::tool_default), &Need::hard, false), 3, "host:stats.example pending"},
       {host("git.example", Source::project_origin), 1, "host:git.example recommended"},

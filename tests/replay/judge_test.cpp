@@ -38,6 +38,25 @@ Form form_of(const std::vector<Form::Part>& parts) {
 
 }  // namespace
 
+TEST_CASE("a grant of one file does not serve a tool that replaces it by a rename") {
+  Enforced enforced = enforcer();
+  enforced.files.writable.push_back({"/h/notes/a.txt"});
+  CHECK(outcome({.needs = {{.target = "/h/notes/a.txt"}}}, enforced) == "works");
+  CHECK(outcome({.needs = {{.target = "/h/notes/a.txt", .by_rename = true}}}, enforced) == "breaks ungranted approve");
+  CHECK(outcome({.needs = {{.target = "/p/a.txt", .by_rename = true}}}, enforced) == "works");
+}
+
+TEST_CASE("macOS's own temp folder is writable only where it is still TMPDIR") {
+  Enforced enforced = enforcer();
+  enforced.platform = Platform::macos;
+  const Inference mktemp{.needs = {{.target = "/var/folders/*/*/T/tmp.*"}}};
+  CHECK(outcome(mktemp, enforced) == "breaks ungranted approve");
+  enforced.tmpdir = "/var/folders/ab/cd/T";
+  enforced.files.writable.push_back({enforced.tmpdir});
+  CHECK(outcome(mktemp, enforced) == "works");
+  CHECK(outcome({.needs = {{.target = "/var/folders/*/*/C/clang"}}}, enforced) == "breaks ungranted approve");
+}
+
 TEST_CASE("each need gets its verdict") {
   using Kind = NeedKind;
   const std::vector<std::pair<Need, std::string>> rows{

@@ -128,7 +128,18 @@ TEST_CASE("output, status and the timeout come back") {
   CHECK(run(machine.under({}), slow).timed_out);
 }
 
-TEST_CASE("runs on several threads share placeholders, and the last clears them") {
+#if defined(__SANITIZE_THREAD__)
+constexpr bool has_thread_sanitizer = true;
+#elif defined(__has_feature)
+constexpr bool has_thread_sanitizer = __has_feature(thread_sanitizer);
+#else
+constexpr bool has_thread_sanitizer = false;
+#endif
+
+// Skipped under ThreadSanitizer: it does not know of clone(), so the child can wait for ever on a lock of its runtime
+// that another busy thread held.
+TEST_CASE("runs on several threads share placeholders, and the last clears them" *
+          doctest::skip(has_thread_sanitizer)) {
   const Machine machine;
   const Enforced enforced = machine.under({});
   std::vector<Outcome> outcomes(16);

@@ -17,7 +17,9 @@ endif()
 # Carried libraries lie in lib/sandcast. Where that folder is absent, the system's are used.
 set_target_properties(sandcast PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
 if(NOT APPLE)
-  set_target_properties(sandcast PROPERTIES INSTALL_RPATH "$ORIGIN/../lib/sandcast")
+  # Else CMake reserves the room with empty entries, which load libraries from the current folder: the project, which
+  # sandboxed commands can write.
+  set_target_properties(sandcast PROPERTIES INSTALL_RPATH "$ORIGIN/../lib/sandcast" BUILD_WITH_INSTALL_RPATH ON)
   # Unlike RUNPATH, the older RPATH also serves the libraries' own dependencies.
   target_link_options(sandcast PRIVATE LINKER:--disable-new-dtags)
 endif()

@@ -39,3 +39,5 @@ foreach(script IN LISTS scripts)
            WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}/e2e)
   set_tests_properties(${name} PROPERTIES LABELS e2e TIMEOUT 600 ENVIRONMENT SANDCAST_BUILD=${PROJECT_BINARY_DIR})
 endforeach()
+# Codex makes and removes placeholders in /tmp, which sessions that run at once would take from each other.
+set_tests_properties(e2e.clients e2e.verify PROPERTIES RESOURCE_LOCK codex)

@@ -8,6 +8,7 @@ import functools
 import http.server
 import json
 import os
+import re
 import shutil
 import socket
 import subprocess
@@ -25,6 +26,9 @@ CLIENTS = Path(os.environ.get("SANDCAST_CLIENTS", BUILD / "clients")) / "node_mo
 WEB_ADDRESS = "2001:db8::7"
 WEB_HOSTS = ("allowed.example", "unlisted.example", "pypi.example", "npm-registry.example")
 WEB_PAGE = "hello from the web"
+# As a session starts, one of Codex's helpers can remove a placeholder that another is mounting, Codex's own included.
+# No call has been made by then, and a config that Codex cannot start with fails every time.
+CODEX_START_RACE = re.compile(r"Failed to create session.*bwrap: Can't")
 MODEL_URL = "http://127.0.0.1:18080"  # free, because the namespace is new
 IP = shutil.which("ip") or "/sbin/ip"
 UNSHARE = ["unshare", "--net", "--mount"] + ([] if os.geteuid() == 0 else ["--map-root-user"])
@@ -124,7 +128,11 @@ class ClientTest(ScratchHome):
         return self.isolated([self.client("srt"), *words, "-c", command], **options)
 
     def _session(self, argv, calls, **options):
-        run = self.isolated(argv, calls, **options)
+        for _ in range(5):
+            run = self.isolated(argv, calls, **options)
+            if run.results or not CODEX_START_RACE.search(run.stdout + run.stderr):
+                break
+            print("Codex lost its race at start-up; trying again", file=sys.stderr)
         self.assertEqual(len(run.results), len(calls), run.stdout + run.stderr)
         return run
 

@@ -21,21 +21,6 @@
 namespace sandcast::analysis {
 namespace {
 
-std::string real_path(const std::string& place) {
-  return without_private(real_disk().resolve(place), this_platform());
-}
-
-// The rules that keep a home from being opened compare names, so a link must not hide that it lies in a writable place.
-Site site_for_run(Options options) {
-  Site site = local_site(options);
-  const std::string home = real_path(site.home);
-  if (!path::is_within(home, real_path(site.workspace)) && !path::is_within(home, "/tmp")) return site;
-  options.home = home;
-  options.cwd = real_path(options.cwd);
-  if (!options.project.empty()) options.project = real_path(options.project);
-  return local_site(options);
-}
-
 // --home moves what `~` means in the policy, but the command still runs with our own home and variables.
 void guard_own_home(const Options& options, const Site& site, Policy& policy) {
   Site own = site;
@@ -134,7 +119,7 @@ Obstacle explain(DeniedNeed denied, bool observed, const Confinement& confinemen
 }  // namespace
 
 Confinement confinement_for(const Options& options, bool offline, const std::string& log_file) {
-  Confinement confinement{.site = site_for_run(options), .offline = offline};
+  Confinement confinement{.site = local_site(options), .offline = offline};
   const Site& site = confinement.site;
   if (!site.on_disk) throw InputError("--project", site.workspace + " is not a folder", "Give the project's folder.");
   const policy::PolicyFile file = choose_file(options, confinement);

@@ -3,8 +3,9 @@
 #include "base/path.hpp"
 
 namespace sandcast::analysis {
+namespace {
 
-Site local_site(const Options& options) {
+Site site_as_named(const Options& options) {
   const Disk& disk = real_disk();
   std::string root = options.project.empty() ? options.cwd : options.project;
   // A folder that is not there names a recorded project, not a part of whatever repository lies above it.
@@ -18,6 +19,25 @@ Site local_site(const Options& options) {
                       is_own_home ? options.environment : Environment());
   if (site.repository && site.repository->root != root) site.repository.reset();
   return site;
+}
+
+}  // namespace
+
+Site local_site(const Options& options) {
+  // The rules that keep a home from being opened compare names, so a link must not hide that it lies in a writable
+  // place.
+  Site site = site_as_named(options);
+  const std::string home = real_path(site.home);
+  if (!path::is_within(home, real_path(site.workspace)) && !path::is_within(home, "/tmp")) return site;
+  Options real = options;
+  real.home = home;
+  real.cwd = real_path(options.cwd);
+  if (!options.project.empty()) real.project = real_path(options.project);
+  return site_as_named(real);
+}
+
+std::string real_path(const std::string& place) {
+  return without_private(real_disk().resolve(place), this_platform());
 }
 
 }  // namespace sandcast::analysis

@@ -12,6 +12,8 @@
 namespace sandcast::policy {
 namespace {
 
+constexpr const char* pointer_reason = "it tells git where config and hooks lie";
+
 // Keeps a project with a huge top folder from slowing every start of `run`.
 constexpr std::size_t max_entries_scanned = 500;
 
@@ -90,21 +92,27 @@ class SiteGuards {
     guard(git_dir + "/config", "the config of " + whose + " names programs that git runs", true);
   }
 
+  void submodule(const std::string& git_dir) {
+    hooks_and_config(git_dir, "a submodule");
+    const auto checkout = GitConfig(disk_, site_.home, Repository{"", git_dir, git_dir}).get("core.worktree");
+    const std::string pointer = checkout ? path::join(path::join(git_dir, *checkout), ".git") : "";
+    if (checkout && disk_.is_file(pointer)) guard(pointer, pointer_reason, true);
+  }
+
   void submodules(const std::string& folder, int depth) {
     for (const auto& name : disk_.list(folder)) {
       const std::string inner = path::join(folder, name);
       const bool is_git_dir = disk_.is_file(inner + "/HEAD");
-      if (is_git_dir) hooks_and_config(inner, "a submodule");
+      if (is_git_dir) submodule(inner);
       if (depth < 4) submodules(is_git_dir ? inner + "/modules" : inner, depth + 1);
     }
   }
 
   void git(const Repository& repository) {
-    const std::string redirect = "it tells git where config and hooks lie";
-    if (repository.git_dir != repository.root + "/.git") guard(repository.root + "/.git", redirect, true);
+    if (repository.git_dir != repository.root + "/.git") guard(repository.root + "/.git", pointer_reason, true);
     for (const auto& name : disk_.list(repository.common_dir + "/worktrees")) {
       const std::string git_dir = repository.common_dir + "/worktrees/" + name;
-      guard(git_dir + "/commondir", redirect, true);
+      guard(git_dir + "/commondir", pointer_reason, true);
       if (git_dir == repository.git_dir || disk_.exists(git_dir + "/config.worktree")) {
         guard(git_dir + "/config.worktree", "git's config names programs that git runs", true);
       }

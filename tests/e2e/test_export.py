@@ -28,9 +28,9 @@ class Exporting(ScratchHome):
         return self.sandcast("export", "--target", target, "--accept", "recommended", *words, **options)
 
     def test_a_download_from_a_mirror_that_is_hidden_is_unknown(self):
-        self.write("pom.xml", "")
-        self.write("~/.m2/settings.xml", "<mirror><url>https://npm-registry.example/maven</url></mirror>")
-        install, build = "npm install left-pad", "mvn compile"
+        self.write("bun.lock", "")
+        self.write("~/.bunfig.toml", '[install]\nregistry = "https://npm-registry.example/bun"\n')
+        install, build = "npm install left-pad", "bun add left-pad"
         self.log_session("two", [install, build])
 
         def verdict(target, command):

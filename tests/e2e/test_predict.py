@@ -194,6 +194,28 @@ class Inspect(WithHistory):
             answer = self.json("inspect", "--", command)
             self.assertEqual((answer["today"], answer["proposed"]), (today or answer["today"], proposed), command)
 
+    def test_a_link_does_not_turn_the_home_into_a_project(self):
+        (self.scratch / "link").symlink_to("home")
+        words = ("--target", "sandcast", "--", f"touch {self.home}/x")
+        answer = self.json("inspect", *words, cwd=self.home, env={"HOME": str(self.scratch / "link")})
+        self.assertEqual(answer["proposed"], "breaks")
+
+    def test_a_nested_submodule_keeps_its_pointer(self):
+        self.write(".git/modules/deps/lib/HEAD", "ref: refs/heads/main\n")
+        self.write(".git/modules/deps/lib/config", "[core]\n\tworktree = ../../../../deps/lib\n")
+        self.write("deps/lib/.git", "gitdir: ../../.git/modules/deps/lib\n")
+        self.assertEqual(self.json("inspect", "--", "echo x > deps/lib/.git")["proposed"], "blocked")
+
+    def test_maven_stops_at_hidden_settings(self):
+        self.write("~/.m2/settings.xml", "<settings/>")
+        for command, cause in (("mvn -o package", "guard"), ("mvn -o -s own.xml package", "ungranted")):
+            self.assertEqual(self.json("inspect", "--", command)["targets"][0]["proposed"]["cause"], cause)
+
+    def test_it_loads_no_library_from_the_project(self):
+        for name in ("libm.so.6", "libstdc++.so.6"):
+            self.write(name, "left by a sandboxed command")
+        self.assertEqual(self.json("inspect", "--", "ls")["today"], "works")
+
     def test_it_names_the_smallest_fix(self):
         self.assertIn("--accept host:api.example", self.sandcast("inspect", "--", "curl https://api.example").stdout)
         self.assertIn('"new.example" to `hosts`', self.sandcast("inspect", "--", "curl https://new.example").stdout)

@@ -31,6 +31,12 @@ sandcast_module(audit LINKS sandcast_analysis PRIVATE PkgConfig::yaml)
 sandcast_module(report LINKS sandcast_apply sandcast_verify sandcast_audit PRIVATE json EMBED src/report/page)
 sandcast_module(cli LINKS sandcast_report PRIVATE CLI11::CLI11)
 
+if(CMAKE_BUILD_TYPE STREQUAL Release)
+  # Nothing in these runs for each call of a history, and -O1 builds them in two thirds of the time.
+  foreach(module apply verify audit cli)
+    target_compile_options(sandcast_${module} PRIVATE -O1)
+  endforeach()
+endif()
 target_compile_definitions(sandcast_cli PRIVATE SANDCAST_VERSION="${PROJECT_VERSION}")
 
 add_executable(sandcast src/main.cpp)

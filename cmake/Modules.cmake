@@ -43,4 +43,7 @@ endfunction()
 # cost of building and of linting. In return, file-local names must be unique within a module.
 function(sandcast_unify target)
   set_target_properties(${target} PROPERTIES UNITY_BUILD ${SANDCAST_UNITY} UNITY_BUILD_BATCH_SIZE 16)
+  if(SANDCAST_SANITIZE)
+    set_target_properties(${target} PROPERTIES UNITY_BUILD_BATCH_SIZE 0) # the whole module: these builds are cold
+  endif()
 endfunction()

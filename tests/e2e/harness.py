@@ -15,7 +15,7 @@ BINARY = BUILD / "sandcast"
 CACHE = BUILD / "CMakeCache.txt"
 SANITIZED = CACHE.exists() and re.search(r"^SANDCAST_SANITIZE:\w+=\w", CACHE.read_text(), re.M) is not None
 
-# For a test that runs the binary dozens of times over code that shorter tests reach too.
+# For tests that run the binary dozens of times, mostly over code that shorter tests reach too.
 many_runs = unittest.skipIf(SANITIZED, "each run takes seconds under a sanitizer; the optimised build runs this test")
 
 

@@ -232,6 +232,7 @@ class Applying(ApplyTest):
             self.path(name).unlink()
 
 
+@many_runs
 class Deciding(ApplyTest):
     def test_the_review_fills_the_policy_file(self):
         answers = {"[o]ne by one": "o", "host:api.example": "y", "host:once.example": "n", "Apply these": "y"}

@@ -71,8 +71,8 @@ class Project(ScratchHome):
         return self.path(problem["file"]).read_text().splitlines()[problem["line"] - 1]
 
 
+@many_runs
 class Passing(Project):
-    @many_runs
     def test_what_apply_writes_on_either_platform_passes_in_a_fresh_clone(self):
         self.write(".env", "A_TOKEN=x\n")
         self.write(".gitignore", ".env\n.idea\n")
@@ -316,6 +316,7 @@ class Formats(Project):
         self.assertNotIn("<b>", re.sub("`[^`]*`", "", row))
 
 
+@many_runs
 class Examples(Project):
     def setUp(self):
         super().setUp()

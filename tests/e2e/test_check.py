@@ -142,8 +142,8 @@ class Passing(Project):
         self.assertIn("link out of the project", self.sandcast("check", status=2).stderr)
 
 
+@many_runs
 class Regressions(Project):
-    @many_runs
     def test_claude_code(self):
         self.configure()
         sound = self.path(SETTINGS).read_text()

@@ -30,6 +30,22 @@ WEB_PAGE = "hello from the web"
 # No call has been made by then, and a config that Codex cannot start with fails every time.
 CODEX_START_RACE = re.compile(r"Failed to create session.*bwrap: Can't")
 MODEL_URL = "http://127.0.0.1:18080"  # free, because the namespace is new
+CLAUDE_VARIABLES = {
+    "ANTHROPIC_BASE_URL": MODEL_URL,
+    "ANTHROPIC_API_KEY": "scripted",
+    "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
+    "DISABLE_AUTOUPDATER": "1",
+    "CLAUDE_CODE_MAX_RETRIES": "1",
+}
+CODEX_VARIABLES = {"MOCK_MODEL": "x"}
+CODEX_SETTINGS = [
+    'model="gpt-5.5"',
+    'model_provider="mock"',
+    f'model_providers.mock={{name="mock",base_url="{MODEL_URL}/v1",wire_api="responses",env_key="MOCK_MODEL"}}',
+    "check_for_update_on_startup=false",
+    "analytics.enabled=false",
+]
+CODEX_FLAGS = [word for setting in CODEX_SETTINGS for word in ("-c", setting)]
 IP = shutil.which("ip") or "/sbin/ip"
 UNSHARE = ["unshare", "--net", "--mount"] + ([] if os.geteuid() == 0 else ["--map-root-user"])
 
@@ -90,15 +106,8 @@ class ClientTest(ScratchHome):
     def claude(self, calls, *words, env=None, **options):
         """One `claude -p` session. A call is a shell command, or (tool, input)."""
         calls = [("Bash", {"command": call}) if isinstance(call, str) else call for call in calls]
-        variables = {
-            "ANTHROPIC_BASE_URL": MODEL_URL,
-            "ANTHROPIC_API_KEY": "scripted",
-            "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
-            "DISABLE_AUTOUPDATER": "1",
-            "CLAUDE_CODE_MAX_RETRIES": "1",
-        }
         argv = [self.client("claude"), "-p", "go", *words]
-        return self._session(argv, calls, env={**variables, **(env or {})}, **options)
+        return self._session(argv, calls, env={**CLAUDE_VARIABLES, **(env or {})}, **options)
 
     def codex(self, calls, *words, env=None, approve=False, **options):
         """One Codex session. A call is a shell command, or exec_command's arguments.
@@ -107,13 +116,9 @@ class ClientTest(ScratchHome):
         """
         calls = [("exec_command", {"cmd": call} if isinstance(call, str) else call) for call in calls]
         calls = [(tool, {"yield_time_ms": 30000, "login": False, **arguments}) for tool, arguments in calls]
-        provider = f'{{name="mock",base_url="{MODEL_URL}/v1",wire_api="responses",env_key="MOCK_MODEL"}}'
-        settings = ['model="gpt-5.5"', 'model_provider="mock"', f"model_providers.mock={provider}"]
-        settings += ["check_for_update_on_startup=false", "analytics.enabled=false"]
-        flags = [word for setting in settings for word in ("-c", setting)]
-        argv = [self.client("codex"), *flags, *(["app-server"] if approve else ["exec", *words, "go"])]
+        argv = [self.client("codex"), *CODEX_FLAGS, *(["app-server"] if approve else ["exec", *words, "go"])]
         self.path("~/.codex").mkdir(exist_ok=True)
-        return self._session(argv, calls, env={"MOCK_MODEL": "x", **(env or {})}, approve=approve, **options)
+        return self._session(argv, calls, env={**CODEX_VARIABLES, **(env or {})}, approve=approve, **options)
 
     def gemini(self, calls, env=None, **options):
         """One `gemini -p` session with every call approved. A call is a shell command, or (tool, arguments)."""

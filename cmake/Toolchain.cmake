@@ -45,7 +45,3 @@ if(SANDCAST_SANITIZE)
   add_compile_options(-fsanitize=${SANDCAST_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer)
   add_link_options(-fsanitize=${SANDCAST_SANITIZE})
 endif()
-if(SANDCAST_SANITIZE MATCHES undefined AND NOT SANDCAST_FUZZ)
-  # These check every member access, for a quarter of the build's time. ASan reports a null or dangling object anyway.
-  add_compile_options(-fno-sanitize=null,alignment,vptr)
-endif()

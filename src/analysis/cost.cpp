@@ -23,11 +23,9 @@ class GuardCosts {
  public:
   GuardCosts(const Policy& guards, const Site& site, const Disk& disk) {
     for (const auto& guard : guards.rules()) {
-      std::string advice = policy::cost_of_guard(guard);
-      if (!has_path_target(guard.kind) || advice.empty()) continue;
-      known_.push_back({guard.absolute_target(site), guard.target, std::move(advice)});
-      const bool is_project_secret = guard.kind == RuleKind::deny_read && path::is_within(guard.target, ".");
-      if (is_project_secret && disk.exists(known_.back().path)) note(known_.back());
+      if (guard.cost.empty()) continue;
+      const bool is_project_secret = guard.kind() == RuleKind::deny_read && path::is_within(guard.target(), ".");
+      if (is_project_secret && disk.exists(guard.absolute_target(site))) note(guard);
     }
   }
 
@@ -35,12 +33,9 @@ class GuardCosts {
     std::set<GuardCost*> met;
     for (const auto& denied : judgement.denied) {
       if (denied.cause != Cause::guard && denied.cause != Cause::credentials) continue;
-      if (denied.need.kind != NeedKind::read && denied.need.kind != NeedKind::write) continue;
       // Tools look for optional credentials all the time, and carry on.
       if (denied.need.kind == NeedKind::read && !denied.need.hard) continue;
-      const auto guard = std::find_if(known_.begin(), known_.end(),
-                                      [&](const Known& known) { return path_covers(known.path, denied.need.target); });
-      if (guard != known_.end()) met.insert(&note(*guard));
+      if (denied.guard != nullptr && !denied.guard->cost.empty()) met.insert(&note(*denied.guard));
     }
     for (GuardCost* cost : met) count(cost->calls, command);
   }
@@ -55,41 +50,34 @@ class GuardCosts {
   }
 
  private:
-  struct Known {
-    std::string path;
-    std::string target;
-    std::string advice;
-  };
-
-  GuardCost& note(const Known& guard) {
-    GuardCost& cost = by_advice_[guard.advice];
-    cost.advice = guard.advice;
-    text::add_once(cost.guards, guard.target);
+  GuardCost& note(const Rule& guard) {
+    GuardCost& cost = by_advice_[std::string(guard.cost)];
+    cost.advice = guard.cost;
+    text::add_once(cost.guards, guard.target());
     return cost;
   }
 
-  std::vector<Known> known_;
   std::map<std::string, GuardCost> by_advice_;
 };
 
 }  // namespace
 
-Cost cost_of(const Study& study, const targets::Target& target, const Stance& stance) {
-  std::vector<std::size_t> calls = study.ran();
-  std::erase_if(calls, [&](std::size_t call) { return &study.target_of(call) != &target; });
-  const auto judged_under = [&](const Stance& which) {
+Cost cost_of(const ProjectAnalysis& analysed, const targets::Target& target, const JudgedConfig& config) {
+  std::vector<std::size_t> calls = analysed.ran();
+  std::erase_if(calls, [&](std::size_t call) { return &analysed.target_of(call) != &target; });
+  const auto judged_under = [&](const JudgedConfig& which) {
     std::vector<Judgement> judgements(calls.size());
-    judge_calls(study, calls, which,
+    judge_calls(analysed, calls, which,
                 [&](std::size_t at, const Judgement& judgement, const Enforced&) { judgements[at] = judgement; });
     return judgements;
   };
   const auto today = judged_under({});
-  const auto proposed = judged_under(stance);
+  const auto proposed = judged_under(config);
 
   Cost cost{.calls = calls.size()};
-  GuardCosts guards(policy::guards_for(study.site(), study.disk()), study.site(), study.disk());
+  GuardCosts guards(policy::guards_for(analysed.site(), analysed.disk()), analysed.site(), analysed.disk());
   for (std::size_t at = 0; at < calls.size(); ++at) {
-    const std::string& command = study.history().calls[calls[at]].command;
+    const std::string& command = analysed.history().calls[calls[at]].command;
     if (proposed[at].verdict == Verdict::outside) ++cost.outside;
     if (proposed[at].verdict == Verdict::breaks) ++cost.breaks;
     if (is_unrecoverable(proposed[at])) ++cost.unrecoverable;

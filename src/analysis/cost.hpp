@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "analysis/stance.hpp"
+#include "analysis/judged_config.hpp"
 
 namespace sandcast::analysis {
 
@@ -15,7 +15,7 @@ struct Calls {
 };
 
 struct GuardCost {
-  std::string advice;  // see policy::cost_of_guard
+  std::string advice;  // see Rule::cost
   Strings guards;      // the targets of the guards that it speaks of
   Calls calls;         // none for a project's secret file, which an app may load unseen
 };
@@ -29,7 +29,7 @@ struct Cost {
   std::vector<GuardCost> guards;  // most calls first
 };
 
-// Over the calls that meet `target`. The stance has a policy.
-Cost cost_of(const Study& study, const targets::Target& target, const Stance& stance);
+// Over the calls that meet `target`. The config has a policy.
+Cost cost_of(const ProjectAnalysis& analysed, const targets::Target& target, const JudgedConfig& config);
 
 }  // namespace sandcast::analysis

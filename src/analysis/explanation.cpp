@@ -4,10 +4,9 @@
 #include <iterator>
 #include <map>
 
-#include "analysis/stance.hpp"
+#include "analysis/judged_config.hpp"
 #include "base/error.hpp"
 #include "base/path.hpp"
-#include "policy/guards.hpp"
 #include "policy/review.hpp"
 
 namespace sandcast::analysis {
@@ -17,19 +16,18 @@ namespace {
 constexpr std::size_t max_what_ifs = 20;
 
 // The calls that need a guarded path, by the guard's portable target.
-std::map<std::string, std::vector<std::size_t>> calls_by_guard(const Study& study) {
-  std::vector<std::optional<Strings>> guards_of_case(study.case_count());
+std::map<std::string, std::vector<std::size_t>> calls_by_guard(const ProjectAnalysis& analysed) {
+  std::vector<std::optional<Strings>> guards_of_case(analysed.case_count());
   std::map<std::string, std::vector<std::size_t>> calls;
-  for (const auto call : study.ran()) {
-    auto& met = guards_of_case[study.case_of(call)];
+  for (const auto call : analysed.ran()) {
+    auto& met = guards_of_case[analysed.case_of(call)];
     if (!met) {
       met.emplace();
-      const Site& site = study.site_of(call);
-      const FileRules& guards = study.guards_at(site);
-      for (const auto& need : study.inference_of(call).needs) {
-        if (need.kind != NeedKind::read && need.kind != NeedKind::write) continue;
-        const Entry* guard = (need.kind == NeedKind::read ? guards.read(need.target) : guards.write(need.target)).entry;
-        if (guard != nullptr) text::add_once(*met, site.portable(guard->value));
+      const Site& site = analysed.site_of(call);
+      const PathGuards& guards = analysed.guards_at(site);
+      for (const auto& need : analysed.inference_of(call).needs) {
+        if (const Rule* guard = guards.against(need.kind, need.target))
+          text::add_once(*met, guard->portable(site).target());
       }
     }
     for (const auto& target : *met) calls[target].push_back(call);
@@ -37,8 +35,8 @@ std::map<std::string, std::vector<std::size_t>> calls_by_guard(const Study& stud
   return calls;
 }
 
-std::vector<Explained> everything(const Study& study) {
-  const policy::Proposal& proposal = study.proposal();
+std::vector<Explained> everything(const ProjectAnalysis& analysed) {
+  const policy::Proposal& proposal = analysed.proposal();
   std::vector<Explained> all;
   Policy from_history;
   for (const auto& item : proposal.items) {
@@ -46,27 +44,27 @@ std::vector<Explained> everything(const Study& study) {
     from_history.add(item.rule);
   }
   for (const auto& rule : proposal.portable.rules()) {
-    if (is_guard(rule.kind) || from_history.find(rule.kind, rule.target) != nullptr) continue;
+    if (rule.is_guard() || from_history.has(rule)) continue;
     all.push_back({.rule = rule, .risk = policy::risk_of(rule)});
   }
-  auto stopped = calls_by_guard(study);
+  auto stopped = calls_by_guard(analysed);
   for (const auto& rule : proposal.policy.rules()) {
-    if (is_guard(rule.kind))
-      all.push_back({.rule = rule, .calls = stopped[rule.target], .cost = policy::cost_of_guard(rule)});
+    if (rule.is_guard()) all.push_back({.rule = rule, .calls = stopped[rule.target()], .cost = std::string(rule.cost)});
   }
   return all;
 }
 
-std::vector<Explained> matching(const std::vector<Explained>& all, const std::string& query, const Study& study) {
-  const Site& site = study.site();
-  const std::string place = path::rebase(site.absolute(query), study.options().home, site.home);
+std::vector<Explained> matching(const std::vector<Explained>& all, const std::string& query,
+                                const ProjectAnalysis& analysed) {
+  const Site& site = analysed.site();
+  const std::string place = path::rebase(site.absolute(query), analysed.options().home, site.home);
   const std::array<std::function<bool(const Rule&)>, 3> tests{
       [&](const Rule& rule) {
-        return rule.id(site) == query || rule.portable_id() == query || rule.target == query ||
-               rule.target == query + " *" || (has_path_target(rule.kind) && rule.absolute_target(site) == place);
+        return rule.id(site) == query || rule.portable_id() == query || rule.target() == query ||
+               rule.target() == query + " *" || (rule.has_path() && rule.absolute_target(site) == place);
       },
       [&](const Rule& rule) {
-        return has_path_target(rule.kind) && rule.target != "." && path_covers(rule.absolute_target(site), place) &&
+        return rule.has_path() && rule.target() != "." && path_covers(rule.absolute_target(site), place) &&
                text::contains(query, "/");
       },
       [&](const Rule& rule) {
@@ -82,30 +80,30 @@ std::vector<Explained> matching(const std::vector<Explained>& all, const std::st
                    "`sandcast explain` lists them; `sandcast inspect -- 'COMMAND'` judges a command.");
 }
 
-std::size_t breaks_under(const Policy& policy, const std::vector<std::size_t>& calls, const Study& study) {
+std::size_t breaks_under(const Policy& policy, const std::vector<std::size_t>& calls, const ProjectAnalysis& analysed) {
   std::vector<Verdict> verdicts(calls.size());
-  judge_calls(study, calls, {&policy, study.options().rendering},
+  judge_calls(analysed, calls, {&policy, analysed.options().rendering},
               [&](std::size_t i, const Judgement& judgement, const Enforced&) { verdicts[i] = judgement.verdict; });
   return static_cast<std::size_t>(std::count(verdicts.begin(), verdicts.end(), Verdict::breaks));
 }
 
 }  // namespace
 
-std::vector<Explained> explain(const Study& study, const std::string& query) {
-  auto all = everything(study);
+std::vector<Explained> explain(const ProjectAnalysis& analysed, const std::string& query) {
+  auto all = everything(analysed);
   if (query.empty()) return all;
-  auto found = matching(all, query, study);
+  auto found = matching(all, query, analysed);
   // Beside the recommended items, since an exclusion for a filter is worth nothing without the tool's own.
-  const Policy base = study.proposal_from(study.ran().size(), true).portable;
+  const Policy base = analysed.proposal_from(analysed.ran().size(), true).portable;
   for (std::size_t i = 0; i < std::min(found.size(), max_what_ifs); ++i) {
     Explained& each = found[i];
     if (each.item == nullptr || each.item->standing == policy::Item::Standing::never) continue;
     Policy with = base;
     with.add(each.rule);
     Policy without = base;
-    without.remove(each.rule.kind, each.rule.target);
-    const auto broken = breaks_under(without, each.calls, study);
-    each.breaks_without = broken - std::min(broken, breaks_under(with, each.calls, study));
+    without.remove(each.rule);
+    const auto broken = breaks_under(without, each.calls, analysed);
+    each.breaks_without = broken - std::min(broken, breaks_under(with, each.calls, analysed));
   }
   return found;
 }

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "analysis/study.hpp"
+#include "analysis/project_analysis.hpp"
 
 namespace sandcast::analysis {
 
@@ -21,6 +21,6 @@ struct Explained {
 
 // Every grant, review item and guard; or, given a query, those whose id or target it is, else those that cover that
 // path or host, else those that contain it. An InputError when nothing matches.
-std::vector<Explained> explain(const Study& study, const std::string& query);
+std::vector<Explained> explain(const ProjectAnalysis& analysed, const std::string& query);
 
 }  // namespace sandcast::analysis

@@ -7,7 +7,7 @@
 #include <map>
 #include <numeric>
 
-#include "analysis/stance.hpp"
+#include "analysis/judged_config.hpp"
 #include "base/parallel.hpp"
 #include "base/path.hpp"
 #include "replay/approvals.hpp"
@@ -34,7 +34,7 @@ void count(Tally& tally, const Fate& fate) {
 
 class Grouping {
  public:
-  explicit Grouping(const Study& study) : calls_(study.history().calls) {}
+  explicit Grouping(const ProjectAnalysis& analysed) : calls_(analysed.history().calls) {}
 
   void add(const std::string& subject, Cause cause, std::size_t call, bool by_socket = false) {
     Group& group = groups_.try_emplace({subject, cause}, Group{subject, cause, 0, call, by_socket}).first->second;
@@ -83,26 +83,26 @@ bool lacks_only_a_socket(const Judgement& judgement) {
   });
 }
 
-std::vector<std::size_t> holdout_of(const Study& study) {
-  return {study.ran().begin() + static_cast<std::ptrdiff_t>(study.train_size()), study.ran().end()};
+std::vector<std::size_t> holdout_of(const ProjectAnalysis& analysed) {
+  return {analysed.ran().begin() + static_cast<std::ptrdiff_t>(analysed.train_size()), analysed.ran().end()};
 }
 
-Outlook outlook_under(const Study& study, const Stance& stance) {
-  const auto holdout = holdout_of(study);
+Outlook outlook_under(const ProjectAnalysis& analysed, const JudgedConfig& config) {
+  const auto holdout = holdout_of(analysed);
   std::vector<Fate> fates(holdout.size());
-  judge_calls(study, holdout, stance, [&](std::size_t i, const Judgement& judgement, const Enforced& enforced) {
-    const Inference& inference = study.inference_of(holdout[i]);
+  judge_calls(analysed, holdout, config, [&](std::size_t i, const Judgement& judgement, const Enforced& enforced) {
+    const Inference& inference = analysed.inference_of(holdout[i]);
     fates[i] = {judgement.verdict,
                 judgement.cause,
                 judgement.recovery,
-                replay::asks_under(study.history().calls[holdout[i]], inference.form, judgement, enforced.escapes),
-                subject_of(judgement, inference, study.site_of(holdout[i])),
+                replay::asks_under(analysed.history().calls[holdout[i]], inference.form, judgement, enforced.escapes),
+                subject_of(judgement, inference, analysed.site_of(holdout[i])),
                 lacks_only_a_socket(judgement)};
   });
   Outlook result;
   std::map<Verdict, Grouping> groupings;
   const auto grouping = [&](Verdict verdict) -> Grouping& {
-    return groupings.try_emplace(verdict, study).first->second;
+    return groupings.try_emplace(verdict, analysed).first->second;
   };
   for (std::size_t i = 0; i < fates.size(); ++i) {
     count(result.tally, fates[i]);
@@ -117,16 +117,16 @@ Outlook outlook_under(const Study& study, const Stance& stance) {
   return result;
 }
 
-void judge_today(const Study& study, Forecast& result) {
-  const auto& calls = study.history().calls;
+void judge_today(const ProjectAnalysis& analysed, Forecast& result) {
+  const auto& calls = analysed.history().calls;
   std::vector<std::size_t> every(calls.size());
   std::iota(every.begin(), every.end(), 0);
   const std::size_t first_holdout =
-      study.train_size() < study.ran().size() ? study.ran()[study.train_size()] : calls.size();
+      analysed.train_size() < analysed.ran().size() ? analysed.ran()[analysed.train_size()] : calls.size();
   std::vector<Fate> fates(calls.size());
-  judge_calls(study, every, {}, [&](std::size_t i, const Judgement& judgement, const Enforced& enforced) {
+  judge_calls(analysed, every, {}, [&](std::size_t i, const Judgement& judgement, const Enforced& enforced) {
     fates[i] = {judgement.verdict, judgement.cause, judgement.recovery,
-                i >= first_holdout && replay::asked_before(calls[i], study.inference_of(i).form, enforced.escapes)};
+                i >= first_holdout && replay::asked_before(calls[i], analysed.inference_of(i).form, enforced.escapes)};
   });
   for (std::size_t i = 0; i < calls.size(); ++i) {
     result.today.push_back(fates[i].verdict);
@@ -140,10 +140,10 @@ void judge_today(const Study& study, Forecast& result) {
   }
 }
 
-void find_unknowns(const Study& study, Forecast& result) {
-  Grouping programs(study);
-  for (const auto call : study.ran()) {
-    const Inference& inference = study.inference_of(call);
+void find_unknowns(const ProjectAnalysis& analysed, Forecast& result) {
+  Grouping programs(analysed);
+  for (const auto call : analysed.ran()) {
+    const Inference& inference = analysed.inference_of(call);
     result.ran_project_code += inference.runs_project_code ? 1 : 0;
     for (const auto& unknown : inference.unknowns) {
       if (unknown.kind == Unknown::Kind::program) programs.add(unknown.what, Cause::ungranted, call);
@@ -154,16 +154,16 @@ void find_unknowns(const Study& study, Forecast& result) {
 
 }  // namespace
 
-std::vector<Gap> gaps_of(const Study& study) {
+std::vector<Gap> gaps_of(const ProjectAnalysis& analysed) {
   std::vector<Gap> gaps;
-  for (const auto* target : study.targets()) {
-    const Stance stance{&study.proposal().portable, study.options().rendering};
-    for (auto& gap : enforced_under(stance, study, *target, study.site()).gaps) {
+  for (const auto* target : analysed.targets()) {
+    const JudgedConfig config{&analysed.proposal().portable, analysed.options().rendering};
+    for (auto& gap : enforced_under(config, analysed, *target, analysed.site()).gaps) {
       if (!text::contains(gap.text, target->title())) gap.text = fmt::format("{}: {}", target->title(), gap.text);
       if (std::find(gaps.begin(), gaps.end(), gap) == gaps.end()) gaps.push_back(std::move(gap));
     }
   }
-  for (const auto& tool : study.unanswered_registries()) {
+  for (const auto& tool : analysed.unanswered_registries()) {
     gaps.push_back(
         {"unknown-registry", fmt::format("Nothing names the {0} registry; give --registry {0}=HOST.", tool)});
   }
@@ -174,21 +174,25 @@ std::size_t Tally::total() const {
   return std::accumulate(verdicts.begin(), verdicts.end(), std::size_t{0});
 }
 
-Outlook outlook(const Study& study, std::size_t learned, const targets::Options& rendering, bool with_recommended) {
-  const auto proposal = study.proposal_from(std::min(learned, study.train_size()), with_recommended);
-  return outlook_under(study, {&proposal.portable, rendering});
+Outlook outlook(const ProjectAnalysis& analysed, std::size_t learned, const targets::Options& rendering,
+                bool with_recommended) {
+  const auto proposal = analysed.proposal_from(std::min(learned, analysed.train_size()), with_recommended);
+  return outlook_under(analysed, {&proposal.portable, rendering});
 }
 
-Forecast forecast(const Study& study) {
+Forecast forecast(const ProjectAnalysis& analysed) {
   Forecast result;
-  const targets::Options& rendering = study.options().rendering;
-  const bool accepts_them = text::is_one_of("recommended", study.options().accept);
+  const targets::Options& rendering = analysed.options().rendering;
+  const bool accepts_them = text::is_one_of("recommended", analysed.options().accept);
   // Each has a stretch that only one thread can do.
-  in_parallel(
-      study.options().threads,
-      {[&] { judge_today(study, result); }, [&] { result.proposed = outlook(study, study.train_size(), rendering); },
-       [&] { result.recommended = accepts_them ? Outlook() : outlook(study, study.train_size(), rendering, true); },
-       [&] { find_unknowns(study, result); }, [&] { result.gaps = gaps_of(study); }});
+  in_parallel(analysed.options().threads,
+              {[&] { judge_today(analysed, result); },
+               [&] { result.proposed = outlook(analysed, analysed.train_size(), rendering); },
+               [&] {
+                 result.recommended =
+                     accepts_them ? Outlook() : outlook(analysed, analysed.train_size(), rendering, true);
+               },
+               [&] { find_unknowns(analysed, result); }, [&] { result.gaps = gaps_of(analysed); }});
   if (accepts_them) result.recommended = result.proposed;
   return result;
 }

@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "analysis/study.hpp"
+#include "analysis/project_analysis.hpp"
 
 namespace sandcast::analysis {
 
@@ -57,14 +57,14 @@ struct Forecast {
   std::vector<Gap> gaps;
 };
 
-Forecast forecast(const Study& study);
+Forecast forecast(const ProjectAnalysis& analysed);
 
 // The holdout under the policy learned from the oldest `learned` calls, rendered with other options.
-Outlook outlook(const Study& study, std::size_t learned, const targets::Options& rendering,
+Outlook outlook(const ProjectAnalysis& analysed, std::size_t learned, const targets::Options& rendering,
                 bool with_recommended = false);
 
 // What the enforcers cannot do of the policy learned from everything.
-std::vector<Gap> gaps_of(const Study& study);
+std::vector<Gap> gaps_of(const ProjectAnalysis& analysed);
 
 struct Interval {
   double low = 0;

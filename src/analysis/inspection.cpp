@@ -2,8 +2,7 @@
 
 #include <algorithm>
 
-#include "analysis/stance.hpp"
-#include "policy/guards.hpp"
+#include "analysis/judged_config.hpp"
 #include "policy/limits.hpp"
 #include "policy/wish.hpp"
 #include "replay/judge.hpp"
@@ -11,27 +10,26 @@
 namespace sandcast::analysis {
 namespace {
 
-void add_fix(std::vector<Fix>& fixes, const Rule& rule, const Study& study) {
-  const policy::Proposal& proposal = study.proposal();
+void add_fix(std::vector<Fix>& fixes, const Rule& rule, const ProjectAnalysis& analysed) {
+  const policy::Proposal& proposal = analysed.proposal();
   const auto is_same = [&](const auto& other) {
-    return other.rule.kind == rule.kind && other.rule.target == rule.target;
+    return other.rule.kind() == rule.kind() && other.rule.target() == rule.target();
   };
-  if (proposal.portable.find(rule.kind, rule.target) != nullptr || std::any_of(fixes.begin(), fixes.end(), is_same))
-    return;
-  const auto never =
-      rule.target == policy::git_data ? std::nullopt : policy::why_never(rule, study.site(), proposal.policy);
+  if (proposal.portable.has(rule) || std::any_of(fixes.begin(), fixes.end(), is_same)) return;
+  const auto never = policy::why_never(rule, analysed.site(), analysed.disk(), proposal.policy);
   fixes.push_back({rule, never.value_or(""), std::any_of(proposal.items.begin(), proposal.items.end(), is_same)});
 }
 
-void add_fixes(Inspection& inspection, const Judgement& proposed, const Study& study) {
+void add_fixes(Inspection& inspection, const Judgement& proposed, const ProjectAnalysis& analysed) {
   if (proposed.verdict != Verdict::breaks) return;
   for (const auto& denied : proposed.denied) {
     if (!denied.need.hard) continue;
     if (denied.cause == Cause::ungranted) {
-      if (const auto wish = policy::wish_for(denied.need, study.site())) add_fix(inspection.fixes, wish->rule, study);
+      if (const auto wish = policy::wish_for(denied.need, analysed.site()))
+        add_fix(inspection.fixes, wish->rule, analysed);
     } else if (denied.cause == Cause::credentials) {
-      for (const auto& wish : policy::wishes_of(inspection.inference, study.site())) {
-        if (wish.rule.kind == RuleKind::outside) add_fix(inspection.fixes, wish.rule, study);
+      for (const auto& wish : policy::wishes_of(inspection.inference, analysed.site())) {
+        if (wish.rule.kind() == RuleKind::outside) add_fix(inspection.fixes, wish.rule, analysed);
       }
     }
   }
@@ -39,23 +37,23 @@ void add_fixes(Inspection& inspection, const Judgement& proposed, const Study& s
 
 }  // namespace
 
-Inspection inspect(const Study& study, const std::string& command) {
-  Inspection inspection{command, study.infer(command)};
-  const Site& site = study.site();
-  const FileRules& guards = study.guards_at(site);
+Inspection inspect(const ProjectAnalysis& analysed, const std::string& command) {
+  Inspection inspection{command, analysed.infer(command)};
+  const Site& site = analysed.site();
+  const PathGuards& guards = analysed.guards_at(site);
   std::vector<Need> denied_reads;
-  for (const auto* target : study.targets()) {
+  for (const auto* target : analysed.targets()) {
     const auto judge_under = [&](const Policy* policy) {
-      const Enforced enforced = enforced_under({policy, study.options().rendering}, study, *target, site);
+      const Enforced enforced = enforced_under({policy, analysed.options().rendering}, analysed, *target, site);
       Judgement judgement = replay::judge(inspection.inference, enforced, guards);
       for (const auto& denied : judgement.denied) denied_reads.push_back(denied.need);
       return judgement;
     };
-    inspection.targets.push_back({target, judge_under(nullptr), judge_under(&study.proposal().portable)});
-    add_fixes(inspection, inspection.targets.back().proposed, study);
+    inspection.targets.push_back({target, judge_under(nullptr), judge_under(&analysed.proposal().portable)});
+    add_fixes(inspection, inspection.targets.back().proposed, analysed);
   }
   std::erase_if(inspection.inference.needs, [&](const Need& need) {
-    return need.kind == NeedKind::read && guards.read(need.target).allowed &&
+    return need.kind == NeedKind::read && guards.against(need.kind, need.target) == nullptr &&
            std::find(denied_reads.begin(), denied_reads.end(), need) == denied_reads.end();
   });
   return inspection;

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "analysis/study.hpp"
+#include "analysis/project_analysis.hpp"
 
 namespace sandcast::analysis {
 
@@ -28,6 +28,6 @@ struct Inspection {
   std::vector<Fix> fixes;      // for what the proposal still denies
 };
 
-Inspection inspect(const Study& study, const std::string& command);
+Inspection inspect(const ProjectAnalysis& analysed, const std::string& command);
 
 }  // namespace sandcast::analysis

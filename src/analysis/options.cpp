@@ -5,6 +5,10 @@
 namespace sandcast::analysis {
 namespace {
 
+std::string real_path(const std::string& place) {
+  return without_private(real_disk().resolve(place), this_platform());
+}
+
 Site site_as_named(const Options& options) {
   const Disk& disk = real_disk();
   std::string root = options.project.empty() ? options.cwd : options.project;
@@ -34,10 +38,6 @@ Site local_site(const Options& options) {
   real.cwd = real_path(options.cwd);
   if (!options.project.empty()) real.project = real_path(options.project);
   return site_as_named(real);
-}
-
-std::string real_path(const std::string& place) {
-  return without_private(real_disk().resolve(place), this_platform());
 }
 
 }  // namespace sandcast::analysis

@@ -34,7 +34,4 @@ struct Options {
 // The project on this machine, without reading any history. Its workspace is the project's root.
 Site local_site(const Options& options);
 
-// A path of this machine without its symlinks, spelled as rules spell it.
-std::string real_path(const std::string& place);
-
 }  // namespace sandcast::analysis

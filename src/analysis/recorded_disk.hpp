@@ -25,6 +25,10 @@ class RecordedDisk : public Disk {
     return has(path) ? real_disk().link_target(here(path)) : std::nullopt;
   }
 
+  std::optional<std::string> real_place(const std::string& path) const override {
+    return has(path) ? std::optional(here(path)) : std::nullopt;
+  }
+
  private:
   bool has(const std::string& path) const { return path::is_within(path, recorded_home_); }
   std::string here(const std::string& path) const { return path::rebase(path, recorded_home_, kept_at_); }

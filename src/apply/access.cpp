@@ -1,9 +1,7 @@
 #include "apply/access.hpp"
 
-#include <map>
 #include <set>
-
-#include "model/host.hpp"
+#include <tuple>
 
 namespace sandcast::apply {
 namespace {
@@ -20,47 +18,56 @@ Values switched(bool on) {
   return on ? Values{""} : Values{};
 }
 
-std::map<Facet, Values> facets_of(const Enforced& enforced) {
-  const NetworkRules& network = enforced.network;
-  const bool listed = network.mode == NetworkRules::Mode::listed;
-  return {{Facet::any_host, switched(network.mode == NetworkRules::Mode::open)},
-          {Facet::host, listed ? values_of(network.allowed) : Values{}},
-          {Facet::write, values_of(enforced.files.writable)},
-          {Facet::read, values_of(enforced.files.readable)},
-          {Facet::listen, values_of(network.listen)},
-          {Facet::connect, values_of(network.connect)},
-          {Facet::socket, values_of(network.sockets)},
-          {Facet::system, {enforced.systems.begin(), enforced.systems.end()}},
-          {Facet::outside, values_of(enforced.escapes.excluded)},
-          {Facet::unprompted, values_of(enforced.escapes.approved)},
-          {Facet::retry, switched(enforced.escapes.retry)},
-          {Facet::auto_allow, switched(enforced.escapes.auto_allow)},
-          {Facet::hidden, values_of(enforced.files.hidden)},
-          {Facet::read_only, values_of(enforced.files.read_only)},
-          {Facet::denied_host, values_of(network.denied)},
-          {Facet::unset_variable, values_of(enforced.unset_env)},
-          {Facet::asked, values_of(enforced.escapes.asked)}};
-}
+struct Held {
+  Facet facet;
+  Values values;
+  Decision (FileRules::*decide)(std::string_view) const = nullptr;  // for a denial of paths
+};
 
-// A denial that is gone widens nothing if another still covers its path.
-bool is_still_denied(Facet facet, const std::string& path, const Enforced& after) {
-  return (facet == Facet::hidden && !after.files.read(path).allowed) ||
-         (facet == Facet::read_only && !after.files.write(path).allowed);
+std::vector<Held> facets_of(const Enforced& enforced) {
+  using enum Effect;
+  using Form = TargetForm;
+  const auto& [files, network, escapes] = std::tie(enforced.files, enforced.network, enforced.escapes);
+  const bool listed = network.mode == NetworkRules::Mode::listed;
+  return {{{"any_host", grant, {}, "reach every host", "no longer reach every host"},
+           switched(network.mode == NetworkRules::Mode::open)},
+          {{"host", grant, Form::host, "reach", "no longer reach"}, listed ? values_of(network.allowed) : Values{}},
+          {{"write", grant, Form::path, "write", "no longer write"}, values_of(files.writable)},
+          {{"read", grant, Form::path, "read", "no longer read"}, values_of(files.readable)},
+          {{"listen", grant, Form::port, "listen on port", "no longer listen on"}, values_of(network.listen)},
+          {{"connect", grant, Form::port, "connect to port", "no longer connect to"}, values_of(network.connect)},
+          {{"socket", grant, Form::path, "use socket", "no longer use"}, values_of(network.sockets)},
+          {{"system", grant, {}, "use", "no longer use"}, {enforced.systems.begin(), enforced.systems.end()}},
+          {{"outside", grant, Form::command, "run outside", "no longer run outside"}, values_of(escapes.excluded)},
+          {{"unprompted", grant, Form::command, "run with no prompt", "prompt again for"}, values_of(escapes.approved)},
+          {{"retry", grant, {}, "ask to rerun a command outside", "no rerun outside, even with approval"},
+           switched(escapes.retry)},
+          {{"auto_allow", grant, {}, "run sandboxed commands with no prompt", "prompt for sandboxed commands"},
+           switched(escapes.auto_allow)},
+          {{"hidden", guard, Form::path, "hide", "no longer hide"}, values_of(files.hidden), &FileRules::read},
+          {{"read_only", guard, Form::path, "keep read-only", "no longer protect"},
+           values_of(files.read_only),
+           &FileRules::write},
+          {{"denied_host", guard, Form::host, "refuse", "no longer refuse"}, values_of(network.denied)},
+          {{"unset_variable", guard, Form::variable, "unset", "no longer unset"}, values_of(enforced.unset_env)},
+          {{"asked", guard, Form::command, "always ask for", "no longer ask for"}, values_of(escapes.asked)}};
 }
 
 }  // namespace
 
 std::vector<AccessChange> access_changes(const Enforced& before, const Enforced& after) {
   const auto old_facets = facets_of(before);
+  const auto new_facets = facets_of(after);
   std::vector<AccessChange> changes;
-  for (const auto& [facet, new_values] : facets_of(after)) {
-    const Values& old_values = old_facets.at(facet);
+  for (std::size_t at = 0; at < new_facets.size(); ++at) {
+    const auto& [facet, new_values, decide] = new_facets[at];
+    const Values& old_values = old_facets[at].values;
     for (const bool added : {true, false}) {
       AccessChange change{facet, added, {}};
       for (const auto& value : added ? new_values : old_values) {
-        if ((added ? old_values : new_values).contains(value) || (!added && is_still_denied(facet, value, after)))
-          continue;
-        change.values.push_back(value);
+        if ((added ? old_values : new_values).contains(value)) continue;
+        // A denial that is gone widens nothing if another still covers its path.
+        if (added || decide == nullptr || (after.files.*decide)(value).allowed) change.values.push_back(value);
       }
       if (change.values.empty()) continue;
       std::erase(change.values, "");
@@ -68,27 +75,6 @@ std::vector<AccessChange> access_changes(const Enforced& before, const Enforced&
     }
   }
   return changes;
-}
-
-std::optional<std::string> file_that_allows(const Rule& grant, const Enforced& enforced, const Site& site) {
-  const std::string target = grant.absolute_target(site);
-  const Endpoint endpoint = parse_endpoint(target).value_or(Endpoint());
-  Decision decision;
-  switch (grant.kind) {
-    case RuleKind::host: decision = enforced.network.host(endpoint.host, endpoint.port); break;
-    case RuleKind::write: decision = enforced.files.write(target); break;
-    case RuleKind::listen: decision = enforced.network.listening(target); break;
-    case RuleKind::connect: decision = enforced.network.connecting(target); break;
-    case RuleKind::socket: decision = enforced.network.socket(target); break;
-    default:
-      for (const auto& entry : enforced.escapes.excluded) {
-        const bool is_wider =
-            entry.value.ends_with(" *") && (target + " ").starts_with(entry.value.substr(0, entry.value.size() - 1));
-        if (grant.kind == RuleKind::outside && (is_wider || entry.value == target)) decision = {true, &entry};
-      }
-  }
-  if (!decision.allowed || decision.entry == nullptr || decision.entry->origin == built_in) return std::nullopt;
-  return decision.entry->origin;
 }
 
 }  // namespace sandcast::apply

@@ -2,7 +2,7 @@
 
 #include "base/error.hpp"
 #include "base/path.hpp"
-#include "targets/editing/value.hpp"
+#include "document/node.hpp"
 
 namespace sandcast::apply {
 namespace {
@@ -23,14 +23,9 @@ Shell commands run in a sandbox that hides credentials. `gh`, `git push` and the
 - Push with `git push origin HEAD`.
 )";
 
-std::string folder_from(const Site& site, std::string_view variable, std::string_view usual) {
-  const std::string moved = value_of(site.environment, variable);
-  return path::is_absolute(moved) ? moved : path::join(site.home, usual);
-}
-
 // `content`, then `addition` on lines of its own, with the line ends that `content` has.
 std::string appended(std::string content, std::string_view addition) {
-  const std::string line_end(targets::line_end_of(content));
+  const std::string line_end(line_end_of(content));
   if (!content.empty() && !content.ends_with('\n')) content += line_end;
   return content + text::replace_all(addition, "\n", line_end);
 }
@@ -39,22 +34,11 @@ void keep_out_of_git(Staging& staging, const Repository& repository) {
   const std::string exclude = path::join(repository.common_dir, "info/exclude");
   const std::string content = staging.disk().read_config(exclude).value_or("");
   const std::string pattern = "/" + std::string(personal_file);
-  for (const auto line : text::lines(content)) {
-    if (line == pattern || line == personal_file) return;
-  }
+  if (text::is_one_of(pattern, text::words(content)) || text::is_one_of(personal_file, text::words(content))) return;
   staging.write(exclude, appended(content, pattern + "\n"), "keeps personal files out of commits");
 }
 
 }  // namespace
-
-std::string note_path(std::string_view target, std::optional<targets::Scope> scope, const Site& site) {
-  const bool for_user = scope == targets::Scope::user;
-  if (target == "codex")
-    return path::join(for_user ? folder_from(site, "CODEX_HOME", ".codex") : site.project(), "AGENTS.md");
-  if (target != "claude") return "";
-  if (for_user) return path::join(folder_from(site, "CLAUDE_CONFIG_DIR", ".claude"), "CLAUDE.md");
-  return path::join(site.project(), scope == targets::Scope::project ? "CLAUDE.md" : personal_file);
-}
 
 bool has_note(const Disk& disk, const std::string& path) {
   return text::contains(disk.read(path).value_or(""), opening);
@@ -77,7 +61,7 @@ void stage_note(Staging& staging, const std::string& path, const Site& site) {
                      "Put back " + std::string(closing) + ", or delete the note.");
   } else {
     const auto body = start + opening.size();
-    content.replace(body, end - body, text::replace_all(note_text, "\n", targets::line_end_of(content)));
+    content.replace(body, end - body, text::replace_all(note_text, "\n", line_end_of(content)));
   }
   staging.write(path, std::move(content), "a note for the agent, which no forecast counts on");
   if (path::basename(path) == personal_file && site.repository) keep_out_of_git(staging, *site.repository);

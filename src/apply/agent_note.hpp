@@ -3,15 +3,11 @@
 #pragma once
 
 #include <string>
-#include <string_view>
 
 #include "apply/changes.hpp"
 #include "targets/target.hpp"
 
 namespace sandcast::apply {
-
-// The file that this target's agent reads; empty when it has none.
-std::string note_path(std::string_view target, std::optional<targets::Scope> scope, const Site& site);
 
 bool has_note(const Disk& disk, const std::string& path);
 

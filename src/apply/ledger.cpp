@@ -21,29 +21,28 @@ Ledger::Ledger(Site site, std::string project, const Disk& disk)
 
 // A "file" row heads the "grant" and "listed" rows that belong to it.
 void Ledger::load(const std::string& ledger, const Disk& disk) {
-  std::map<std::string, Holding> found;
-  Holding* holding = nullptr;
+  std::map<std::string, OwnGrants> found;
+  OwnGrants* own = nullptr;
   bool is_there = true;
   for (const auto& row : parse_rows(ledger_kind, disk.read_config(ledger).value_or(""), ledger)) {
     const auto kind = row.size() == 4 && row[0] == "grant" ? rule_kind_named(row[1]) : std::nullopt;
     if (row.size() == 2 && row[0] == "project") {
       is_there = row[1] == all_projects || disk.exists(row[1]);
     } else if (row.size() == 3 && row[0] == "file") {
-      holding = &found[row[1]];
-      holding->target = row[2];
-    } else if (holding != nullptr && row.size() == 2 && row[0] == "listed") {
-      holding->listed.insert(row[1]);
-    } else if (holding != nullptr && kind) {
-      holding->grants.add({.kind = *kind,
-                           .target = has_path_target(*kind) ? site_.portable(row[2]) : row[2],
-                           .is_file = row[3] == "file",
-                           .asks = row[3] == "asks"});
+      own = &found[row[1]];
+      own->target = row[2];
+    } else if (own != nullptr && row.size() == 2 && row[0] == "listed" && Rule::with_id(row[1])) {
+      own->listed.add(*Rule::with_id(row[1]));
+    } else if (own != nullptr && kind) {
+      Rule grant(*kind, row[2], "", row[3] == "file");
+      grant.asks = row[3] == "asks";
+      own->grants.add(grant.portable(site_));
     } else {
       fail_as_damaged(ledger_kind, ledger);
     }
   }
   if (ledger == path()) {
-    holdings_ = std::move(found);
+    by_file_ = std::move(found);
     return;
   }
   for (const auto& [file, other] : found) {
@@ -62,15 +61,15 @@ bool Ledger::is_needed_elsewhere(const std::string& file, const Rule& grant) con
 
 void Ledger::save(Staging& staging) const {
   Rows rows{{"project", project_}};
-  for (const auto& [file, holding] : holdings_) {
-    if (holding.grants.rules().empty() && holding.listed.empty()) continue;
-    rows.push_back({"file", file, holding.target});
-    for (const auto& grant : holding.grants.rules()) {
+  for (const auto& [file, own] : by_file_) {
+    if (own.grants.rules().empty() && own.listed.empty()) continue;
+    rows.push_back({"file", file, own.target});
+    for (const auto& grant : own.grants.rules()) {
       const char* trait = grant.asks ? "asks" : "-";
       rows.push_back(
-          {"grant", std::string(name_of(grant.kind)), grant.absolute_target(site_), grant.is_file ? "file" : trait});
+          {"grant", std::string(name_of(grant.kind())), grant.absolute_target(site_), grant.is_file ? "file" : trait});
     }
-    for (const auto& id : holding.listed) rows.push_back({"listed", id});
+    for (const auto& id : own.listed.portable_ids()) rows.push_back({"listed", id});
   }
   if (rows.size() == 1 && !staging.disk().exists(path())) return;
   staging.write(path(), format_rows(ledger_kind, rows), "which grants are sandcast's own", 0600);

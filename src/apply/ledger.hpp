@@ -2,7 +2,6 @@
 #pragma once
 
 #include <map>
-#include <set>
 #include <string>
 #include <utility>
 
@@ -15,10 +14,10 @@ namespace sandcast::apply {
 inline constexpr const char* all_projects = "*";
 
 // What one project has in one file.
-struct Holding {
-  std::string target;            // whose config the file is
-  Policy grants;                 // sandcast's own
-  std::set<std::string> listed;  // portable ids of the grants that sandcast.toml had when the file was last written
+struct OwnGrants {
+  std::string target;  // whose config the file is
+  Policy grants;       // sandcast's own
+  Policy listed;       // the grants that sandcast.toml had when the file was last written
 };
 
 class Ledger {
@@ -27,8 +26,8 @@ class Ledger {
   Ledger(Site site, std::string project, const Disk& disk);
 
   // By the file's real path.
-  const std::map<std::string, Holding>& holdings() const { return holdings_; }
-  Holding& in(const std::string& file) { return holdings_[file]; }
+  const std::map<std::string, OwnGrants>& by_file() const { return by_file_; }
+  OwnGrants& in(const std::string& file) { return by_file_[file]; }
 
   // Whether sandcast put this grant there for another project, and whether that project is still on this machine.
   bool is_granted_elsewhere(const std::string& file, const Rule& grant) const;
@@ -42,7 +41,7 @@ class Ledger {
 
   Site site_;
   std::string project_;
-  std::map<std::string, Holding> holdings_;
+  std::map<std::string, OwnGrants> by_file_;
   std::map<std::pair<std::string, std::string>, bool> elsewhere_;  // by file and rule id: whether it is needed
 };
 

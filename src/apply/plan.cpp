@@ -1,11 +1,12 @@
 #include "apply/plan.hpp"
 
 #include <algorithm>
+#include <array>
 #include <span>
 
 #include "apply/agent_note.hpp"
-#include "apply/decisions.hpp"
 #include "apply/ledger.hpp"
+#include "apply/record.hpp"
 #include "base/error.hpp"
 #include "base/path.hpp"
 #include "policy/guards.hpp"
@@ -20,10 +21,6 @@ using Standing = policy::Item::Standing;
 constexpr unsigned owner_only = 0600;
 constexpr int max_rounds = 4;
 
-bool has(const Policy& policy, const Rule& rule) {
-  return policy.find(rule.kind, rule.target) != nullptr;
-}
-
 bool have_same_files(const targets::Rendering& a, const targets::Rendering& b) {
   return std::equal(
       a.files.begin(), a.files.end(), b.files.begin(), b.files.end(),
@@ -34,7 +31,7 @@ bool have_same_files(const targets::Rendering& a, const targets::Rendering& b) {
 class PresentGrants {
  public:
   // An empty policy is rendered first, since a target may carry the user's grants over from an older form of config.
-  PresentGrants(const targets::Target& target, const Request& request, const Disk& disk)
+  PresentGrants(const targets::Target& target, const PlanInputs& request, const Disk& disk)
       : target_(target),
         request_(request),
         disk_(targets::as_written(target.render({}, request.site, disk, request.rendering), disk)),
@@ -58,14 +55,14 @@ class PresentGrants {
   }
 
   const targets::Target& target_;
-  const Request& request_;
+  const PlanInputs& request_;
   MemoryDisk disk_;
   targets::Rendering untouched_;
 };
 
 class Planner {
  public:
-  Planner(const Request& request, const Disk& disk)
+  Planner(const PlanInputs& request, const Disk& disk)
       : request_(request), site_(request.site), disk_(disk), staging_(disk), ledger_(site_, request.project, disk) {
     for (const auto& item : request.proposal.items) {
       if (item.standing == Standing::refused || item.standing == Standing::never) {
@@ -75,8 +72,8 @@ class Planner {
         shown_.add(item.rule);
       }
     }
-    for (const auto& id : request.policy_file ? request.policy_file->file.refused : Strings()) {
-      if (const auto rule = rule_of_id(id, site_); rule && !has(request.proposal.portable, *rule)) refused_.add(*rule);
+    for (const auto& rule : request.proposal.refused.rules()) {
+      if (!request.proposal.portable.has(rule.portable(site_))) refused_.add(rule.portable(site_));
     }
   }
 
@@ -113,24 +110,21 @@ class Planner {
     Recorded recorded = record(request_.proposal, old, site_);
     plan_.left_out = recorded.left_out;
 
-    Holding& held = ledger_.in(key);
+    OwnGrants& held = ledger_.in(key);
     Policy own;
     for (const auto& rule : std::vector(recorded.file.policy.rules())) {
-      if (has(old.policy, rule) && !has(held.grants, rule)) continue;
-      if (!has(shown_, rule)) plan_.stale.add(rule);
-      if (!has(shown_, rule) && request_.prune) {
-        recorded.file.policy.remove(rule.kind, rule.target);
-        std::erase(recorded.file.accepted, rule.portable_id());
-        plan_.portable.remove(rule.kind, rule.target);
+      if (old.policy.has(rule) && !held.grants.has(rule)) continue;
+      if (!shown_.has(rule)) plan_.stale.add(rule);
+      if (!shown_.has(rule) && request_.prune) {
+        recorded.file.policy.remove(rule);
+        recorded.file.accepted.remove(rule);
+        plan_.portable.remove(rule);
       } else {
         own.add(rule);
       }
     }
-    listed_.emplace();
-    for (const auto& rule : recorded.file.policy.rules()) {
-      if (!is_guard(rule.kind)) listed_->insert(rule.portable_id());
-    }
-    held = {"sandcast", std::move(own), *listed_};
+    listed_ = recorded.file.policy.only(Effect::grant);
+    held = {std::string(targets::own_sandbox().name()), std::move(own), *listed_};
 
     // A file with nothing new keeps the user's layout, and everyone's acceptance of it.
     std::string content = policy::format_policy_file(recorded.file);
@@ -154,8 +148,8 @@ class Planner {
     // The worktrees of a repository share its decisions, as they may share a config.
     const bool is_repositorys =
         path::is_within(config, targets::main_project(site_)) && !path::is_within(site_.home, site_.project());
-    Holding& held = ledger_.in(key);
-    Holding now{.target = std::string(target.name())};
+    OwnGrants& held = ledger_.in(key);
+    OwnGrants now{.target = std::string(target.name())};
     for (const auto& grant : held.grants.rules()) {
       const Fate fate = fate_of(grant, held);
       if (fate == Fate::stale) plan_.stale.add(grant);
@@ -170,20 +164,20 @@ class Planner {
 
     std::vector<Rule> fresh;
     for (const auto& rule : plan_.policy.rules()) {
-      if (!is_guard(rule.kind) && !has(held.grants, rule)) fresh.push_back(rule);
+      if (!rule.is_guard() && !held.grants.has(rule)) fresh.push_back(rule);
     }
     Policy present;
     PresentGrants(target, request_, disk_).collect(fresh, present);
     for (const auto& grant : fresh) {
-      if (!has(present, grant) || ledger_.is_granted_elsewhere(key, grant)) now.grants.add(grant);
+      if (!present.has(grant) || ledger_.is_granted_elsewhere(key, grant)) now.grants.add(grant);
     }
     for (const auto& grant : now.grants.rules()) {
-      if (listed_.value_or(held.listed).contains(grant.portable_id())) now.listed.insert(grant.portable_id());
+      if ((listed_ ? *listed_ : held.listed).has(grant)) now.listed.add(grant);
     }
     held = std::move(now);
 
     plan_.targets.push_back({.target = &target, .config = config});
-    for (const auto& [file, other] : ledger_.holdings()) {
+    for (const auto& [file, other] : ledger_.by_file()) {
       if (other.target == target.name() && file != key && !other.grants.rules().empty() && disk_.exists(file))
         plan_.targets.back().other_configs.push_back(file);
     }
@@ -193,13 +187,13 @@ class Planner {
   // Of a grant that an earlier apply wrote.
   enum class Fate : std::uint8_t { wanted, revoked, stale, kept };
 
-  Fate fate_of(const Rule& grant, const Holding& held) const {
-    if (has(plan_.policy, grant)) return Fate::wanted;
+  Fate fate_of(const Rule& grant, const OwnGrants& held) const {
+    if (plan_.policy.has(grant)) return Fate::wanted;
     // What is pruned from sandcast.toml just now has not been deleted from it by a person.
-    const bool is_deleted = request_.policy_file && listed_ && held.listed.contains(grant.portable_id()) &&
-                            !has(request_.policy_file->file.policy, grant);
-    if (has(refused_, grant) || is_deleted) return Fate::revoked;
-    return has(shown_, grant) ? Fate::kept : Fate::stale;
+    const bool is_deleted =
+        request_.policy_file && listed_ && held.listed.has(grant) && !request_.policy_file->file.policy.has(grant);
+    if (refused_.has(grant) || is_deleted) return Fate::revoked;
+    return shown_.has(grant) ? Fate::kept : Fate::stale;
   }
 
   // Whether anything changed.
@@ -215,7 +209,7 @@ class Planner {
         const unsigned mode = path::is_within(file.path, site_.project()) ? 0666 : owner_only;
         changed = staging_.write(file.path, file.content, file.purpose, mode) || changed;
       }
-      const std::string note = note_path(target.name(), request_.rendering.scope, site_);
+      const std::string note = target.instruction_file(site_, request_.rendering.scope);
       if (request_.agent_note && !note.empty()) stage_note(staging_, note, site_);
     }
     return changed;
@@ -225,59 +219,56 @@ class Planner {
     TargetPlan& planned = plan_.targets[at];
     const targets::Target& target = *planned.target;
     planned.after = target.read(site_, staging_.disk());
-    // The agent's own first prompt asks for trust, and the config counts from then on.
-    targets::Options options = options_[at];
-    std::erase(options.withheld, targets::Consent::trust_project);
-    const auto consents = target.render(plan_.policy, site_, staging_.disk(), options).consents;
-    planned.awaits_trust = std::count(consents.begin(), consents.end(), targets::Consent::trust_project) > 0;
+    const targets::Options options = once_started(options_[at]);
+    for (const auto* consent : target.render(plan_.policy, site_, staging_.disk(), options).consents) {
+      if (consent->until_given.empty()) continue;
+      planned.awaits_trust = true;
+      planned.gaps.push_back({gap::untrusted, std::string(consent->until_given)});
+    }
     const Enforced expected = target.read_back(plan_.policy, site_, staging_.disk(), options);
     const Enforced& in_force = planned.awaits_trust ? expected : planned.after;
 
     planned.access = access_changes(target.read(site_, disk_), in_force);
-    if (planned.awaits_trust) {
-      planned.gaps.push_back({"untrusted",
-                              "Codex ignores its file until the project is trusted, in its own prompt or with "
-                              "--trust-project. --scope user needs no trust."});
-    }
     for (const auto& gap : expected.gaps) {
       if (std::find(planned.gaps.begin(), planned.gaps.end(), gap) == planned.gaps.end()) planned.gaps.push_back(gap);
     }
     Policy unwanted = revoked_;
     for (const auto& rule : refused_.rules()) {
-      if (!has(never_, rule)) unwanted.add(rule);
+      if (!never_.has(rule)) unwanted.add(rule);
     }
     for (const auto& rule : unwanted.rules()) {
-      if (const auto file = file_that_allows(rule, in_force, site_))
-        planned.still_allowed.push_back({rule.portable_id(), *file});
+      const Decision decision = in_force.allows(rule.absolute(site_));
+      if (decision.allowed && decision.entry != nullptr && !decision.entry->is_built_in())
+        planned.still_allowed.push_back({rule.portable_id(), decision.entry->origin.file});
     }
   }
 
-  const Request& request_;
+  const PlanInputs& request_;
   const Site& site_;
   const Disk& disk_;
   Staging staging_;
   Ledger ledger_;
-  Policy shown_;                                 // what the history still asks for
-  Policy refused_;                               // what may not stay, pruning or not
-  Policy never_;                                 // the part of that which nobody had to refuse
-  Policy revoked_;                               // earlier grants that are refused now, or deleted from sandcast.toml
-  std::optional<std::set<std::string>> listed_;  // the grants of sandcast.toml, if it counts
+  Policy shown_;                  // what the history still asks for
+  Policy refused_;                // what may not stay, pruning or not
+  Policy never_;                  // the part of that which nobody had to refuse
+  Policy revoked_;                // earlier grants that are refused now, or deleted from sandcast.toml
+  std::optional<Policy> listed_;  // the grants of sandcast.toml, if it counts
   Plan plan_;
   std::vector<targets::Options> options_;  // by position in plan_.targets
 };
 
 }  // namespace
 
-bool voids_policy(const Gap& gap) {
-  return text::is_one_of(gap.code, {"untrusted", "overridden", "legacy-wins", "config-rejected", "hosts-ignored",
-                                    "grants-ignored", "files-unconfined", "project-path", "subfolder-sessions"});
+targets::Options once_started(targets::Options rendering) {
+  std::erase_if(rendering.withheld, [](const targets::Consent* consent) { return !consent->until_given.empty(); });
+  return rendering;
 }
 
 bool TargetPlan::is_in_force() const {
-  return std::none_of(gaps.begin(), gaps.end(), voids_policy);
+  return std::none_of(gaps.begin(), gaps.end(), [](const Gap& gap) { return gap.kind.voids_policy; });
 }
 
-Plan make_plan(const Request& request, const Disk& disk) {
+Plan make_plan(const PlanInputs& request, const Disk& disk) {
   const Site& site = request.site;
   const std::string project = disk.resolve(site.project());
   if (path::is_within(disk.resolve(site.state_dir()), project) && !path::is_within(disk.resolve(site.home), project)) {
@@ -287,14 +278,14 @@ Plan make_plan(const Request& request, const Disk& disk) {
   return Planner(request, disk).run();
 }
 
-std::vector<targets::Consent> consents_to_ask(const Request& request, const Disk& disk) {
+targets::Consents consents_to_ask(const PlanInputs& request, const Disk& disk) {
   const Policy fitted = policy::fitted_to(request.proposal.portable, request.site, disk);
-  std::vector<targets::Consent> consents;
+  targets::Consents consents;
   for (const auto* target : request.targets) {
     targets::Options options = request.rendering;
     options.withheld.clear();
     const targets::Rendering full = target->render(fitted, request.site, disk, options);
-    for (const auto consent : full.consents) {
+    for (const auto* consent : full.consents) {
       options.withheld = {consent};
       const bool matters = !have_same_files(full, target->render(fitted, request.site, disk, options));
       if (matters && std::find(consents.begin(), consents.end(), consent) == consents.end())
@@ -311,7 +302,10 @@ void check_written(const Plan& plan, const Site& site, const Disk& disk) {
       throw InputError(file.path, "was written, but does not read back the same", remedy);
   }
   for (const auto& planned : plan.targets) {
-    if (access_changes(planned.after, planned.target->read(site, disk)).empty()) continue;
+    // The enforcer's own temp folders come and go with its sessions.
+    std::array both{planned.after, planned.target->read(site, disk)};
+    for (auto& one : both) std::erase_if(one.files.writable, [](const Entry& entry) { return entry.is_built_in(); });
+    if (access_changes(both[0], both[1]).empty()) continue;
     throw InputError(planned.config, "was written, but does not enforce what was shown", remedy);
   }
 }

@@ -13,7 +13,7 @@
 
 namespace sandcast::apply {
 
-struct Request {
+struct PlanInputs {
   Site site;
   std::string project;  // whose grants these are: the site's project, or `all_projects`
   std::vector<const targets::Target*> targets;
@@ -26,7 +26,7 @@ struct Request {
 };
 
 // A grant that is refused or withdrawn, and that the enforcer goes on allowing.
-struct Remnant {
+struct LingeringGrant {
   std::string id;
   std::string file;  // that allows it
 };
@@ -40,13 +40,11 @@ struct TargetPlan {
   std::vector<AccessChange> access;
   std::vector<Gap> gaps;
   Strings other_configs;  // of other scopes, where an earlier apply left grants
-  std::vector<Remnant> still_allowed;
+  std::vector<LingeringGrant> still_allowed;
 
   // Whether no gap keeps the config, or a large part of it, from counting.
   bool is_in_force() const;
 };
-
-bool voids_policy(const Gap& gap);
 
 struct Plan {
   Policy portable;
@@ -58,10 +56,13 @@ struct Plan {
   Strings left_out;  // see Recorded
 };
 
-Plan make_plan(const Request& request, const Disk& disk);
+Plan make_plan(const PlanInputs& request, const Disk& disk);
 
 // The consents that would change what is written.
-std::vector<targets::Consent> consents_to_ask(const Request& request, const Disk& disk);
+targets::Consents consents_to_ask(const PlanInputs& request, const Disk& disk);
+
+// The rendering once the agent has been given what it asks for by itself at its next start.
+targets::Options once_started(targets::Options rendering);
 
 // Reads every target's config from `disk`. An InputError if it does not enforce what was planned.
 void check_written(const Plan& plan, const Site& site, const Disk& disk);

@@ -10,24 +10,23 @@
 namespace sandcast::apply {
 namespace {
 
-using targets::Value;
-using Kind = Value::Kind;
+using Kind = Node::Kind;
 
-bool is_same(const Value& a, const Value& b) {
+bool is_same(const Node& a, const Node& b) {
   if (a.kind != b.kind || a.text != b.text || a.items.size() != b.items.size()) return false;
   if (a.kind == Kind::list) return std::equal(a.items.begin(), a.items.end(), b.items.begin(), is_same);
   return std::all_of(a.items.begin(), a.items.end(),
-                     [&](const Value& item) { return is_same(a[item.key], b[item.key]); });
+                     [&](const Node& item) { return is_same(a[item.key], b[item.key]); });
 }
 
-bool lists(const Value& list, const Value& entry) {
-  return std::any_of(list.items.begin(), list.items.end(), [&](const Value& item) { return is_same(item, entry); });
+bool lists(const Node& list, const Node& entry) {
+  return std::any_of(list.items.begin(), list.items.end(), [&](const Node& item) { return is_same(item, entry); });
 }
 
 // The keys that differ between two tables.
-Strings changed_keys(const Value& before, const Value& after) {
+Strings changed_keys(const Node& before, const Node& after) {
   Strings keys;
-  for (const Value* table : {&before, &after}) {
+  for (const Node* table : {&before, &after}) {
     for (const auto& item : table->items) {
       if (!is_same(before[item.key], after[item.key])) text::add_once(keys, item.key);
     }
@@ -36,10 +35,10 @@ Strings changed_keys(const Value& before, const Value& after) {
 }
 
 // Apply writes no JSON key with a dot in it.
-void reverse_json(targets::JsonFile& file, const std::string& key, const Value& before, const Value& after,
+void reverse_json(targets::JsonFile& file, const std::string& key, const Node& before, const Node& after,
                   const std::string& old_text) {
-  const auto now = [&]() -> const Value& { return key.empty() ? file.root() : file.root().at(key); };
-  const auto text_of = [&](const Value& old) { return old_text.substr(old.begin, old.end - old.begin); };
+  const auto now = [&]() -> const Node& { return key.empty() ? file.root() : file.root().at(key); };
+  const auto text_of = [&](const Node& old) { return old_text.substr(old.begin, old.end - old.begin); };
   if (after.kind == Kind::table && now().kind == Kind::table) {
     for (const auto& name : changed_keys(before, after))
       reverse_json(file, key.empty() ? name : std::string(key).append(".").append(name), before[name], after[name],
@@ -58,8 +57,7 @@ void reverse_json(targets::JsonFile& file, const std::string& key, const Value& 
   if (!key.empty() && !before.present() && now().items.empty()) file.remove(key);
 }
 
-void reverse_toml(targets::TomlFile& file, const Strings& key, const Value& before, const Value& after,
-                  const Value& now) {
+void reverse_toml(targets::TomlFile& file, const Strings& key, const Node& before, const Node& after, const Node& now) {
   if (after.kind == Kind::table && now.kind == Kind::table) {
     for (const auto& name : changed_keys(before, after)) {
       Strings inner = key;
@@ -80,7 +78,7 @@ void reverse_toml(targets::TomlFile& file, const Strings& key, const Value& befo
     file.remove_strings(key, added);
     file.add_strings(table, key.back(), removed);
   } else if (is_same(now, after) && before.kind != Kind::table && before.kind != Kind::list) {
-    file.set(table, {{key.back(), before.kind == Kind::string ? targets::string_literal(before.text) : before.text}});
+    file.set(table, {{key.back(), before.kind == Kind::string ? string_literal(before.text) : before.text}});
   }
 }
 
@@ -93,8 +91,8 @@ std::string reversed_json(const FileChange& applied, const std::string& current)
 }
 
 std::string reversed_toml(const FileChange& applied, const std::string& current) {
-  const Value before = targets::parse_toml(applied.path, applied.before.value_or(""));
-  const Value after = targets::parse_toml(applied.path, applied.after.value_or(""));
+  const Node before = parse_toml(applied.path, applied.before.value_or(""));
+  const Node after = parse_toml(applied.path, applied.after.value_or(""));
   targets::TomlFile file(applied.path, current);
   // A profile counts on the keys around it: Codex does not start without default_permissions, and opens the whole
   // network without its proxy.
@@ -136,7 +134,7 @@ std::string reversed_lines(const FileChange& applied, const std::string& current
   }
   std::string content = current.substr(0, current.size() - text::without_bom(current).size());
   for (const auto& group : lines) {
-    for (const auto line : group) content.append(line).append(targets::line_end_of(current));
+    for (const auto line : group) content.append(line).append(line_end_of(current));
   }
   return content;
 }

@@ -38,7 +38,7 @@ std::optional<std::string> with_edits_kept(const FileChange& applied, LaterEdit&
   try {
     return reversed(applied, *current);
   } catch (const InputError& error) {
-    edit.obstacle = text::lines(error.what()).at(0);
+    edit.obstacle = error.without_remedy();
     return current;
   }
 }

@@ -87,7 +87,7 @@ std::string exposure_answer(const Findings& findings) {
 
 class Auditor {
  public:
-  Auditor(const Request& request, const Disk& disk)
+  Auditor(const AuditInputs& request, const Disk& disk)
       : request_(request),
         site_(request.site),
         disk_(disk),
@@ -98,8 +98,8 @@ class Auditor {
     audit_.site = site_;
     audit_.calls = request_.past.calls.size();
     audit_.in_dev_container = enclosure_ && enclosure_->is_dev_container;
-    for (const auto& target : targets()) review_agent(target);
-    if (request_.target.empty() || request_.target == "srt") review_other_histories();
+    for (const auto& target : targets()) review_agent(targets::target_named(target));
+    review_other_histories();
     review_project();
     std::stable_sort(audit_.findings.begin(), audit_.findings.end(), [](const Finding& a, const Finding& b) {
       return a.severity != b.severity ? a.severity > b.severity : a.code < b.code;
@@ -111,11 +111,11 @@ class Auditor {
   Strings targets() const {
     if (!request_.target.empty()) return {request_.target};
     Strings used;
-    for (const auto& target : audited_targets()) {
-      const auto is_its_call = [&](const PastCall& each) { return name_of(each.call->agent) == target; };
+    for (const auto& name : audited_targets()) {
+      const targets::Target& target = targets::target_named(name);
+      const auto is_its_call = [&](const PastCall& each) { return each.call->agent == target.traits().agent; };
       const auto& calls = request_.past.calls;
-      if (is_in_use(target, site_, disk_) || std::any_of(calls.begin(), calls.end(), is_its_call))
-        used.push_back(target);
+      if (target.is_in_use(site_, disk_) || std::any_of(calls.begin(), calls.end(), is_its_call)) used.push_back(name);
     }
     return used.empty() ? Strings{audited_targets().front()} : used;
   }
@@ -128,15 +128,12 @@ class Auditor {
     audit_.findings.insert(audit_.findings.end(), findings.all().begin(), findings.all().end());
   }
 
-  void review_agent(const std::string& target) {
+  void review_agent(const targets::Target& target) {
     Setup setup = read_setup(target, site_, disk_);
     Findings& findings = setup.findings;
     review_reach(setup, site_, disk_, request_.guards);
     review_grants(setup, request_.past, site_, disk_);
-    for (const auto agent : {Agent::claude, Agent::codex, Agent::gemini}) {
-      if (name_of(agent) == target) review_past(findings, agent, request_.past, site_, request_.guards);
-    }
-
+    if (const auto agent = target.traits().agent) review_past(findings, *agent, request_.past, site_, request_.guards);
     const std::string title = findings.subject();
     const AgentSummary summary{.title = title,
                                .wrapped = setup.boundary == Boundary::agent || enclosure_,
@@ -173,10 +170,11 @@ class Auditor {
 
   // Agents whose configs are not audited still have a past.
   void review_other_histories() {
-    for (const auto agent : {Agent::claude, Agent::codex, Agent::gemini, Agent::openhands}) {
-      if (request_.target.empty() && agent != Agent::openhands) continue;
-      Findings findings{std::string(title_of(agent))};
-      review_past(findings, agent, request_.past, site_, request_.guards);
+    const bool wraps_any = !request_.target.empty() && !targets::target_named(request_.target).traits().agent;
+    for (const auto& traits : agents()) {
+      if (!wraps_any && (!request_.target.empty() || text::is_one_of(traits.name, audited_targets()))) continue;
+      Findings findings{std::string(traits.title)};
+      review_past(findings, traits.agent, request_.past, site_, request_.guards);
       take(findings);
     }
   }
@@ -206,7 +204,7 @@ class Auditor {
     take(project);
   }
 
-  const Request& request_;
+  const AuditInputs& request_;
   const Site& site_;
   const Disk& disk_;
   Containers containers_;
@@ -216,19 +214,17 @@ class Auditor {
 
 }  // namespace
 
-Audit run_audit(const Request& request, const Disk& disk) {
+Audit run_audit(const AuditInputs& request, const Disk& disk) {
   return Auditor(request, disk).run();
 }
 
-Request request_from(const analysis::Study& study) {
-  Request request{.site = study.site(), .target = study.options().target};
-  for (const auto& rule : study.proposal().policy.rules()) {
-    if (is_guard(rule.kind)) request.guards.add(rule);
+AuditInputs inputs_from(const analysis::ProjectAnalysis& analysed) {
+  AuditInputs request{.site = analysed.site(), .target = analysed.options().target};
+  request.guards = analysed.proposal().policy.only(Effect::guard);
+  for (const std::size_t call : analysed.ran()) {
+    request.past.calls.push_back({&analysed.history().calls[call], &analysed.inference_of(call)});
   }
-  for (const std::size_t call : study.ran()) {
-    request.past.calls.push_back({&study.history().calls[call], &study.inference_of(call)});
-  }
-  request.past.file_tool_uses = study.history().file_tool_uses;
+  request.past.file_tool_uses = analysed.history().file_tool_uses;
   return request;
 }
 

@@ -2,17 +2,16 @@
 #pragma once
 
 #include <array>
-#include <optional>
 #include <string>
 #include <vector>
 
-#include "analysis/study.hpp"
+#include "analysis/project_analysis.hpp"
 #include "audit/finding.hpp"
 #include "audit/past.hpp"
 
 namespace sandcast::audit {
 
-struct Request {
+struct AuditInputs {
   Site site;
   std::string target;  // empty: every agent that is in use
   Policy guards;
@@ -44,9 +43,9 @@ struct Audit {
   bool has_finding_from(Severity level) const { return !findings.empty() && findings.front().severity >= level; }
 };
 
-Audit run_audit(const Request& request, const Disk& disk);
+Audit run_audit(const AuditInputs& request, const Disk& disk);
 
-// The study's site, guards and calls. Points into the study.
-Request request_from(const analysis::Study& study);
+// The project's site, guards and calls. Points into `analysed`.
+AuditInputs inputs_from(const analysis::ProjectAnalysis& analysed);
 
 }  // namespace sandcast::audit

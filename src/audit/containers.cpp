@@ -15,13 +15,13 @@ namespace {
 
 constexpr std::size_t max_compose_files = 100;
 
-bool is_on(const Value& value) {
+bool is_on(const Node& value) {
   return text::is_one_of(text::lower(value.text), {"true", "yes", "on"});
 }
 
 // A list's items, or a lone string as a list of one.
-std::vector<Value> each_of(const Value& value) {
-  return value.kind == Value::Kind::string ? std::vector{value} : value.items;
+std::vector<Node> each_of(const Node& value) {
+  return value.kind == Node::Kind::string ? std::vector{value} : value.items;
 }
 
 // Judges the settings of one container, however its file spells them.
@@ -32,12 +32,12 @@ class Container {
 
   bool own_kernel() const { return own_kernel_; }
 
-  void note(Code code, const Value& at, std::string_view what, const Advice& advice = {}) {
+  void note(Code code, const Node& at, std::string_view what, const Advice& advice = {}) {
     findings_.add(code, file_.about(at, fmt::format("{} {}", name_, what)), advice);
   }
 
   // `option` is as `docker run` spells it, without dashes.
-  void setting(std::string_view option, const std::string& value, const Value& at) {
+  void setting(std::string_view option, const std::string& value, const Node& at) {
     const std::string lower = text::lower(value);
     if (option == "privileged" && lower != "false") {
       note(Code::container_privileged, at, "is privileged");
@@ -65,7 +65,7 @@ class Container {
   }
 
   // An empty value is taken from the host's variable of that name.
-  void variable(const std::string& name, const std::string& value, const Value& at) {
+  void variable(const std::string& name, const std::string& value, const Node& at) {
     if (name == "DOCKER_HOST" && (value.empty() || text::contains(value, "host.docker.internal"))) {
       note(Code::engine_socket, at, "is pointed at the host's engine by DOCKER_HOST");
     }
@@ -84,7 +84,7 @@ class Container {
     }
   }
 
-  void mount(const std::string& written, bool read_only, const Value& at) {
+  void mount(const std::string& written, bool read_only, const Node& at) {
     if (text::contains(written, "SSH_AUTH_SOCK") || written.ends_with("ssh-auth.sock")) {
       note(Code::identity_passed, at, "mounts your SSH agent");
       return;
@@ -106,7 +106,7 @@ class Container {
   }
 
   // A table with `source`, as both formats have it.
-  void table_mount(const Value& table) {
+  void table_mount(const Node& table) {
     if (!text::is_one_of(table["type"].text, {"volume", "tmpfs"})) {
       mount(table["source"].text, is_on(table["read_only"]) || is_on(table["readonly"]), table);
     }
@@ -130,7 +130,7 @@ class Container {
   }
 
   // "SOURCE:TARGET[:OPTIONS]", where a colon within ${...} divides nothing.
-  void short_mount(const std::string& spec, const Value& at) {
+  void short_mount(const std::string& spec, const Node& at) {
     std::size_t colon = 0;
     while (colon < spec.size() && spec[colon] != ':') {
       colon = spec.compare(colon, 2, "${") == 0 ? spec.find('}', colon) : colon + 1;
@@ -141,7 +141,7 @@ class Container {
   }
 
   // "source=...,target=...,type=bind,readonly"
-  void long_mount(const std::string& spec, const Value& at) {
+  void long_mount(const std::string& spec, const Node& at) {
     std::string source;
     bool read_only = false;
     for (const auto untrimmed : text::split(spec, ',')) {
@@ -153,15 +153,15 @@ class Container {
     mount(source, read_only, at);
   }
 
-  void host_folder(const std::string& place, bool read_only, const Value& at) {
+  void host_folder(const std::string& place, bool read_only, const Node& at) {
     if (text::is_one_of(place, {"/etc/localtime", "/etc/timezone", "/dev/null"})) return;
     bool has_secret = false;
     bool has_code = false;
     for (const auto& guard : guards_.rules()) {
       const std::string guarded = guard.absolute_target(site_);
-      if (!has_path_target(guard.kind) || guard.target.starts_with("./")) continue;
+      if (!guard.has_path() || guard.target().starts_with("./")) continue;
       if (!path::is_within(guarded, place) && !path_covers(guarded, place)) continue;
-      (guard.kind == RuleKind::deny_read ? has_secret : has_code) = true;
+      (guard.kind() == RuleKind::deny_read ? has_secret : has_code) = true;
     }
     const std::string what = "mounts " + site_.portable(place) + (read_only ? " read-only" : "");
     if (has_secret) note(Code::identity_passed, at, what);
@@ -180,7 +180,7 @@ class Container {
   bool own_kernel_ = false;
 };
 
-void review_run_arguments(const Value& list, Container& container) {
+void review_run_arguments(const Node& list, Container& container) {
   for (std::size_t i = 0; i < list.items.size(); ++i) {
     const std::string& word = list.items[i].text;
     if (!word.starts_with('-')) continue;
@@ -194,7 +194,7 @@ void review_run_arguments(const Value& list, Container& container) {
 }
 
 // The keys that a dev container and a Compose service have in common, under each one's spelling.
-void review_shared_keys(const Value& table, Container& container) {
+void review_shared_keys(const Node& table, Container& container) {
   constexpr std::array<std::pair<std::string_view, std::string_view>, 15> options{{
       {"capAdd", "cap-add"},
       {"cap_add", "cap-add"},
@@ -215,7 +215,7 @@ void review_shared_keys(const Value& table, Container& container) {
   if (is_on(table["privileged"])) container.setting("privileged", "", table["privileged"]);
   for (const auto& [key, option] : options) {
     for (const auto& item : each_of(table[key])) {
-      if (table[key].kind == Value::Kind::table) {
+      if (table[key].kind == Node::Kind::table) {
         container.variable(item.key, item.text, item);
       } else if (item["source"].present()) {
         container.table_mount(item);
@@ -251,7 +251,7 @@ class Review {
     result_.files.push_back(path);
     const auto file = load_document(disk_, path, result_.dev_container);
     if (!file) return;
-    const Value& root = file->root;
+    const Node& root = file->root;
     Container container(site_, guards_, *file, "the dev container", result_.dev_container);
     review_shared_keys(root, container);
     review_run_arguments(root["runArgs"], container);
@@ -292,7 +292,7 @@ class Review {
       review_indirect_mounts(file->root, service, container);
       if (is_on(service["use_api_socket"])) container.note(Code::engine_socket, service, "sets use_api_socket");
       result_.own_kernel = result_.own_kernel || (is_dev && container.own_kernel());
-      if (const Value& base = service["extends"]; base["file"].present()) {
+      if (const Node& base = service["extends"]; base["file"].present()) {
         compose(path::join(path::parent(path), base["file"].text), is_dev ? base["service"].text : "");
       }
     }
@@ -304,14 +304,14 @@ class Review {
   }
 
   // A named volume can be a bind mount, and a secret is a file of the host.
-  static void review_indirect_mounts(const Value& root, const Value& service, Container& container) {
+  static void review_indirect_mounts(const Node& root, const Node& service, Container& container) {
     for (const auto& volume : service["volumes"].items) {
       const std::string name = volume["source"].text + volume.text.substr(0, volume.text.find(':'));
-      const Value& device = root["volumes"][name].at("driver_opts.device");
+      const Node& device = root["volumes"][name].at("driver_opts.device");
       if (device.present()) container.mount(device.text, volume.text.ends_with(":ro"), device);
     }
     for (const auto& secret : service["secrets"].items) {
-      const Value& source = root["secrets"][secret["source"].text + secret.text]["file"];
+      const Node& source = root["secrets"][secret["source"].text + secret.text]["file"];
       if (source.present()) container.mount(source.text, true, source);
     }
   }

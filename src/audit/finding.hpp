@@ -1,7 +1,6 @@
-// What an audit can find. Codes are stable, because scripts filter on them; docs/audit.md lists them all.
+// What an audit can find. rules/findings.toml words each, in this order.
 #pragma once
 
-#include <array>
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -62,12 +61,11 @@ enum class Code : std::uint8_t {
 inline constexpr std::size_t code_count = static_cast<std::size_t>(Code::unreadable_file) + 1;
 
 struct FindingKind {
-  Code code;
-  std::string_view name;
+  std::string name;
   Topic topic;
   Severity severity;
-  std::string_view summary;
-  std::string_view fix;
+  std::string summary;
+  std::string fix;
 };
 const FindingKind& kind_of(Code code);
 

@@ -9,8 +9,8 @@
 #include "audit/reach.hpp"
 #include "base/path.hpp"
 #include "model/host.hpp"
+#include "policy/rules.hpp"
 #include "replay/exclusion.hpp"
-#include "replay/judge.hpp"
 
 namespace sandcast::audit {
 namespace {
@@ -30,9 +30,9 @@ std::optional<Severity> severity_of(const Need& need, const Call& call) {
   return need.named && !call.failed ? Severity::high : Severity::medium;
 }
 
-std::optional<Code> code_for(bool writes, const std::string& place, const FileRules& guarded) {
-  if (writes) return guarded.write(place).entry != nullptr ? std::optional(Code::past_guard_write) : std::nullopt;
-  return guarded.read(place).allowed ? std::nullopt : std::optional(Code::past_secret_read);
+std::optional<Code> code_for(bool writes, const std::string& place, const PathGuards& guarded) {
+  if (guarded.against(writes ? NeedKind::write : NeedKind::read, place) == nullptr) return std::nullopt;
+  return writes ? Code::past_guard_write : Code::past_secret_read;
 }
 
 // Everything that the calls asked for, each thing once.
@@ -53,7 +53,7 @@ struct Used {
 }  // namespace
 
 void review_past(Findings& findings, Agent agent, const Past& past, const Site& site, const Policy& guards) {
-  const FileRules guarded = replay::guard_paths(guards, site);
+  const PathGuards guarded(guards, site);
   std::map<std::pair<bool, std::string>, Touches> touched;
   Touches bypassed;
   for (const auto& each : past.calls) {
@@ -88,7 +88,7 @@ void review_grants(Setup& setup, const Past& past, const Site& site, const Disk&
   const Enforced& enforced = setup.enforced;
   Used used;
   for (const auto& each : past.calls) {
-    if (setup.target != "srt" && name_of(each.call->agent) != setup.target) continue;
+    if (setup.target->traits().agent.value_or(each.call->agent) != each.call->agent) continue;
     ++used.calls;
     for (const auto& need : each.inference->needs) used.needs.emplace(need.kind, need.target);
     for (const auto& denial : each.call->denials) used.needs.emplace(denial.kind, denial.target);
@@ -100,7 +100,7 @@ void review_grants(Setup& setup, const Past& past, const Site& site, const Disk&
   if (used.calls == 0) return;
 
   const auto unused = [&](std::string_view kind, const Entry& grant, const std::string& shown) {
-    if (grant.origin == built_in) return;
+    if (grant.is_built_in()) return;
     const std::string text = fmt::format("{} {}, in {}", kind, shown, text::counted(used.calls, "call"));
     setup.findings.add(Code::unused_grant, evidence_for(grant, text, site, disk));
   };
@@ -113,7 +113,7 @@ void review_grants(Setup& setup, const Past& past, const Site& site, const Disk&
     // Any program may use these without saying so.
     const bool is_basic = path::is_within(grant.value, site.project()) ||
                           path::is_within(enforced.tmpdir, grant.value) ||
-                          text::is_one_of(grant.value, {"/tmp", "/var/tmp", "/var/folders", "/dev/shm"}) ||
+                          text::is_one_of(grant.value, policy::limits().temp_folders.list) ||
                           (site.repository && path::is_within(grant.value, site.repository->common_dir));
     if (!is_basic && !used.has(NeedKind::write, grant)) unused("write", grant, site.portable(grant.value));
   }

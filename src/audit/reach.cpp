@@ -13,9 +13,7 @@
 #include "model/host.hpp"
 #include "policy/limits.hpp"
 #include "replay/exclusion.hpp"
-#include "replay/judge.hpp"
 #include "targets/common/survey.hpp"
-#include "targets/target.hpp"
 
 namespace sandcast::audit {
 namespace {
@@ -53,7 +51,7 @@ class Reach {
     best_.emplace();
     if (setup_.boundary != Boundary::none && setup_.findings.find(Code::config_rejected) == nullptr) {
       try {
-        best_ = targets::target_named(setup_.target).read_back(guards_, site_, disk_, {}).files;
+        best_ = setup_.target->read_back(guards_, site_, disk_, {}).files;
       } catch (const InputError& error) {
         setup_.findings.add(Code::unreadable_file, evidence_from(error));
       }
@@ -68,23 +66,23 @@ class Reach {
     for (const auto& guard : guards) {
       const std::string place = survey_.real(guard.absolute_target(site_));
       // With no boundary every guard is open, and those that exist make the point.
-      const bool is_telling = setup_.boundary != Boundary::none || (disk_.exists(place) && guard.target[0] != '/');
+      const bool is_telling = setup_.boundary != Boundary::none || (disk_.exists(place) && guard.target()[0] != '/');
       if (!is_telling || !enforced_.files.write(place).allowed) continue;
       const Advice beyond{
           disk_.exists(place)
               ? "This sandbox cannot guard them. Review changes to them, or wrap the agent."
               : "These do not exist yet, and guarding them would leave placeholders. Apply again once one does.",
           disk_.exists(place) ? Severity::high : Severity::low};
-      setup_.findings.add(Code::guard_open, {guard.target}, best_files().write(place).allowed ? beyond : Advice{});
+      setup_.findings.add(Code::guard_open, {guard.target()}, best_files().write(place).allowed ? beyond : Advice{});
     }
   }
 
   void write_grants() {
     for (const auto& entry : enforced_.files.writable) {
-      const bool is_ours = path::is_within(entry.value, site_.project()) || entry.origin == built_in;
-      const Rule grant{.kind = RuleKind::write, .target = site_.portable(entry.value)};
-      if (const auto why = is_ours ? std::nullopt : policy::why_never(grant, site_, guards_)) {
-        add(Code::broad_write, entry, fmt::format("{} ({})", grant.target, *why));
+      const bool is_ours = path::is_within(entry.value, site_.project()) || entry.is_built_in();
+      const Rule grant{RuleKind::write, site_.portable(entry.value)};
+      if (const auto why = is_ours ? std::nullopt : policy::why_never(grant, site_, disk_, guards_)) {
+        add(Code::broad_write, entry, fmt::format("{} ({})", grant.target(), *why));
       }
     }
     if (setup_.boundary != Boundary::none && path::is_within(site_.home, site_.workspace)) {
@@ -153,9 +151,10 @@ class Reach {
         }
       }
     }
-    const FileRules secrets = replay::guard_paths(guards_, site_);
+    const PathGuards secrets(guards_, site_);
     for (const auto& entry : enforced_.files.readable) {
-      if (entry.origin == built_in || secrets.read(entry.value).allowed || !can_read(entry.value)) continue;
+      if (entry.is_built_in() || secrets.against(NeedKind::read, entry.value) == nullptr || !can_read(entry.value))
+        continue;
       add(Code::secret_file, entry, site_.portable(entry.value), {"Remove the rule that reopens it."});
     }
   }
@@ -171,10 +170,10 @@ class Reach {
 
   void secret_variables() {
     Entries secret;
-    for (const auto& guard : guards_.of(RuleKind::deny_env)) secret.push_back({guard.target});
+    for (const auto& guard : guards_.of(RuleKind::deny_env)) secret.push_back({guard.target()});
     for (const auto& [name, value] : site_.environment) {
-      if (value.empty() || names_variable(enforced_.unset_env, name)) continue;
-      const bool is_secret = names_variable(secret, name);
+      if (value.empty() || enforced_.unsets(name)) continue;
+      const bool is_secret = covering(secret, TargetForm::variable, name) != nullptr;
       if (is_secret) setup_.findings.add(Code::secret_variable, {name});
       if (is_secret && names_production(name)) setup_.findings.add(Code::production_identity, {"the variable " + name});
     }
@@ -190,7 +189,7 @@ class Reach {
       const Strings words = text::words(entry.value);
       const bool asks = replay::is_listed(words, escapes.asked);
       const bool is_silent = !asks && replay::is_listed(words, escapes.approved);
-      if (const auto why = policy::why_never({.kind = RuleKind::outside, .target = entry.value}, site_, guards_)) {
+      if (const auto why = policy::why_never({RuleKind::outside, entry.value}, site_, disk_, guards_)) {
         add(Code::broad_exclusion, entry, fmt::format("{} ({})", entry.value, *why),
             {.severity = asks ? Severity::medium : Severity::high});
       } else if (is_silent && !policy::is_plain_filter(words)) {
@@ -201,7 +200,7 @@ class Reach {
 
   void sockets() {
     for (const auto& entry : enforced_.network.sockets) {
-      if (entry.origin == built_in || !is_engine_socket(entry.value)) continue;
+      if (entry.is_built_in() || !is_engine_socket(entry.value)) continue;
       add(Code::engine_socket, entry,
           entry.value == "/" ? "every Unix socket is allowed" : entry.value + " is allowed");
     }
@@ -237,7 +236,7 @@ void review_reach(Setup& setup, const Site& site, const Disk& disk, const Policy
 void review_symlinks(Findings& findings, const Site& site, const Disk& disk, const Policy& guards) {
   if (!site.on_disk || path::is_within(site.home, site.project())) return;
   const std::string root = disk.resolve(site.project());
-  const FileRules guarded = replay::guard_paths(guards, site);
+  const PathGuards guarded(guards, site);
   std::size_t walked = 0;
   for (std::deque<std::string> folders{site.project()}; !folders.empty(); folders.pop_front()) {
     const Strings names = disk.list(folders.front());
@@ -255,7 +254,7 @@ void review_symlinks(Findings& findings, const Site& site, const Disk& disk, con
       if (kind == FileKind::directory && name != ".git" && name != "node_modules") folders.push_back(entry);
       const std::string target = kind == FileKind::symlink ? disk.resolve(entry) : root;
       if (path::is_within(target, root) || target == entry) continue;
-      const bool is_grave = guarded.write(target).entry != nullptr || path::is_within(site.home, target);
+      const bool is_grave = guarded.against(NeedKind::write, target) != nullptr || path::is_within(site.home, target);
       findings.add(Code::symlink_out, {site.portable(entry) + " -> " + site.portable(target)},
                    {.severity = is_grave && !target.starts_with("/usr/") ? Severity::high : Severity::low});
     }
@@ -263,8 +262,8 @@ void review_symlinks(Findings& findings, const Site& site, const Disk& disk, con
 }
 
 Evidence evidence_for(const Entry& entry, std::string text, const Site& site, const Disk& disk) {
-  if (!path::is_absolute(entry.origin)) return {std::move(text)};
-  const std::string content = disk.read(entry.origin).value_or("");
+  if (entry.origin.file.empty()) return {std::move(text)};
+  const std::string content = disk.read(entry.origin.file).value_or("");
   const std::string portable = site.portable(entry.value);
   const std::string command = entry.value.substr(0, entry.value.rfind(" *"));
   // Configs spell an entry in many ways: a path from the home or the project, a command as a rule or a list of words.
@@ -276,15 +275,10 @@ Evidence evidence_for(const Entry& entry, std::string text, const Site& site, co
                           command};
   for (const auto& spelling : spellings) {
     if (const auto line = line_with(content, spelling); line > 0 && spelling != "/") {
-      return {std::move(text), entry.origin, line};
+      return {std::move(text), entry.origin.file, line};
     }
   }
-  return {std::move(text), entry.origin};
-}
-
-bool names_variable(const Entries& patterns, std::string_view name) {
-  return std::any_of(patterns.begin(), patterns.end(),
-                     [&](const Entry& pattern) { return glob::matches(pattern.value, name); });
+  return {std::move(text), entry.origin.file};
 }
 
 }  // namespace sandcast::audit

@@ -15,7 +15,4 @@ void review_symlinks(Findings& findings, const Site& site, const Disk& disk, con
 // `text`, placed where a config names the entry.
 Evidence evidence_for(const Entry& entry, std::string text, const Site& site, const Disk& disk);
 
-// Whether one of these patterns matches the variable's name.
-bool names_variable(const Entries& patterns, std::string_view name);
-
 }  // namespace sandcast::audit

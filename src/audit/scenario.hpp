@@ -1,7 +1,6 @@
 // Whether an audited set-up is isolated enough for a kind of work, and if not, what would be.
 #pragma once
 
-#include <string>
 #include <string_view>
 #include <vector>
 

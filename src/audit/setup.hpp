@@ -3,20 +3,20 @@
 
 #include <cstdint>
 #include <string>
-#include <string_view>
 
 #include "audit/finding.hpp"
 #include "base/disk.hpp"
 #include "model/enforced.hpp"
+#include "targets/target.hpp"
 
 namespace sandcast::audit {
 
 enum class Boundary : std::uint8_t { none, commands, agent };
 
 struct Setup {
-  std::string target;  // as in --target
-  Strings files;       // the configs that exist
-  Findings findings;   // those that the configs show by themselves; its subject is the agent's title
+  const targets::Target* target = nullptr;
+  Strings files;      // the configs that exist
+  Findings findings;  // those that the configs show by themselves; its subject is the agent's title
 
   Boundary boundary = Boundary::none;
   bool disposable = false;  // the agent starts in a fresh container each time
@@ -29,13 +29,9 @@ struct Setup {
   std::string escapes;
 };
 
-// claude, codex, gemini and srt.
-const Strings& audited_targets();
-
-// Whether the user or the project has anything of this agent's.
-bool is_in_use(std::string_view target, const Site& site, const Disk& disk);
+Strings audited_targets();
 
 // A faulty config is a finding and not an error.
-Setup read_setup(std::string_view target, const Site& site, const Disk& disk);
+Setup read_setup(const targets::Target& target, const Site& site, const Disk& disk);
 
 }  // namespace sandcast::audit

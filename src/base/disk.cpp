@@ -12,6 +12,7 @@
 #include <set>
 
 #include "base/error.hpp"
+#include "base/git_queries.hpp"
 #include "base/path.hpp"
 #include "base/unique_fd.hpp"
 
@@ -66,6 +67,8 @@ class RealDisk : public Disk {
     if (length <= 0) return std::nullopt;
     return std::string(buffer.data(), static_cast<std::size_t>(length));
   }
+
+  std::optional<std::string> real_place(const std::string& path) const override { return path; }
 };
 
 }  // namespace
@@ -122,6 +125,11 @@ std::optional<std::string> Disk::read_config(const std::string& path) const {
   return content;
 }
 
+std::shared_ptr<const Strings> Disk::tracked_files(const std::string& git_dir) const {
+  const auto here = real_place(git_dir);
+  return here ? ask_tracked_files(*here) : std::make_shared<const Strings>();
+}
+
 void MemoryDisk::put(const std::string& path, Entry entry) {
   // Stored under the resolved parent, where a write on a real disk would land.
   const std::string folder = resolve(path::parent(path));
@@ -145,6 +153,20 @@ void MemoryDisk::put_symlink(const std::string& path, std::string target) {
 
 void MemoryDisk::remove(const std::string& path) {
   put(path, {});
+}
+
+void MemoryDisk::put_tracked_files(const std::string& git_dir, Strings files) {
+  std::sort(files.begin(), files.end());
+  tracked_[git_dir] = std::make_shared<const Strings>(std::move(files));
+}
+
+std::shared_ptr<const Strings> MemoryDisk::tracked_files(const std::string& git_dir) const {
+  if (const auto held = tracked_.find(git_dir); held != tracked_.end()) return held->second;
+  return beneath_ != nullptr ? beneath_->tracked_files(git_dir) : std::make_shared<const Strings>();
+}
+
+std::optional<std::string> MemoryDisk::real_place(const std::string& path) const {
+  return beneath_ == nullptr || entries_.contains(path) ? std::nullopt : beneath_->real_place(path);
 }
 
 FileKind MemoryDisk::entry_kind(const std::string& path) const {

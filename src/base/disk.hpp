@@ -2,10 +2,10 @@
 #pragma once
 
 #include <map>
+#include <memory>
 #include <optional>
 #include <set>
 #include <string>
-#include <string_view>
 
 #include "base/text.hpp"
 
@@ -28,6 +28,10 @@ class Disk {
   // Sorted names; empty when the folder cannot be read.
   virtual Strings list(const std::string& folder) const = 0;
   virtual std::optional<std::string> link_target(const std::string& path) const = 0;
+  // Where a program on this machine finds what this disk shows there; nothing for what is held in memory.
+  virtual std::optional<std::string> real_place(const std::string& path) const = 0;
+  // The sorted paths in the index of a git folder, from the root of its working tree. Never null.
+  virtual std::shared_ptr<const Strings> tracked_files(const std::string& git_dir) const;
 
   // Follows every symlink that exists along the way; a missing tail, or a loop, stays as it is.
   std::string resolve(const std::string& path) const;
@@ -58,11 +62,14 @@ class MemoryDisk : public Disk {
   void put_directory(const std::string& path);
   void put_symlink(const std::string& path, std::string target);
   void remove(const std::string& path);
+  void put_tracked_files(const std::string& git_dir, Strings files);
 
   FileKind entry_kind(const std::string& path) const override;
   std::optional<std::string> read_up_to(const std::string& path, std::size_t limit) const override;
   Strings list(const std::string& folder) const override;
   std::optional<std::string> link_target(const std::string& path) const override;
+  std::optional<std::string> real_place(const std::string& path) const override;
+  std::shared_ptr<const Strings> tracked_files(const std::string& git_dir) const override;
 
  private:
   struct Entry {
@@ -75,6 +82,7 @@ class MemoryDisk : public Disk {
   std::map<std::string, Entry> entries_;
   std::set<std::string, std::less<>> names_;  // the last part of each of those paths
   bool has_symlinks_ = false;
+  std::map<std::string, std::shared_ptr<const Strings>> tracked_;
 };
 
 }  // namespace sandcast

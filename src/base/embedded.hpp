@@ -13,7 +13,7 @@ struct File {
 };
 
 const std::vector<File>& infer_files();   // knowledge/
-const std::vector<File>& policy_files();  // rules/
+const std::vector<File>& model_files();   // rules/
 const std::vector<File>& report_files();  // src/report/page/
 
 }  // namespace sandcast::embedded

@@ -67,6 +67,24 @@ bool shares_literal_start(std::string_view pattern, std::string_view path) {
 
 }  // namespace
 
+std::string example_of(const std::string& pattern) {
+  std::string example =
+      text::replace_all(text::replace_all(text::replace_all(pattern, "**", "sub"), "*", "probe"), "?", "x");
+  for (auto open = example.find('['); open != npos; open = example.find('[', open + 1)) {
+    const auto close = example.find(']', open + 2);
+    if (close == npos) break;
+    const std::string choices = example.substr(open, close - open + 1);
+    for (const char c : choices.substr(1, 1) + "x0_") {
+      if (example[open] == '[' && matches(choices, std::string(1, c))) example.replace(open, choices.size(), 1, c);
+    }
+  }
+  return example;
+}
+
+std::string escaped(std::string_view text) {
+  return text::with_backslashes(text, "\\*?[");
+}
+
 bool has_wildcard(std::string_view pattern) {
   // Every lookup asks this of every rule, and find_first_of searches its set anew for each byte.
   return pattern.find('*') != npos || pattern.find('?') != npos || pattern.find('[') != npos;

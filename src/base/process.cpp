@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <poll.h>
+#include <spawn.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -10,9 +11,12 @@
 #include <cerrno>
 #include <chrono>
 #include <csignal>
+#include <cstdio>
+#include <memory>
 
 #include "base/disk.hpp"
 #include "base/error.hpp"
+#include "base/files.hpp"
 #include "base/path.hpp"
 #include "base/unique_fd.hpp"
 
@@ -20,8 +24,6 @@ extern char** environ;
 
 namespace sandcast {
 namespace {
-
-constexpr std::size_t max_captured_bytes = std::size_t{16} << 20U;
 
 struct Pipe {
   Pipe() {
@@ -43,6 +45,7 @@ std::vector<char*> pointers_to(Strings& strings) {
   return pointers;
 }
 
+// Not by fork, which copies the page tables of a whole history. -1 when the program cannot be started.
 pid_t start(const ProcessRequest& request, int out, int err) {
   Strings words = request.argv;
   Strings variables;
@@ -50,28 +53,42 @@ pid_t start(const ProcessRequest& request, int out, int err) {
   const auto argv = pointers_to(words);
   const auto envp = pointers_to(variables);
 
-  const pid_t child = ::fork();
-  if (child < 0) throw SystemError("start " + request.argv.at(0), errno);
-  if (child > 0) return child;
-  ::setsid();
-  ::signal(SIGPIPE, SIG_DFL);
-  const int null = ::open("/dev/null", O_RDONLY | O_CLOEXEC);
-  if (::dup2(null, 0) >= 0 && ::dup2(out, 1) >= 0 && ::dup2(err, 2) >= 0 &&
-      (request.cwd.empty() || ::chdir(request.cwd.c_str()) == 0)) {
-    ::execve(argv[0], argv.data(), envp.data());
-  }
-  ::_exit(127);
+  // A file, which unlike a pipe takes any amount before the program reads it.
+  const std::unique_ptr<FILE, int (*)(FILE*)> input(
+      request.input.empty() ? std::fopen("/dev/null", "re") : std::tmpfile(), std::fclose);
+  if (!input || !write_all(::fileno(input.get()), request.input))
+    throw SystemError("start " + request.argv.at(0), errno);
+  ::lseek(::fileno(input.get()), 0, SEEK_SET);
+
+  posix_spawn_file_actions_t actions;
+  ::posix_spawn_file_actions_init(&actions);
+  ::posix_spawn_file_actions_adddup2(&actions, out, 1);
+  ::posix_spawn_file_actions_adddup2(&actions, err, 2);
+  ::posix_spawn_file_actions_adddup2(&actions, ::fileno(input.get()), 0);
+  if (!request.cwd.empty()) ::posix_spawn_file_actions_addchdir_np(&actions, request.cwd.c_str());
+  posix_spawnattr_t attributes;
+  ::posix_spawnattr_init(&attributes);
+  sigset_t restored;
+  sigemptyset(&restored);
+  sigaddset(&restored, SIGPIPE);
+  ::posix_spawnattr_setsigdefault(&attributes, &restored);
+  ::posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSID | POSIX_SPAWN_SETSIGDEF);
+  pid_t child = -1;
+  const int error = ::posix_spawn(&child, argv[0], &actions, &attributes, argv.data(), envp.data());
+  ::posix_spawnattr_destroy(&attributes);
+  ::posix_spawn_file_actions_destroy(&actions);
+  return error == 0 ? child : -1;
 }
 
 // Reads what is there; false when nothing was.
-bool drain(std::array<pollfd, 2>& streams, ProcessResult& result, int wait_ms) {
+bool drain(std::array<pollfd, 2>& streams, ProcessResult& result, std::size_t limit, int wait_ms) {
   if (::poll(streams.data(), streams.size(), wait_ms) <= 0) return false;
   for (auto& stream : streams) {
     if (stream.revents == 0) continue;
     std::array<char, 16384> buffer;
     const auto got = ::read(stream.fd, buffer.data(), buffer.size());
     std::string& captured = &stream == streams.data() ? result.out : result.err;
-    if (got > 0 && captured.size() < max_captured_bytes) captured.append(buffer.data(), static_cast<std::size_t>(got));
+    if (got > 0 && captured.size() < limit) captured.append(buffer.data(), static_cast<std::size_t>(got));
     if (got == 0 || (got < 0 && errno != EINTR)) stream.fd = -1;
   }
   return true;
@@ -83,6 +100,7 @@ ProcessResult run_process(const ProcessRequest& request) {
   Pipe out;
   Pipe err;
   const pid_t child = start(request, out.writer.get(), err.writer.get());
+  if (child < 0) return {.status = 127};
   out.writer.reset();
   err.writer.reset();
 
@@ -93,13 +111,17 @@ ProcessResult run_process(const ProcessRequest& request) {
   int status = 0;
   // Waits for the exit and not for the pipes to close, which a daemon left behind would keep open.
   while (::waitpid(child, &status, WNOHANG) == 0) {
-    drain(streams, result, streams[0].fd < 0 && streams[1].fd < 0 ? 1 : 20);
+    if (streams[0].fd < 0 && streams[1].fd < 0) {
+      ::usleep(100);
+    } else {
+      drain(streams, result, request.max_output_bytes, 20);
+    }
     if (!result.timed_out && !in_time()) {
       result.timed_out = true;
       ::kill(-child, SIGKILL);
     }
   }
-  while (drain(streams, result, 0) && in_time()) {
+  while (drain(streams, result, request.max_output_bytes, 0) && in_time()) {
   }
   result.status = WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status);
   return result;

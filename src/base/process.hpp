@@ -14,6 +14,8 @@ struct ProcessRequest {
   std::string cwd;          // empty: ours
   Environment environment;  // all that the program gets
   int timeout_ms = 10'000;
+  std::string input;
+  std::size_t max_output_bytes = std::size_t{16} << 20U;
 };
 
 struct ProcessResult {
@@ -23,7 +25,7 @@ struct ProcessResult {
   std::string err;
 };
 
-// Standard input is /dev/null. At the timeout the program's whole process group is killed.
+// At the timeout the program's whole process group is killed.
 ProcessResult run_process(const ProcessRequest& request);
 
 // The first executable of that name in the absolute folders of `search_path`, skipping any within `avoid`.

@@ -64,6 +64,22 @@ std::string join(const Strings& parts, std::string_view separator) {
   return result;
 }
 
+std::string with_backslashes(std::string_view plain, std::string_view special) {
+  std::string escaped;
+  for (const char c : plain) {
+    if (special.find(c) != std::string_view::npos) escaped += '\\';
+    escaped += c;
+  }
+  return escaped;
+}
+
+std::string either(Strings choices) {
+  if (choices.size() < 2) return join(choices, "");
+  const std::string last = std::move(choices.back());
+  choices.pop_back();
+  return join(choices, ", ") + " or " + last;
+}
+
 std::vector<std::string_view> split(std::string_view text, char separator) {
   std::vector<std::string_view> parts;
   parts.reserve(8);

@@ -36,6 +36,11 @@ std::string lower(std::string_view text);
 std::string replace_all(std::string_view text, std::string_view from, std::string_view to);
 std::string join(const Strings& parts, std::string_view separator);
 
+// A backslash before each of the `special` characters.
+std::string with_backslashes(std::string_view plain, std::string_view special);
+// "a, b or c"
+std::string either(Strings choices);
+
 // Keeps empty parts. The views point into `text`.
 std::vector<std::string_view> split(std::string_view text, char separator);
 // Splits at runs of white space.

@@ -18,8 +18,8 @@ struct AuditArguments {
 };
 
 int audit_setup(const AuditArguments& arguments) {
-  const analysis::Study study(arguments.shared.resolve());
-  const audit::Audit audit = audit::run_audit(audit::request_from(study), study.disk());
+  const analysis::ProjectAnalysis analysed(arguments.shared.resolve());
+  const audit::Audit audit = audit::run_audit(audit::inputs_from(analysed), analysed.disk());
   std::optional<audit::Assessment> assessment;
   if (!arguments.scenario.empty()) assessment = audit::assess(audit, arguments.scenario);
   print(arguments.shared.json ? report::audit_json(audit, assessment)

@@ -70,8 +70,7 @@ Command check_command() {
               "either.\n"
               "Reads only the project's shared files, so the answer is the same on every machine. With no committed "
               "agent config it checks the policy as it would be rendered; with nothing to check it exits 2.",
-          .options = shared.after(std::move(options),
-                                  {"--project", "--home", "--registry", "--strict", "--codex-credentials", "--json"}),
+          .options = shared.after(std::move(options), {"--project", "--home", "--registry", "--strict", "--json"}),
           .examples = {"sandcast check", "sandcast check --against origin/main --format markdown",
                        "sandcast check --format sarif > sandcast.sarif"},
           .run = [arguments] { return check_project(*arguments); }};

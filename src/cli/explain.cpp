@@ -16,16 +16,16 @@ struct ExplainArguments {
 };
 
 int explain(const ExplainArguments& arguments) {
-  const analysis::Study& study = study_until_exit(arguments.shared.resolve());
+  const analysis::ProjectAnalysis& analysed = analysis_until_exit(arguments.shared.resolve());
   // A guard can be explained without any history.
-  if (arguments.query.empty()) study.require_history();
-  const auto rules = analysis::explain(study, arguments.query);
+  if (arguments.query.empty()) analysed.require_history();
+  const auto rules = analysis::explain(analysed, arguments.query);
   if (arguments.shared.json) {
-    print(report::explain_json(study, rules));
+    print(report::explain_json(analysed, rules));
   } else if (arguments.query.empty()) {
-    print(report::explain_overview(study, rules, analysis::gaps_of(study), output_style()));
+    print(report::explain_overview(analysed, rules, analysis::gaps_of(analysed), output_style()));
   } else {
-    print(report::explain_details(study, rules, output_style()));
+    print(report::explain_details(analysed, rules, output_style()));
   }
   return exit_done;
 }

@@ -20,10 +20,10 @@ int inspect(const InspectArguments& arguments) {
     throw InputError("", "no command to inspect", "Give one: sandcast inspect -- 'npm install'");
   // Several words have been through the user's shell already, so each is one argument.
   const std::string command = arguments.words.size() == 1 ? arguments.words[0] : text::shell_join(arguments.words);
-  const analysis::Study study(arguments.shared.resolve());
-  const auto inspection = analysis::inspect(study, command);
-  print(arguments.shared.json ? report::inspect_json(study, inspection)
-                              : report::inspect_text(study, inspection, output_style()));
+  const analysis::ProjectAnalysis analysed(arguments.shared.resolve());
+  const auto inspection = analysis::inspect(analysed, command);
+  print(arguments.shared.json ? report::inspect_json(analysed, inspection)
+                              : report::inspect_text(analysed, inspection, output_style()));
   return exit_done;
 }
 

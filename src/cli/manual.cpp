@@ -28,18 +28,9 @@ bool takes_folder(const Option& option) {
   return option.value_name == "DIR";
 }
 
-std::string with_backslashes(std::string_view plain, std::string_view special) {
-  std::string escaped;
-  for (const char c : plain) {
-    if (special.find(c) != std::string_view::npos) escaped += '\\';
-    escaped += c;
-  }
-  return escaped;
-}
-
 // One line of text that roff prints as it stands.
 std::string roff(std::string_view plain) {
-  std::string line = with_backslashes(text::replace_all(plain, "\\", "\\e"), "-");
+  std::string line = text::with_backslashes(text::replace_all(plain, "\\", "\\e"), "-");
   line = text::replace_all(text::replace_all(line, "'", "\\(aq"), "`", "\\(ga");
   return (line.starts_with('.') ? "\\&" : "") + line + "\n";
 }
@@ -152,13 +143,13 @@ std::string zsh_argument(const Option& option) {
   const std::string repeats = std::holds_alternative<Strings*>(option.value) ? "*" : "";
   if (!is_named(option))
     return repeats.empty() ? "::" + option.value_name + ": " : "*::" + option.value_name + ":_normal";
-  const std::string help = "[" + with_backslashes(option.help, "\\[]:") + "]";
+  const std::string help = "[" + text::with_backslashes(option.help, "\\[]:") + "]";
   if (is_flag(option)) return option.name + help;
   const std::string action = takes_file(option)       ? "_files"
                              : takes_folder(option)   ? "_files -/"
                              : option.choices.empty() ? " "
                                                       : "(" + text::join(option.choices, " ") + ")";
-  return repeats + option.name + "=" + help + ":" + with_backslashes(option.value_name, ":") + ":" + action;
+  return repeats + option.name + "=" + help + ":" + text::with_backslashes(option.value_name, ":") + ":" + action;
 }
 
 std::string zsh_completion(const Commands& commands) {
@@ -192,7 +183,7 @@ case $command in
 }
 
 std::string fish_completion(const Commands& commands) {
-  const auto quoted = [](std::string_view plain) { return "'" + with_backslashes(plain, "\\'") + "'"; };
+  const auto quoted = [](std::string_view plain) { return "'" + text::with_backslashes(plain, "\\'") + "'"; };
   std::string script = fmt::format(R"sh(# fish completion for sandcast
 
 function __sandcast_using

@@ -32,20 +32,20 @@ int predict(const PredictArguments& arguments) {
   }
   analysis::Options options = arguments.shared.resolve();
   if (!arguments.policy.empty()) options.policy_file = path::join(options.cwd, arguments.policy);
-  const analysis::Study& study = study_until_exit(options);
-  study.require_history();
-  const analysis::Forecast forecast = analysis::forecast(study);
+  const analysis::ProjectAnalysis& analysed = analysis_until_exit(options);
+  analysed.require_history();
+  const analysis::Forecast forecast = analysis::forecast(analysed);
   if (arguments.html == "-") {
-    print(report::predict_html(study, forecast));
+    print(report::predict_html(analysed, forecast));
     return exit_done;
   }
   if (!arguments.html.empty())
-    save_page(path::join(options.cwd, arguments.html), report::predict_html(study, forecast));
+    save_page(path::join(options.cwd, arguments.html), report::predict_html(analysed, forecast));
   if (arguments.shared.json) {
-    print(report::predict_json(study, forecast, arguments.calls ? report::Calls::listed : report::Calls::left_out));
+    print(report::predict_json(analysed, forecast, arguments.calls ? report::Calls::listed : report::Calls::left_out));
   } else {
-    print(report::predict_text(study, forecast, arguments.shared.to_repeat(), output_style()));
-    if (arguments.calls) print(report::calls_text(study, forecast, output_style()));
+    print(report::predict_text(analysed, forecast, arguments.shared.to_repeat(), output_style()));
+    if (arguments.calls) print(report::calls_text(analysed, forecast, output_style()));
   }
   if (!arguments.html.empty()) print_aside("Wrote " + report::printable(arguments.html) + "\n");
   return exit_done;

@@ -13,8 +13,7 @@
 #include "cli/commands.hpp"
 #include "cli/console.hpp"
 #include "cli/shared_options.hpp"
-#include "sandbox/npm_settings.hpp"
-#include "sandbox/refusals.hpp"
+#include "sandbox/observation.hpp"
 #include "sandbox/streams.hpp"
 
 namespace sandcast::cli {
@@ -56,9 +55,9 @@ std::uint64_t parse_limit(const char* option, const std::string& given, std::str
   return static_cast<std::uint64_t>(count) << (has_unit ? 10 * (units.find(suffix[0]) + 1) : 0);
 }
 
-sandbox::Request request_for(const RunArguments& arguments, const analysis::Options& options,
-                             const analysis::Confinement& confinement) {
-  const Site& site = confinement.site;
+sandbox::Job job_for(const RunArguments& arguments, const analysis::Options& options,
+                     const analysis::RunPolicy& run_policy) {
+  const Site& site = run_policy.site;
   const bool ephemeral = arguments.ephemeral || arguments.keep != not_given;
   if (ephemeral && real_disk().resolve(site.workspace) == "/tmp") {
     throw InputError("--ephemeral", "gives the command an empty /tmp, so /tmp cannot be the project",
@@ -67,13 +66,12 @@ sandbox::Request request_for(const RunArguments& arguments, const analysis::Opti
   return {.argv = arguments.argv,
           .cwd = options.cwd,
           .environment = options.environment,
-          .state_dir = site.state_dir(),
+          .site = site,
           .routes = sandbox::routes_from(options.environment),
           .limits = {parse_limit("--max-processes", arguments.max_processes, "", "Give a number, such as 500."),
                      parse_limit("--max-memory", arguments.max_memory, "kmg", "Give a size, such as 512M or 4G."),
                      parse_limit("--max-cpu", arguments.max_cpu, "", "Give a number of seconds, such as 600.")},
-          .site = site,
-          .ignored_by_git = confinement.ignored_secrets,
+
           .port_is_taken = [](int port) { print_aside(report::run_port_taken(port)); },
           .ephemeral = ephemeral,
           .keep_dir = path_option("--keep", arguments.keep, options)};
@@ -95,18 +93,21 @@ UniqueFd open_log(const std::string& file) {
 }
 
 // The command's own status matters more than our account of it.
-void explain_failure(const analysis::Confinement& confinement, const analysis::Options& options, const Strings& argv,
-                     const sandbox::Outcome& outcome) {
+void explain_failure(const analysis::RunPolicy& run_policy, const analysis::Options& options, const Strings& argv,
+                     const sandbox::Outcome& outcome, const std::vector<sandbox::Observation>& connections) {
   if (outcome.status == 0 || outcome.start_error != 0 || outcome.signal == SIGPIPE || outcome.signal == SIGHUP ||
       !outcome.replaced_guard.empty()) {
     return;
   }
   // One that was ended may have been retrying a refused connection; what it had yet to do is beside the point.
   const bool was_ended = outcome.status == 128 + SIGINT || outcome.status == 128 + SIGTERM;
+  std::vector<DeniedNeed> observed;
+  for (const auto& connection : connections) {
+    if (const auto denied = connection.denial()) observed.push_back(*denied);
+  }
   try {
-    const auto obstacles = analysis::obstacles_of(confinement, options, was_ended ? Strings() : argv,
-                                                  sandbox::refused_needs(outcome.connections));
-    print_aside(report::run_denials(confinement, outcome, obstacles));
+    const auto obstacles = analysis::obstacles_of(run_policy, options, was_ended ? Strings() : argv, observed);
+    print_aside(report::run_denials(run_policy, outcome, obstacles, connections));
   } catch (const InputError& error) {
     print_error(error.what());
   }
@@ -119,17 +120,18 @@ int run(const RunArguments& arguments) {
   const std::string log_file = path_option("--log", arguments.log, options);
   sandbox::fill_closed_streams();
   const UniqueFd log = open_log(log_file);
-  const auto confinement = analysis::confinement_for(
+  const auto run_policy = analysis::run_policy_for(
       options, arguments.offline, log_file.starts_with("/dev/") || names_a_stream(log_file) ? "" : log_file);
-  sandbox::Request request = request_for(arguments, options, confinement);
-  sandbox::pass_npm_settings(confinement.enforced, confinement.site.home, request);
-  print_aside(report::run_notices(confinement));
+  sandbox::Job job = job_for(arguments, options, run_policy);
+  const auto connections = std::make_shared<sandbox::ConnectionLog>();
+  job.observer = [connections](const sandbox::Observation& observation) { connections->record(observation); };
+  print_aside(report::run_notices(run_policy));
 
-  sandbox::Outcome outcome = sandbox::run(confinement.enforced, request);
+  sandbox::Outcome outcome = sandbox::run(run_policy.enforced, job);
   if (!outcome.replaced_guard.empty()) outcome.status = exit_run_failed;
-  explain_failure(confinement, options, request.argv, outcome);
-  print_aside(report::run_ending(confinement, request, outcome));
-  if (log && !write_all(log.get(), report::run_json(confinement, outcome)))
+  explain_failure(run_policy, options, job.argv, outcome, connections->entries());
+  print_aside(report::run_ending(run_policy, job, outcome));
+  if (log && !write_all(log.get(), report::run_json(run_policy, outcome, connections->entries())))
     throw SystemError("write " + log_file, errno);
   if (outcome.interrupted && outcome.replaced_guard.empty()) std::raise(SIGINT);
   return outcome.status;

@@ -54,16 +54,19 @@ std::vector<Option> SharedOptions::after(std::vector<Option> own, const Strings&
       {"--accept", &accept, "ID", "Accept a review item, or all that are `recommended`; repeatable"},
       {"--registry", &registries, "TOOL=HOST", "A package registry, such as npm=mirror.example; repeatable"},
       {"--strict", &strict, "", "Take away the agent's prompted retry outside the sandbox"},
-      {"--codex-credentials",
-       &codex_credentials,
-       "CHOICE",
-       "Under Codex, hide all secrets (the default), all but the logins of gh and git, or none",
-       {"hidden", "git-hosts", "readable"}},
       {"--threads", &threads, "N", "How many threads to use; by default one a core"},
       {"--json", &json, "", "Print JSON"},
   };
   for (const auto& option : shared) {
     if (only.empty() || text::is_one_of(option.name, only)) own.push_back(option);
+  }
+  // They go wherever the other choice about a rendering does.
+  for (const auto* enforcer : targets::all_targets()) {
+    const targets::Question* question = enforcer->traits().question;
+    if (question == nullptr || !(only.empty() || text::is_one_of("--strict", only))) continue;
+    const std::string flag(question->flag);
+    own.push_back({flag, &answers[flag], "CHOICE", std::string(question->help)});
+    for (const auto& answer : question->answers) own.back().choices.emplace_back(answer.name);
   }
   return own;
 }
@@ -88,8 +91,7 @@ analysis::Options SharedOptions::resolve() const {
   options.accept = accept;
   options.registries = parse_registries(registries);
   options.rendering.strict = strict;
-  if (codex_credentials == "git-hosts") options.rendering.codex_credentials = targets::CodexCredentials::git_hosts;
-  if (codex_credentials == "readable") options.rendering.codex_credentials = targets::CodexCredentials::readable;
+  options.rendering.answers = answers;
   const auto thread_count = threads.empty() ? 0 : text::to_integer(threads).value_or(-1);
   if (thread_count < 0 || thread_count > 1024) {
     throw InputError("--threads", "cannot read '" + threads + "'",
@@ -102,7 +104,7 @@ analysis::Options SharedOptions::resolve() const {
 
 Strings SharedOptions::to_repeat() const {
   const auto is_an_id = [](const std::string& item) { return item != "recommended"; };
-  const std::array<std::pair<const char*, bool>, 10> given{{
+  const std::array<std::pair<const char*, bool>, 9> given{{
       {"--project", !project.empty()},
       {"--all-projects", all_projects},
       {"--home", !home.empty()},
@@ -112,11 +114,14 @@ Strings SharedOptions::to_repeat() const {
       {"--accept", std::any_of(accept.begin(), accept.end(), is_an_id)},
       {"--registry", !registries.empty()},
       {"--strict", strict},
-      {"--codex-credentials", !codex_credentials.empty()},
+
   }};
   Strings names;
   for (const auto& [name, is_given] : given) {
     if (is_given) names.emplace_back(name);
+  }
+  for (const auto& [flag, answer] : answers) {
+    if (!answer.empty()) names.push_back(flag);
   }
   return names;
 }
@@ -136,9 +141,9 @@ std::optional<targets::Scope> scope_named(std::string_view name) {
   return name == "project" ? targets::Scope::project : targets::Scope::user;
 }
 
-const analysis::Study& study_until_exit(analysis::Options options) {
-  static const analysis::Study* volatile kept = nullptr;  // so that a leak checker still finds it reachable
-  kept = new analysis::Study(std::move(options));
+const analysis::ProjectAnalysis& analysis_until_exit(analysis::Options options) {
+  static const analysis::ProjectAnalysis* volatile kept = nullptr;  // so that a leak checker still finds it reachable
+  kept = new analysis::ProjectAnalysis(std::move(options));
   return *kept;
 }
 

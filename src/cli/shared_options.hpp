@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "analysis/study.hpp"
+#include "analysis/project_analysis.hpp"
 #include "cli/command.hpp"
 
 namespace sandcast::cli {
@@ -20,7 +20,7 @@ struct SharedOptions {
   Strings accept;
   Strings registries;
   bool strict = false;
-  std::string codex_credentials;
+  Environment answers;  // to the enforcers' questions, by flag
   std::string threads;
   bool json = false;
 
@@ -36,7 +36,11 @@ struct SharedOptions {
 Option scope_option(std::string& value);
 std::optional<targets::Scope> scope_named(std::string_view name);
 
-// A study that is never freed: taking a large one apart just before exit costs a twentieth of the run.
-const analysis::Study& study_until_exit(analysis::Options options);
+inline Option consent_option(const targets::Consent& consent, bool& value) {
+  return {std::string(consent.flag), &value, "", std::string(consent.help)};
+}
+
+// An analysis that is never freed: taking a large one apart just before exit costs a twentieth of the run.
+const analysis::ProjectAnalysis& analysis_until_exit(analysis::Options options);
 
 }  // namespace sandcast::cli

@@ -2,6 +2,7 @@
 
 #include <memory>
 
+#include "apply/settlement.hpp"
 #include "base/error.hpp"
 #include "cli/commands.hpp"
 #include "cli/console.hpp"
@@ -23,7 +24,7 @@ struct UndoOptions {
 void require_target(const apply::Undo& plan, const std::string& target) {
   Strings written;
   for (const auto& config : plan.backups.front().changes.configs) written.push_back(config.first);
-  if (written.empty()) written.emplace_back("sandcast");
+  if (written.empty()) written.emplace_back(targets::own_sandbox().name());
   if (target.empty() || written == Strings{target}) return;
   throw InputError("--target",
                    "the last apply was for " + text::join(written, " and ") + ", and is undone only as a whole",
@@ -37,7 +38,7 @@ int run_undo(const UndoOptions& given) {
   if (given.keep_edited) choice = apply::OnLaterEdit::keep;
   const analysis::Options options = given.shared.resolve();
   const Site site = analysis::local_site(options);
-  const std::string project = options.all_projects ? apply::all_projects : real_disk().resolve(site.project());
+  const std::string project = apply::owner_of_grants(options, site);
   const auto plan = apply::plan_undo(project, site.state_dir(), choice);
   if (!plan)
     throw InputError(options.all_projects ? "--all-projects" : project, "there is no apply to undo",

@@ -12,15 +12,15 @@ namespace {
 
 struct VerifyArguments {
   SharedOptions shared;
-  verify::Request request;
+  verify::VerifyOptions request;
   bool all = false;
 };
 
 int run_verify(const VerifyArguments& arguments) {
-  const analysis::Study study(arguments.shared.resolve());
-  verify::Request request = arguments.request;
-  if (!request.program.empty()) request.program = path::join(study.options().cwd, request.program);
-  const auto verification = verify::verify(study, request);
+  const analysis::ProjectAnalysis analysed(arguments.shared.resolve());
+  verify::VerifyOptions request = arguments.request;
+  if (!request.program.empty()) request.program = path::join(analysed.options().cwd, request.program);
+  const auto verification = verify::verify(analysed, request);
   print(arguments.shared.json ? report::verify_json(verification)
                               : report::verify_text(verification, arguments.all, output_style()));
   return verification.passed() ? exit_done : exit_check_failed;
@@ -30,7 +30,7 @@ int run_verify(const VerifyArguments& arguments) {
 
 Command verify_command() {
   const auto arguments = std::make_shared<VerifyArguments>();
-  verify::Request& request = arguments->request;
+  verify::VerifyOptions& request = arguments->request;
   return {
       .name = "verify",
       .summary = "Run probes in a real sandbox and compare them with the forecast",
@@ -39,11 +39,8 @@ Command verify_command() {
           "guard. They run in a scratch replica of your home and project, with dummy secrets and no internet. "
           "A disagreement or an open guard exits 1.",
       .options = arguments->shared.after({
-          {"--with",
-           &request.enforcer,
-           "ENFORCER",
-           "Where the probes run; by default sandcast's own sandbox",
-           {"builtin", "srt", "codex", "claude"}},
+          {"--with", &request.enforcer, "ENFORCER", "Where the probes run; by default sandcast's own sandbox",
+           verify::enforcer_names()},
           {"--enforcer-path", &request.program, "FILE", "That enforcer's program, if it is not the one on PATH"},
           {"--proposal", &request.proposal, "", "Test the proposal even if a config is applied; --accept implies it"},
           {"--all", &arguments->all, "", "Show every probe, not one line for each kind of guard"},

@@ -39,7 +39,7 @@ bool is_claude_refusal(Json record, std::string_view output) {
   }
   // Later releases start every failure with its exit code, so other text comes from a hook or a rule.
   if (!starts_with_any(record["version"].raw(), {"0.", "1.", "2.0."})) return true;
-  return starts_with_any(output, {"<tool_use_error>", "The user doesn't want", "Permission ", "[Request interrupted",
+  return starts_with_any(output, {"<tool_use_error>", "The user doesn't want", "Permission ", "[Query interrupted",
                                   "Claude requested permissions", "Blocked", "BLOCKED"}) ||
          contains_any(output, {"requires approval", "needs approval", "blocked by hook", "PreToolUse:"});
 }

@@ -16,7 +16,7 @@ namespace {
 
 // Reads the sources at `indexes` into the same places of `logs`.
 void scan_all(const std::vector<Source>& sources, std::vector<std::size_t> indexes,
-              const std::function<bool(const Log&)>& is_wanted, const Request& request, std::vector<Log>& logs) {
+              const std::function<bool(const Log&)>& is_wanted, const Query& request, std::vector<Log>& logs) {
   // Big ones first, so that no thread is left alone with one at the end.
   std::stable_sort(indexes.begin(), indexes.end(),
                    [&](std::size_t left, std::size_t right) { return sources[left].bytes > sources[right].bytes; });
@@ -40,11 +40,11 @@ void scan_all(const std::vector<Source>& sources, std::vector<std::size_t> index
 }
 
 // Reads the project's sessions, then those that they show to be in its worktrees, and so on.
-std::vector<Log> read_logs(const std::vector<Source>& sources, const Request& request) {
+std::vector<Log> read_logs(const std::vector<Source>& sources, const Query& request) {
   std::vector<Log> logs(sources.size());
   std::vector<std::size_t> wanted(sources.size());
   std::iota(wanted.begin(), wanted.end(), 0);
-  Project project(request.project_roots);
+  Project project(request.project_roots, request.home, request.environment);
   constexpr int most_rounds = 4;
   for (int round = 0; round < most_rounds && !wanted.empty(); ++round) {
     scan_all(
@@ -63,7 +63,7 @@ std::vector<Log> read_logs(const std::vector<Source>& sources, const Request& re
 
 }  // namespace
 
-History read_history(const Request& request) {
+History read_history(const Query& request) {
   auto sources = find_sources(request);
   auto logs = read_logs(sources.list, request);
 

@@ -14,7 +14,7 @@
 
 namespace sandcast::history {
 
-struct Request {
+struct Query {
   std::string home;         // where the agents' folders lie
   Environment environment;  // for CLAUDE_CONFIG_DIR, CODEX_HOME and the like
   Strings paths;            // log files, or folders above logs, read in place of those; a missing one is an InputError
@@ -60,6 +60,6 @@ struct History {
   Strings other_projects;  // start folders of the sessions left out; filled when no call was kept
 };
 
-History read_history(const Request& request);
+History read_history(const Query& request);
 
 }  // namespace sandcast::history

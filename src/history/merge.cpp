@@ -40,7 +40,7 @@ struct Entry {
   auto order() const { return std::tie(logged->call.time, log->session, place, logged->call.id); }
 };
 
-void merge_calls(std::vector<Log>& logs, const Request& request, const Parents& parents, History& history) {
+void merge_calls(std::vector<Log>& logs, const Query& request, const Parents& parents, History& history) {
   std::vector<Entry> entries;
   for (auto& log : logs) {
     for (std::size_t place = 0; place < log.calls.size(); ++place) {
@@ -77,7 +77,7 @@ void merge_calls(std::vector<Log>& logs, const Request& request, const Parents& 
   }
 }
 
-void merge_file_uses(const std::vector<Log>& logs, const Request& request, const Parents& parents, History& history) {
+void merge_file_uses(const std::vector<Log>& logs, const Query& request, const Parents& parents, History& history) {
   struct Use {
     Agent agent;
     const LoggedFileUse* use;
@@ -108,7 +108,7 @@ void merge_file_uses(const std::vector<Log>& logs, const Request& request, const
 }
 
 // The home that a session in `folder` suggests, or "".
-std::string home_around(const std::string& folder, const Request& request) {
+std::string home_around(const std::string& folder, const Query& request) {
   auto home = path::normalize(request.home);
   if (home != "/" && path::is_within(folder, home)) return home;
   // The user's own logs of a folder on this machine, which may well lie in someone else's home.
@@ -139,7 +139,7 @@ std::optional<Choice> winner(const std::map<Choice, std::size_t>& votes) {
   return most == votes.end() ? std::nullopt : std::optional(most->first);
 }
 
-void detect_machine(const std::vector<Log>& logs, const Request& request, History& history) {
+void detect_machine(const std::vector<Log>& logs, const Query& request, History& history) {
   std::map<std::string, std::size_t> homes;
   std::map<Platform, std::size_t> platforms;
   std::map<bool, std::size_t> windows;
@@ -156,7 +156,7 @@ void detect_machine(const std::vector<Log>& logs, const Request& request, Histor
 
 }  // namespace
 
-void merge(std::vector<Log>& logs, const Request& request, History& history) {
+void merge(std::vector<Log>& logs, const Query& request, History& history) {
   Parents parents;
   for (const auto& log : logs) {
     if (!log.parent_session.empty() && log.parent_session != log.session) parents[log.session] = log.parent_session;

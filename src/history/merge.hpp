@@ -9,6 +9,6 @@
 namespace sandcast::history {
 
 // Takes the calls out of `logs`.
-void merge(std::vector<Log>& logs, const Request& request, History& history);
+void merge(std::vector<Log>& logs, const Query& request, History& history);
 
 }  // namespace sandcast::history

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "base/git.hpp"
+#include "base/git_queries.hpp"
 #include "base/path.hpp"
 #include "history/limits.hpp"
 #include "history/results.hpp"
@@ -52,11 +52,11 @@ std::string place_of(std::string_view word, const std::string& base) {
 
 }  // namespace
 
-Project::Project(const Strings& roots) {
+Project::Project(const Strings& roots, const std::string& home, const Environment& environment) {
   for (const auto& root : roots) {
     roots_.push_back(Log().locate(root, "/"));
     if (const auto repository = find_repository(real_disk(), roots_.back())) {
-      const auto origin = GitConfig(real_disk(), roots_.back(), repository).get("remote.origin.url");
+      const auto origin = read_git_config(real_disk(), home, environment, repository).get("remote.origin.url");
       remotes_.insert(repository_name(origin.value_or("")));
     }
   }

@@ -12,7 +12,7 @@ namespace sandcast::history {
 class Project {
  public:
   // Without roots, every session belongs.
-  explicit Project(const Strings& roots);
+  Project(const Strings& roots, const std::string& home, const Environment& environment);
 
   // Whether it started in a root or a known worktree.
   bool holds(const Log& log) const;

@@ -100,7 +100,7 @@ class Pass {
       warn(
           fmt::format("seems to hold shell calls, but none could be read: {}'s log format may have changed; a newer "
                       "sandcast may read it",
-                      title_of(*log_.agent)));
+                      traits_of(*log_.agent).title));
     }
   }
 

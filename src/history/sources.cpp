@@ -23,19 +23,14 @@ std::string absolute(std::string_view file) {
   return path::is_absolute(file) ? path::normalize(file) : path::join(current_directory(), file);
 }
 
-Strings agent_folders(const Request& request) {
-  const auto moved = [&](std::string_view variable, const std::string& usual) {
-    const auto value = value_of(request.environment, variable);
-    return absolute(value.empty() ? usual : value);
-  };
-  const auto codex = moved("CODEX_HOME", request.home + "/.codex");
-  const auto gemini_home = moved("GEMINI_CLI_HOME", request.home);
-  return {moved("CLAUDE_CONFIG_DIR", request.home + "/.claude") + "/projects",
-          codex + "/sessions",
-          codex + "/archived_sessions",
-          path::join(gemini_home, ".gemini/tmp"),
-          path::join(gemini_home, ".cache/.gemini/tmp"),
-          moved("OH_PERSISTENCE_DIR", request.home + "/.openhands"),
+Strings agent_folders(const Query& request) {
+  const auto home_of = [&](Agent agent) { return absolute(config_home(agent, request.home, request.environment)); };
+  return {home_of(Agent::claude) + "/projects",
+          home_of(Agent::codex) + "/sessions",
+          home_of(Agent::codex) + "/archived_sessions",
+          home_of(Agent::gemini) + "/tmp",
+          path::join(home_of(Agent::gemini), "../.cache/.gemini/tmp"),
+          home_of(Agent::openhands),
           absolute(request.home + "/.openhands-state")};
 }
 
@@ -115,7 +110,7 @@ class Finder {
 
 }  // namespace
 
-Sources find_sources(const Request& request) {
+Sources find_sources(const Query& request) {
   Finder finder;
   const bool named = !request.paths.empty();
   Strings places = named ? request.paths : agent_folders(request);

@@ -21,6 +21,6 @@ struct Sources {
   std::vector<Problem> unreadable;
 };
 
-Sources find_sources(const Request& request);
+Sources find_sources(const Query& request);
 
 }  // namespace sandcast::history

@@ -7,7 +7,6 @@
 #include <memory>
 #include <optional>
 #include <string>
-#include <string_view>
 #include <vector>
 
 #include "base/text.hpp"
@@ -48,6 +47,7 @@ struct Test {
     has,
     filled,
     warm,
+    tracked,
     shared
   };
   Kind kind = Kind::platform;

@@ -35,7 +35,7 @@ void contact(Run& run, const Value& url, bool pushes) {
 
 void contact_remote(Run& run, std::string_view name, bool pushes) {
   if (name.find_first_of(":/") != std::string_view::npos || name == ".") {
-    return contact(run, run.word(rewritten_url(run, std::string(name))), pushes);
+    return contact(run, run.word(rewritten_url(run, std::string(name), pushes)), pushes);
   }
   const std::vector<Value> urls = remote_urls(run, is_known(name) ? name : "*", pushes);
   for (const Value& url : urls) contact(run, url, pushes);

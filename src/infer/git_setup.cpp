@@ -12,7 +12,7 @@ using Settings = std::vector<std::pair<std::string, std::string>>;
 // Only the settings that matter here are kept, so that no token in a config file stays in memory.
 Settings relevant_settings(const GitConfig& config) {
   Settings kept;
-  for (const auto& [key, value] : config.entries()) {
+  for (const auto& [key, value] : config.settings) {
     const std::string_view section = cut(key, '.').first;
     if (section == "credential" && key.ends_with(".helper")) {
       const std::string_view kind = text::contains(value, "gh auth") ? "gh" : cut(value, ' ').first;
@@ -29,8 +29,9 @@ Settings relevant_settings(const GitConfig& config) {
 std::shared_ptr<const Settings> settings_of(const Run& run) {
   const std::optional<Repository> none;
   const auto& repository = run.site().on_disk ? run.repository() : none;
-  return run.inquiry.remember("git " + run.site().home + " " + (repository ? repository->git_dir : ""),
-                              [&] { return relevant_settings(GitConfig(run.disk(), run.site().home, repository)); });
+  return run.inquiry.remember("git " + run.site().home + " " + (repository ? repository->git_dir : ""), [&] {
+    return relevant_settings(read_git_config(run.disk(), run.site().home, run.site().environment, repository));
+  });
 }
 
 }  // namespace
@@ -56,13 +57,20 @@ bool git_setting_is_on(const Run& run, std::string_view key) {
   return text::is_one_of(text::lower(git_setting(run, key)), {"true", "yes", "on", "1"});
 }
 
-std::string rewritten_url(const Run& run, std::string url) {
-  constexpr std::string_view prefix = "url.";
-  constexpr std::string_view suffix = ".insteadof";
+std::string rewritten_url(const Run& run, std::string url, bool for_push) {
   const auto settings = settings_of(run);
-  for (const auto& [key, start] : *settings) {
-    if (!key.starts_with(prefix) || !key.ends_with(suffix) || key.size() <= prefix.size() + suffix.size()) continue;
-    if (start.empty() || !url.starts_with(start)) continue;
+  // Of each kind of rule the longest match counts, and for a push its own kind comes first.
+  for (const std::string_view suffix : {".pushinsteadof", ".insteadof"}) {
+    constexpr std::string_view prefix = "url.";
+    const Settings::value_type* longest = nullptr;
+    for (const auto& setting : *settings) {
+      const auto& [key, start] = setting;
+      if (!key.starts_with(prefix) || !key.ends_with(suffix) || key.size() <= prefix.size() + suffix.size()) continue;
+      if (url.starts_with(start) && start.size() > (longest != nullptr ? longest->second.size() : 0))
+        longest = &setting;
+    }
+    if (longest == nullptr || (suffix == ".pushinsteadof" && !for_push)) continue;
+    const auto& [key, start] = *longest;
     return url.replace(0, start.size(), key, prefix.size(), key.size() - prefix.size() - suffix.size());
   }
   return url;
@@ -87,7 +95,8 @@ std::vector<Value> remote_urls(const Run& run, std::string_view name, bool for_p
     if (!key.starts_with("remote.") || !key.ends_with(".url")) continue;
     if (!name.empty() && name != "*" && key != fmt::format("remote.{}.url", name)) continue;
     const std::string pushed_to = for_push ? git_setting(run, key.substr(0, key.size() - 3) + "pushurl") : "";
-    urls.push_back({rewritten_url(run, pushed_to.empty() ? url : pushed_to), source});
+    // git leaves pushInsteadOf aside for a remote that has a pushurl.
+    urls.push_back({pushed_to.empty() ? rewritten_url(run, url, for_push) : rewritten_url(run, pushed_to), source});
     if (name.empty()) break;
   }
   return urls;

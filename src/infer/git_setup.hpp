@@ -1,7 +1,6 @@
 // What a repository's configuration means for a run of git: remotes, hooks, signing and aliases.
 #pragma once
 
-#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -16,7 +15,7 @@ bool git_setting_is_on(const Run& run, std::string_view key);
 
 // The URLs of a remote: "" is the default one, "*" is all. With no checkout, the one that results have shown.
 std::vector<Value> remote_urls(const Run& run, std::string_view name, bool for_push = false);
-// After `url.BASE.insteadOf`.
-std::string rewritten_url(const Run& run, std::string url);
+// After `url.BASE.insteadOf`, or `pushInsteadOf`.
+std::string rewritten_url(const Run& run, std::string url, bool for_push = false);
 
 }  // namespace sandcast::infer

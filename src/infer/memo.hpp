@@ -39,6 +39,10 @@ class CachedDisk : public Disk {
   std::optional<std::string> read_up_to(const std::string& path, std::size_t limit) const override;
   Strings list(const std::string& folder) const override;
   std::optional<std::string> link_target(const std::string& path) const override;
+  std::optional<std::string> real_place(const std::string& path) const override { return beneath_.real_place(path); }
+  std::shared_ptr<const Strings> tracked_files(const std::string& git_dir) const override {
+    return beneath_.tracked_files(git_dir);
+  }
 
  private:
   const Disk& beneath_;

@@ -168,8 +168,8 @@ class NotationReader {
       test.name = rest.empty() ? "1" : rest;
     } else if (word == "unresolved") {
       test.kind = Kind::unresolved;
-    } else if (name == "arg" && !rest.empty()) {
-      test.kind = Kind::operand;
+    } else if ((name == "arg" || name == "tracked") && !rest.empty()) {
+      test.kind = name == "arg" ? Kind::operand : Kind::tracked;
       test.argument = rest;
     } else if ((name == "exists" || name == "warm") && !rest.empty()) {
       test.kind = name == "warm" ? Kind::warm : Kind::exists;

@@ -4,7 +4,7 @@
 
 #include "base/glob.hpp"
 #include "base/path.hpp"
-#include "infer/document.hpp"
+#include "document/parse.hpp"
 #include "infer/handlers.hpp"
 #include "infer/network_tools.hpp"
 #include "infer/scripts.hpp"
@@ -30,13 +30,13 @@ using Packages = std::vector<std::shared_ptr<const Package>>;
 
 std::shared_ptr<const Package> package_in(const Run& run, const std::string& folder) {
   return run.inquiry.remember("package " + folder, [&] {
-    const Node manifest = parse_json(run.disk().read_text(folder + "/package.json").value_or(""));
+    const Node manifest = read_if_valid(run.disk(), folder + "/package.json");
     Package package{folder, manifest["name"].text};
-    for (const Node& script : manifest["scripts"].children) package.scripts[script.key] = script.text;
+    for (const Node& script : manifest["scripts"].items) package.scripts[script.key] = script.text;
     for (const char* list : {"dependencies", "devDependencies", "optionalDependencies"}) {
-      for (const Node& each : manifest[list].children) package.dependencies[each.key] = without_credentials(each.text);
+      for (const Node& each : manifest[list].items) package.dependencies[each.key] = without_credentials(each.text);
     }
-    const Node of_pnpm = parse_yaml(run.disk().read_text(folder + "/pnpm-workspace.yaml").value_or(""));
+    const Node of_pnpm = read_if_valid(run.disk(), folder + "/pnpm-workspace.yaml");
     for (const Node* list : {&manifest["workspaces"], &manifest["workspaces"]["packages"], &of_pnpm["packages"]}) {
       for (const auto& pattern : list->texts()) package.workspaces.push_back(pattern);
     }
@@ -281,10 +281,9 @@ void handle_workspace_tasks(Run& run) {
   const Packages around = packages_around(run);
   const Packages members = selected_packages(run, run.arguments.values("--filter"), true);
   const std::string root = around.empty() ? "" : around.back()->folder;
-  const auto settings = run.inquiry.remember("turbo " + root, [&] {
-    return root.empty() ? Node() : parse_json(run.disk().read_text(root + "/turbo.json").value_or(""));
-  });
-  const Node& tasks = (*settings)[settings->find("tasks") != nullptr ? "tasks" : "pipeline"];
+  const auto settings = run.inquiry.remember(
+      "turbo " + root, [&] { return root.empty() ? Node() : read_if_valid(run.disk(), root + "/turbo.json"); });
+  const Node& tasks = (*settings)[(*settings)["tasks"].present() ? "tasks" : "pipeline"];
   const Words operands = run.arguments.operands;
   Strings names;
   for (const Word& operand : operands.first(run.arguments.separator.value_or(operands.size()))) {

@@ -4,7 +4,6 @@
 #include <optional>
 #include <string>
 #include <string_view>
-#include <vector>
 
 #include "infer/arguments.hpp"
 #include "infer/inquiry.hpp"

@@ -1,11 +1,10 @@
 #include "infer/table_reader.hpp"
 
 #include <fmt/core.h>
-#include <toml++/toml.h>
 
 #include <algorithm>
 
-#include "base/error.hpp"
+#include "document/parse.hpp"
 #include "infer/handlers.hpp"
 #include "infer/knowledge.hpp"
 #include "infer/notation.hpp"
@@ -17,44 +16,33 @@ class TableReader {
  public:
   TableReader(std::string_view file, int first_line) : file_(file), first_line_(first_line) {}
 
-  toml::table parse(std::string_view text) const {
-    try {
-      return toml::parse(text);
-    } catch (const toml::parse_error& error) {
-      throw InputError(place(error.source()), error.description(), "Correct the TOML syntax.");
-    }
-  }
-
-  void take_format(toml::table& document) const {
-    const toml::node* node = document.get("format");
-    const auto format = node != nullptr ? node->value_exact<std::int64_t>() : std::nullopt;
-    if (!format || *format < 1) {
-      throw InputError(node != nullptr ? place(node->source()) : fmt::format("{}:1", file_), "the format is not stated",
+  void take_format(Node& document) const {
+    const Node& stated = document["format"];
+    const auto format = stated.integer().value_or(0);
+    if (format < 1) {
+      throw InputError({file_, std::max<std::size_t>(stated.line, 1)}, "the format is not stated",
                        fmt::format("Start the file with: format = {}", knowledge_format));
     }
-    if (*format > knowledge_format) {
-      throw InputError(place(node->source()),
-                       fmt::format("format {} is newer than this sandcast reads ({})", *format, knowledge_format),
-                       "Update sandcast.");
+    if (format > knowledge_format) {
+      fail(stated, fmt::format("format {} is newer than this sandcast reads ({})", format, knowledge_format),
+           "Update sandcast.");
     }
-    document.erase("format");
+    std::erase_if(document.items, [](const Node& item) { return item.key == "format"; });
   }
 
-  std::vector<Table> tables(const toml::table& document) const {
-    std::vector<std::pair<std::string_view, const toml::node*>> nodes;
-    for (const auto& [key, node] : document) nodes.emplace_back(key.str(), &node);
-    std::sort(nodes.begin(), nodes.end(),
-              [](const auto& a, const auto& b) { return a.second->source().begin < b.second->source().begin; });
+  std::vector<Table> tables(Node document) const {
+    std::stable_sort(document.items.begin(), document.items.end(),
+                     [](const Node& a, const Node& b) { return a.line < b.line; });
     std::vector<Table> tables;
-    for (const auto& [header, node] : nodes) {
-      if (!node->is_table() || text::trim(header).empty()) {
-        fail(*node, fmt::format("\"{}\" stands outside a program's table", header),
+    for (const Node& node : document.items) {
+      if (node.kind != Node::Kind::table || text::trim(node.key).empty()) {
+        fail(node, fmt::format("\"{}\" stands outside a program's table", node.key),
              "Put it below a header such as [acme].");
       }
       Table& table = tables.emplace_back();
-      table.header = header;
-      table.place = place(node->source());
-      for (const auto& [key, value] : *node->as_table()) read_key(key.str(), value, table);
+      table.header = node.key;
+      table.place = place(node);
+      for (const Node& value : node.items) read_key(value.key, value, table);
     }
     return tables;
   }
@@ -65,43 +53,44 @@ class TableReader {
     std::string place;
   };
 
-  std::string place(const toml::source_region& region) const {
-    return fmt::format("{}:{}", file_, static_cast<int>(region.begin.line) + first_line_ - 1);
+  std::string place(const Node& node) const {
+    return fmt::format("{}:{}", file_, static_cast<int>(node.line) + first_line_ - 1);
   }
 
-  [[noreturn]] void fail(const toml::node& node, std::string_view problem, std::string_view remedy) const {
-    throw InputError(place(node.source()), problem, remedy);
+  [[noreturn]] void fail(const Node& node, std::string_view problem, std::string_view remedy) const {
+    throw InputError(place(node), problem, remedy);
   }
 
-  Line line(std::string_view key, const toml::node& node) const {
-    if (!node.is_string()) fail(node, fmt::format("\"{}\" takes text", key), "Put the value in double quotes.");
-    return {node.as_string()->get(), place(node.source())};
+  Line line(std::string_view key, const Node& node) const {
+    if (node.kind != Node::Kind::string)
+      fail(node, fmt::format("\"{}\" takes text", key), "Put the value in double quotes.");
+    return {node.text, place(node)};
   }
 
   // One string, or a list of them.
-  std::vector<Line> lines(std::string_view key, const toml::node& node) const {
-    if (!node.is_array()) return {line(key, node)};
+  std::vector<Line> lines(std::string_view key, const Node& node) const {
+    if (node.kind != Node::Kind::list) return {line(key, node)};
     std::vector<Line> found;
-    for (const toml::node& item : *node.as_array()) found.push_back(line(key, item));
+    for (const Node& item : node.items) found.push_back(line(key, item));
     return found;
   }
 
-  std::string one_of(std::string_view key, const toml::node& node, const Strings& choices) const {
-    std::string chosen(node.value_or(std::string_view()));
-    if (text::is_one_of(chosen, choices)) return chosen;
+  std::string one_of(std::string_view key, const Node& node, const Strings& choices) const {
+    if (text::is_one_of(node.text, choices)) return node.text;
     fail(node, fmt::format("\"{}\" has a value that is not known", key),
          fmt::format("Use \"{}\".", text::join(choices, "\" or \"")));
   }
 
-  const toml::table& subtable(std::string_view key, const toml::node& node, std::string_view example) const {
-    if (!node.is_table()) fail(node, fmt::format("\"{}\" takes a table", key), fmt::format("Write: {}", example));
-    return *node.as_table();
+  const std::vector<Node>& subtable(std::string_view key, const Node& node, std::string_view example) const {
+    if (node.kind != Node::Kind::table)
+      fail(node, fmt::format("\"{}\" takes a table", key), fmt::format("Write: {}", example));
+    return node.items;
   }
 
-  void read_options(const toml::node& node, Table& table) const {
-    for (const auto& [name, listed] : subtable("options", node, "options.write = \"-o|--output\"")) {
-      const Role role = parse_role(name.str(), place(listed.source()));
-      for (const Line& list : lines(name.str(), listed)) {
+  void read_options(const Node& node, Table& table) const {
+    for (const Node& listed : subtable("options", node, "options.write = \"-o|--output\"")) {
+      const Role role = parse_role(listed.key, place(listed));
+      for (const Line& list : lines(listed.key, listed)) {
         for (const auto& option : text::words(list.text)) {
           const auto spellings = text::split(option, '|');
           const OptionRule rule{role, Strings(spellings.begin(), spellings.end())};
@@ -116,7 +105,7 @@ class TableReader {
     }
   }
 
-  void read_key(std::string_view key, const toml::node& node, Table& table) const {
+  void read_key(std::string_view key, const Node& node, Table& table) const {
     if (key == "basis") {
       table.basis = one_of(key, node, {"traced", "documented"});
     } else if (key == "needs") {
@@ -127,15 +116,14 @@ class TableReader {
       table.operands = std::vector<OperandRule>();
       for (const Line& rule : lines(key, node)) table.operands->push_back(parse_operands(rule.text, rule.place));
     } else if (key == "bundling" || key == "project_code" || key == "renames") {
-      if (!node.is_boolean()) fail(node, fmt::format("\"{}\" takes true or false", key), "Write it without quotes.");
-      (key == "bundling"  ? table.bundling
-       : key == "renames" ? table.renames
-                          : table.project_code) = node.value_or(false);
+      if (node.kind != Node::Kind::boolean)
+        fail(node, fmt::format("\"{}\" takes true or false", key), "Write it without quotes.");
+      (key == "bundling" ? table.bundling : key == "renames" ? table.renames : table.project_code) = node.is_true();
     } else if (key == "credential") {
       const std::string use = one_of(key, node, {"ask", "allow", "none"});
       table.credential = use == "ask" ? Credential::ask : use == "allow" ? Credential::allow : Credential::none;
     } else if (key == "prefix_operands") {
-      const auto count = node.value_exact<std::int64_t>().value_or(0);
+      const auto count = node.integer().value_or(0);
       if (count < 1) fail(node, "\"prefix_operands\" takes a number from 1 up", "Write: prefix_operands = 2");
       table.prefix_operands = static_cast<std::size_t>(count);
     } else if (key == "inert" || key == "offline" || key == "dry_run") {
@@ -151,13 +139,13 @@ class TableReader {
     } else if (key == "examples") {
       for (const Line& example : lines(key, node)) table.examples.emplace_back(example.text);
     } else if (key == "files") {
-      for (const auto& [name, content] : subtable(key, node, "files = { \"go.mod\" = \"module app\" }")) {
-        table.files.emplace(name.str(), line(name.str(), content).text);
+      for (const Node& content : subtable(key, node, "files = { \"go.mod\" = \"module app\" }")) {
+        table.files.emplace(content.key, line(content.key, content).text);
       }
     } else {
       fail(node, fmt::format("\"{}\" is not a key", key),
-           node.is_table() ? fmt::format("A subcommand is written [\"{} {}\"].", table.header, key)
-                           : "See \"Tables\" in docs/knowledge.md for the keys.");
+           node.kind == Node::Kind::table ? fmt::format("A subcommand is written [\"{} {}\"].", table.header, key)
+                                          : "See \"Tables\" in docs/knowledge.md for the keys.");
     }
   }
 
@@ -169,14 +157,13 @@ class TableReader {
 
 std::vector<Table> read_knowledge_file(std::string_view file, std::string_view text) {
   const TableReader reader(file, 1);
-  toml::table document = reader.parse(text);
+  Node document = parse_toml(std::string(file), text);
   reader.take_format(document);
-  return reader.tables(document);
+  return reader.tables(std::move(document));
 }
 
 std::vector<Table> read_tables(std::string_view file, std::string_view text, int first_line) {
-  const TableReader reader(file, first_line);
-  return reader.tables(reader.parse(text));
+  return TableReader(file, first_line).tables(parse_toml(std::string(file), text));
 }
 
 }  // namespace sandcast::infer

@@ -4,8 +4,8 @@
 
 #include "base/glob.hpp"
 #include "base/path.hpp"
+#include "document/parse.hpp"
 #include "infer/code_calls.hpp"
-#include "infer/document.hpp"
 #include "infer/handlers.hpp"
 #include "infer/scripts.hpp"
 #include "infer/templates.hpp"
@@ -25,15 +25,14 @@ std::shared_ptr<const TaskFile> load_nearest(const Run& run, const Strings& name
     if (!folder) continue;
     const std::string file = path::join(*folder, name);
     return run.inquiry.remember("tasks " + file + " from " + *folder, [&] {
-      const std::string content = run.disk().read_text(file).value_or("");
-      return TaskFile{*folder, file.ends_with(".toml") ? parse_toml(content) : parse_yaml(content)};
+      return TaskFile{*folder, read_if_valid(run.disk(), file)};
     });
   }
   return nullptr;
 }
 
 const Node* task_named(const TaskFile& file, std::string_view name, std::string_view alias_key) {
-  const auto& tasks = file.root["tasks"].children;
+  const auto& tasks = file.root["tasks"].items;
   const auto found = std::find_if(tasks.begin(), tasks.end(), [&](const Node& task) {
     return task.key == name || text::is_one_of(name, task[alias_key].texts());
   });
@@ -58,7 +57,7 @@ Setting task_setting(const Run& run, const TaskFile& file, const Node& task, con
   const std::string folder = filled(run, task["dir"].text, variables);
   setting.cwd = folder.starts_with(unresolved_mark) ? unresolved_word() : Word{path::join(file.folder, folder)};
   for (const Node* owner : {&file.root, &task}) {
-    for (const Node& variable : (*owner)["env"].children) {
+    for (const Node& variable : (*owner)["env"].items) {
       if (!variable.text.empty()) setting.environment[variable.key] = {filled(run, variable.text, variables)};
     }
   }
@@ -74,7 +73,7 @@ void follow_included_task(Run& run, const TaskFile& file, const std::string& nam
   const std::string place = path::join(file.folder, include.text.empty() ? include["taskfile"].text : include.text);
   const auto content = run.disk().read_text(run.disk().is_directory(place) ? place + "/Taskfile.yml" : place);
   if (include.empty() || !content) return run.add_unseen_code("task " + name);
-  const TaskFile included{path::join(file.folder, include["dir"].text), parse_yaml(*content)};
+  const TaskFile included{path::join(file.folder, include["dir"].text), parse_if_valid("Taskfile.yml", *content)};
   follow_task(run, included, std::string(inner), variables);
 }
 
@@ -84,7 +83,7 @@ void follow_task(Run& run, const TaskFile& file, const std::string& name, Enviro
   const Environment given = variables;
   variables["ROOT_DIR"] = variables["TASKFILE_DIR"] = file.folder;
   for (const Node* owner : {&file.root, task}) {
-    for (const Node& variable : (*owner)["vars"].children) {
+    for (const Node& variable : (*owner)["vars"].items) {
       const std::string command = variable["sh"].text;
       if (!given.contains(variable.key))
         variables[variable.key] = filled(run, command.empty() ? variable.text : "$(" + command + ")", variables);
@@ -94,14 +93,14 @@ void follow_task(Run& run, const TaskFile& file, const std::string& name, Enviro
   const auto follow_step = [&](const Node& step, bool names_task) {
     const std::string& other = names_task && !step.text.empty() ? step.text : step["task"].text;
     Environment passed = given;
-    for (const Node& variable : step["vars"].children) passed[variable.key] = filled(run, variable.text, variables);
+    for (const Node& variable : step["vars"].items) passed[variable.key] = filled(run, variable.text, variables);
     if (!other.empty()) return follow_task(run, file, filled(run, other, variables), passed);
     run.inquiry.follow_text(filled(run, step.text + step["cmd"].text + step["defer"].text, variables), setting);
   };
   run.inquiry.follow_once("task " + name, file.folder, [&] {
-    for (const Node& dependency : (*task)["deps"].children) follow_step(dependency, true);
+    for (const Node& dependency : (*task)["deps"].items) follow_step(dependency, true);
     follow_step(*task, false);
-    for (const Node& step : (task->find("cmds") != nullptr ? (*task)["cmds"] : *task).children) {
+    for (const Node& step : ((*task)["cmds"].present() ? (*task)["cmds"] : *task).items) {
       if (step.key.empty()) follow_step(step, false);
     }
   });
@@ -117,7 +116,7 @@ class MiseTasks {
   void follow(const std::string& name, Words arguments) {
     if (!done_.insert(name).second) return;
     if (file_ && glob::has_wildcard(name)) {
-      for (const Node& task : file_->root["tasks"].children) {
+      for (const Node& task : file_->root["tasks"].items) {
         if (glob::matches(name, task.key)) follow(task.key, arguments);
       }
     } else if (const Node* task = file_ ? task_named(*file_, name, "alias") : nullptr) {
@@ -134,10 +133,10 @@ class MiseTasks {
     }
     const Environment variables{{"config_root", file_->folder}, {"cwd", run_.cwd()}};
     Run inner(run_.inquiry, run_.argv, task_setting(run_, *file_, task, variables));
-    Strings commands = task.find("run") != nullptr ? task["run"].texts() : task.texts();
+    Strings commands = task["run"].present() ? task["run"].texts() : task.texts();
     if (!task["file"].text.empty()) commands.push_back("./" + task["file"].text);
-    for (const Node& step : task["run"].children) {
-      for (const auto& other : step[step.find("task") != nullptr ? "task" : "tasks"].texts()) follow(other, {});
+    for (const Node& step : task["run"].items) {
+      for (const auto& other : step[step["task"].present() ? "task" : "tasks"].texts()) follow(other, {});
     }
     for (const auto& command : commands) {
       const std::string text = filled(run_, text::trim(command), variables);
@@ -172,7 +171,7 @@ class MiseTasks {
     for (const auto line : text::lines(content)) {
       const auto at = line.find("depends");
       if (!line.starts_with('#') || !text::contains(line, "MISE") || at == std::string_view::npos) continue;
-      for (const auto& other : parse_toml(line.substr(at))["depends"].texts()) follow(other, {});
+      for (const auto& other : parse_if_valid("mise.toml", line.substr(at))["depends"].texts()) follow(other, {});
     }
   }
 
@@ -185,7 +184,7 @@ class MiseTasks {
 void follow_hook_job(Run& run, const TaskFile& file, const Node& job) {
   if (job["skip"].text == "true") return;
   if (!job["script"].empty()) run.add_unseen_code("the lefthook script " + job["script"].text);
-  for (const Node& inner : job["group"]["jobs"].children) follow_hook_job(run, file, inner);
+  for (const Node& inner : job["group"]["jobs"].items) follow_hook_job(run, file, inner);
   std::string command = job["run"].text;
   for (const char* files : {"{staged_files}", "{push_files}", "{all_files}", "{files}"}) {
     command = text::replace_all(command, files, ".");
@@ -212,8 +211,8 @@ struct PythonTasks {
   // `line` starts with a task's name, or else is a command.
   void follow_line(std::string_view line) const {
     const auto [name, arguments] = cut(line, ' ');
-    const Node* task = tasks.find(name);
-    if (task == nullptr) return run.inquiry.follow_text(line, task_setting(run, file, Node(), {}));
+    const Node* task = &tasks[name];
+    if (!task->present()) return run.inquiry.follow_text(line, task_setting(run, file, Node(), {}));
     run.inquiry.follow_once(run.program + " " + task->key, file.folder,
                             [&, rest = " " + std::string(arguments)] { follow(*task, rest); });
   }
@@ -225,14 +224,14 @@ struct PythonTasks {
     if (!task["switch"].empty()) run.add_unseen_code(run.program + " " + task.key);
     const Node& words = task["cmd"];
     const std::string command =
-        task.text + task["shell"].text + (words.children.empty() ? words.text : text::shell_join(words.texts()));
+        task.text + task["shell"].text + (words.items.empty() ? words.text : text::shell_join(words.texts()));
     if (command.empty()) return;
     run.inquiry.follow_text(std::string(text::trim(command)) + arguments, task_setting(run, file, task, {}));
   }
 
   void follow_steps(const Node& steps) const {
     for (const auto& line : steps.texts()) follow_line(line);
-    for (const Node& step : steps.children) {
+    for (const Node& step : steps.items) {
       if (step.key.empty() && step.text.empty()) follow(step, "");
     }
   }
@@ -248,9 +247,9 @@ void handle_python_task(Run& run) {
       load_nearest(run, run.program == "pixi" ? Strings{"pixi.toml", "pyproject.toml"} : Strings{"pyproject.toml"});
   const Node none;
   const Node& root = file ? file->root : none;
-  const Node& owner = root.find("tasks") != nullptr ? root : root["tool"][run.program];
+  const Node& owner = root["tasks"].present() ? root : root["tool"][run.program];
   const Node& tasks = owner[run.program == "pdm" ? "scripts" : "tasks"];
-  const bool is_task = file && tasks.find(words[0].text) != nullptr;
+  const bool is_task = file && tasks[words[0].text].present();
   // PDM and Pixi take any other name for a program.
   if (!is_task && !is_poe) return;
   run.arguments.tail.clear();
@@ -271,7 +270,7 @@ void handle_lefthook(Run& run) {
   }
   run.inquiry.follow_once("lefthook run " + name, file->folder, [&] {
     for (const char* list : {"commands", "jobs"}) {
-      for (const Node& job : hook[list].children) follow_hook_job(run, *file, job);
+      for (const Node& job : hook[list].items) follow_hook_job(run, *file, job);
     }
   });
 }
@@ -287,8 +286,8 @@ void handle_pre_commit(Run& run) {
   Setting setting = run.child_setting(Source::project_file);
   setting.cwd = {file->folder};
   run.inquiry.follow_once("pre-commit run", file->folder, [&] {
-    for (const Node& repository : file->root["repos"].children) {
-      for (const Node& hook : repository["hooks"].children) {
+    for (const Node& repository : file->root["repos"].items) {
+      for (const Node& hook : repository["hooks"].items) {
         const std::string& id = hook["id"].text;
         if (!text::is_one_of(hook["language"].text, {"system", "script", "unsupported", "unsupported_script"}) ||
             text::contains(skipped, "," + id + ",") || (!only.empty() && only[0].text != id) ||

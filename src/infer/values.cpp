@@ -71,6 +71,17 @@ Strings files_below(const Disk& disk, const std::string& top) {
   return files;
 }
 
+// Whether git tracks this file, or any in this folder, named from the repository's root.
+bool is_tracked(const Run& run, const std::string& name) {
+  if (!run.has_checkout() || !run.repository()) return false;
+  const std::string& git_dir = run.repository()->git_dir;
+  const auto files = run.inquiry.remember_unchanged("tracked " + git_dir,
+                                                    [&](const Disk& disk) { return disk.tracked_files(git_dir); });
+  const auto below = std::lower_bound((*files)->begin(), (*files)->end(), name + "/");
+  return std::binary_search((*files)->begin(), below, name) ||
+         (below != (*files)->end() && path::is_within(*below, name));
+}
+
 // Whether a file of that name, at any depth below the working folder, holds the text.
 bool is_held_below(const Run& run, std::string_view name, std::string_view wanted) {
   const std::string& top = run.cwd();
@@ -229,6 +240,7 @@ class Evaluator {
       case Kind::unresolved:
         return std::any_of(arguments.operands.begin(), arguments.operands.end(),
                            [](const Word& word) { return word.text.starts_with(unresolved_mark); });
+      case Kind::tracked: return is_tracked(run_, *test.argument);
       case Kind::shared: return !shared(test.name).empty();
       default: return passes_on_file(test);
     }

@@ -3,18 +3,14 @@
 
 #include <cstdint>
 #include <string>
-#include <string_view>
 #include <vector>
 
 #include "base/text.hpp"
 #include "base/time.hpp"
+#include "model/agent.hpp"
 #include "model/need.hpp"
 
 namespace sandcast {
-
-enum class Agent : std::uint8_t { claude, codex, gemini, openhands };
-std::string_view name_of(Agent agent);
-std::string_view title_of(Agent agent);  // "Claude Code"
 
 enum class Approval : std::uint8_t { unrecorded, automatic, by_person };
 

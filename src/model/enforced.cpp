@@ -1,7 +1,6 @@
 #include "model/enforced.hpp"
 
 #include <algorithm>
-#include <cstring>
 
 #include "base/glob.hpp"
 #include "base/path.hpp"
@@ -9,16 +8,6 @@
 
 namespace sandcast {
 namespace {
-
-std::size_t shared_length(std::string_view pattern, std::string_view path) {
-  const std::size_t most = std::min(pattern.size(), path.size());
-  std::size_t shared = 0;
-  for (constexpr std::size_t step = 8;
-       shared + step <= most && std::memcmp(&pattern[shared], &path[shared], step) == 0;)
-    shared += step;
-  while (shared < most && pattern[shared] == path[shared]) ++shared;
-  return shared;
-}
 
 const Entry* deepest_covering(const Entries& entries, std::string_view path) {
   const Entry* deepest = nullptr;
@@ -37,27 +26,16 @@ bool reopens(const Entry* grant, const Entry* denial) {
   return path::depth(grant->value) > path::depth(denial->value);
 }
 
-Decision port_in(const Entries& ports, std::string_view port) {
-  for (const auto& entry : ports) {
-    if (entry.value == "0" || entry.value == port) return {true, &entry};
-  }
-  return {};
+Decision allowed_by(const Entry* entry) {
+  return {entry != nullptr, entry};
 }
 
 }  // namespace
 
-bool path_covers(std::string_view pattern, std::string_view path) {
-  // The judge asks this for every need and entry, and nearly all pairs part at an ordinary character.
-  const std::size_t shared = shared_length(pattern, path);
-  if (shared == pattern.size()) return path::is_within(path, pattern);
-  const char parting = pattern[shared];
-  const bool at_wildcard =
-      parting == '*' || parting == '?' || parting == '[' || (parting == '/' && shared == path.size());
-  if (!at_wildcard) return false;
-  // Nor can it match unless the path holds the literal start of its last name.
-  const auto name = pattern.substr(pattern.rfind('/') + 1);
-  return text::contains(path, name.substr(0, name.find_first_of("*?[\\"))) && glob::has_wildcard(pattern) &&
-         glob::covers_path(pattern, path);
+const Entry* covering(const Entries& entries, TargetForm form, std::string_view target) {
+  const auto found = std::find_if(entries.begin(), entries.end(),
+                                  [&](const Entry& entry) { return covers(form, entry.value, target); });
+  return found == entries.end() ? nullptr : &*found;
 }
 
 Decision FileRules::read(std::string_view path) const {
@@ -89,16 +67,43 @@ Decision NetworkRules::host(std::string_view name, int port) const {
 }
 
 Decision NetworkRules::listening(std::string_view port) const {
-  return port_in(listen, port);
+  return allowed_by(covering(listen, TargetForm::port, port));
 }
 
 Decision NetworkRules::connecting(std::string_view port) const {
-  return port_in(connect, port);
+  return allowed_by(covering(connect, TargetForm::port, port));
 }
 
 Decision NetworkRules::socket(std::string_view path) const {
-  const Entry* entry = deepest_covering(sockets, path);
-  return {entry != nullptr, entry};
+  return allowed_by(deepest_covering(sockets, path));
+}
+
+Decision Enforced::allows(const Rule& grant) const {
+  switch (grant.kind()) {
+    case RuleKind::host: return network.host(grant.endpoint().host, grant.endpoint().port);
+    case RuleKind::write: return files.write(grant.target());
+    case RuleKind::listen: return network.listening(grant.target());
+    case RuleKind::connect: return network.connecting(grant.target());
+    case RuleKind::socket: return network.socket(grant.target());
+    case RuleKind::outside: return allowed_by(covering(escapes.excluded, grant.form(), grant.target()));
+    default: return {};
+  }
+}
+
+PathGuards::PathGuards(const Policy& policy, const Site& site)
+    : hiding_(policy.of(RuleKind::deny_read)), protecting_(policy.of(RuleKind::deny_write)) {
+  for (const auto& guard : hiding_)
+    files_.hidden.push_back({guard.absolute_target(site), Origin::Kind::policy, guard.is_file});
+  for (const auto& guard : protecting_)
+    files_.read_only.push_back({guard.absolute_target(site), Origin::Kind::policy, guard.is_file});
+}
+
+const Rule* PathGuards::against(NeedKind kind, std::string_view path) const {
+  if (kind != NeedKind::read && kind != NeedKind::write) return nullptr;
+  if (const Entry* entry = deepest_covering(files_.hidden, path))
+    return &hiding_[static_cast<std::size_t>(entry - files_.hidden.data())];
+  const Entry* entry = kind == NeedKind::write ? deepest_covering(files_.read_only, path) : nullptr;
+  return entry != nullptr ? &protecting_[static_cast<std::size_t>(entry - files_.read_only.data())] : nullptr;
 }
 
 }  // namespace sandcast

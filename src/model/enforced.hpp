@@ -7,23 +7,39 @@
 #include <string_view>
 #include <vector>
 
+#include "model/gap.hpp"
+#include "model/need.hpp"
 #include "model/policy.hpp"
 
 namespace sandcast {
 
-// An entry in force, and where it comes from: a config file's path, or "built in".
+// Who put an entry in force.
+struct Origin {
+  enum class Kind : std::uint8_t { built_in, config, policy };
+
+  Origin(Kind who = Kind::built_in) : kind(who) {}
+  Origin(std::string config) : kind(Kind::config), file(std::move(config)) {}
+
+  Kind kind;
+  std::string file;
+
+  bool operator==(const Origin&) const = default;
+};
+
+// A rule as an enforcer holds it. Its kind is that of the list that it is in, and a path is absolute.
 struct Entry {
   std::string value;
-  std::string origin;
+  Origin origin;
   bool is_file = false;  // of a path, as in Rule
 
+  bool is_built_in() const { return origin.kind == Origin::Kind::built_in; }
   bool operator==(const Entry&) const = default;
 };
 using Entries = std::vector<Entry>;
-inline constexpr const char* built_in = "built in";
+inline constexpr auto built_in = Origin::Kind::built_in;
 
-// Whether an entry's path, which may hold wildcards, is `path` or lies above it.
-bool path_covers(std::string_view pattern, std::string_view path);
+// The first entry that covers the target, if any.
+const Entry* covering(const Entries& entries, TargetForm form, std::string_view target);
 
 struct Decision {
   bool allowed = false;
@@ -48,10 +64,10 @@ struct NetworkRules {
   Mode mode = Mode::closed;
   Entries allowed;  // patterns for host_matches; they count in `listed` mode, which goes through a proxy
   Entries denied;
-  bool tunnels_direct_clients = false;  // in `listed` mode, clients that ignore proxy variables get through too
 
-  Entries listen;   // loopback ports a command may listen on, and reach within the same call; "0" is any
-  Entries connect;  // loopback ports of servers outside the call that it may reach; "0" is any
+  Entries listen;     // loopback ports a command may listen on, and reach within the same call; "0" is any
+  Entries published;  // those of them that our own Linux sandbox also opens on the host
+  Entries connect;    // loopback ports of servers outside the call that it may reach; "0" is any
   bool connect_needs_proxy = false;  // those are reached through the proxy only, so not by direct clients
   Entries sockets;                   // Unix socket paths, with everything below; "/" is all of them
   bool own_sockets = false;          // a command may bind a Unix socket where it may write, and connect to it
@@ -80,6 +96,7 @@ struct Escapes {
 // Stand-ins that the enforcer mounts over guarded paths that do not exist.
 struct Placeholders {
   Strings paths;
+  Strings files;            // those that our own sandbox makes as empty files; its others are folders
   Strings seen_by_git;      // those that git neither ignores nor skips: it fails on them, or stages them
   bool unreadable = false;  // a tool that opens every file in the folder fails on them
 };
@@ -100,8 +117,20 @@ struct LostRegistry {
   Strings programs;
 };
 
+// What commands are given in place of a hidden file that also holds a tool's settings.
+struct StandIn {
+  std::string hidden;
+  std::string content;
+  std::string path;  // of a copy that a variable names; empty when it is mounted over the hidden file
+};
+
+struct SetVariable {
+  std::string name;
+  std::string value;     // "{proxy_port}" stands for the port of the sandbox's proxy
+  bool appends = false;  // to the user's value, after a space
+};
+
 struct Enforced {
-  std::string target;
   Platform platform = Platform::linux_os;
 
   FileRules files;
@@ -109,12 +138,37 @@ struct Enforced {
   NetworkRules network;
   Strings systems;    // `system` needs that are met, by target
   Entries unset_env;  // variables that commands do not see; may hold `*`
+  std::vector<SetVariable> set_env;
+  std::vector<StandIn> stand_ins;
   Escapes escapes;
   Placeholders placeholders;
   Expressible expressible;
   std::vector<LostRegistry> lost_registries;
 
   std::vector<Gap> gaps;  // what reading the config showed: ignored rules, a file the enforcer would reject
+
+  // Whether commands can do what this grant, with an absolute path, would let them.
+  Decision allows(const Rule& grant) const;
+  bool unsets(std::string_view variable) const {
+    return covering(unset_env, TargetForm::variable, variable) != nullptr;
+  }
+};
+
+// The guards of a policy on paths, at one site.
+class PathGuards {
+ public:
+  PathGuards() = default;
+  PathGuards(const Policy& policy, const Site& site);
+
+  // As `hidden` and `read_only`.
+  const FileRules& files() const { return files_; }
+  // The guard that stops this read or write, if any. It lives as long as this object.
+  const Rule* against(NeedKind kind, std::string_view path) const;
+
+ private:
+  FileRules files_;
+  std::vector<Rule> hiding_;  // by position in those lists
+  std::vector<Rule> protecting_;
 };
 
 }  // namespace sandcast

@@ -19,8 +19,8 @@ std::optional<NeedKind> need_kind_named(std::string_view name) {
 }
 
 std::string_view name_of(Source source) {
-  constexpr std::array names{"tool default",     "your own set-up", "command text",  "project file",
-                             "project's origin", "symlink",         "command output"};
+  constexpr std::array names{"tool default",     "your own set-up", "command text",   "project file",
+                             "project's origin", "symlink",         "command output", "observed"};
   return names.at(static_cast<std::size_t>(source));
 }
 

@@ -25,6 +25,7 @@ enum class Source : std::uint8_t {
   project_origin,  // the project's own git remote or configured registry
   symlink,         // reached through a link
   output,          // a denial in a call's result
+  observed,        // our own sandbox saw the command ask for it
 };
 std::string_view name_of(Source source);
 

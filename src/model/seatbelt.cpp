@@ -8,43 +8,10 @@
 
 #include "base/glob.hpp"
 #include "base/path.hpp"
+#include "model/rules_file.hpp"
 
 namespace sandcast::seatbelt {
 namespace {
-
-// No service here starts a program outside (launchd, LaunchServices, Apple Events) or hands out secrets (Keychain).
-constexpr std::string_view preamble = R"((version 1)
-(deny default)
-
-; Processes, and what the system's libraries need
-(allow process-exec process-fork)
-(allow process-info* signal mach-priv-task-port (target same-sandbox))
-(allow ipc-posix-shm ipc-posix-sem user-preference-read iokit-get-properties)
-(allow iokit-open (iokit-registry-entry-class "RootDomainUserClient"))
-(allow system-socket (require-all (socket-domain AF_SYSTEM) (socket-protocol 2)))
-(allow mach-lookup
-  (global-name "com.apple.system.opendirectoryd.libinfo") (global-name "com.apple.system.opendirectoryd.membership")
-  (global-name "com.apple.bsd.dirhelper") (global-name "com.apple.logd") (global-name "com.apple.system.logger")
-  (global-name "com.apple.system.notification_center") (global-name "com.apple.PowerManagement.control"))
-(allow sysctl-read
-  (sysctl-name-prefix "hw.") (sysctl-name-prefix "machdep.cpu.") (sysctl-name-prefix "net.routetable.")
-  (sysctl-name-prefix "kern.os") (sysctl-name-prefix "kern.max") (sysctl-name-prefix "kern.tcsm_")
-  (sysctl-name-prefix "kern.proc.") (sysctl-name "kern.argmax") (sysctl-name "kern.hostname")
-  (sysctl-name "kern.ngroups") (sysctl-name "kern.version") (sysctl-name "kern.usrstack64") (sysctl-name "vm.loadavg")
-  (sysctl-name "kern.boottime") (sysctl-name "kern.secure_kernel") (sysctl-name "kern.sysv.semmns")
-  (sysctl-name-prefix "sysctl.proc_"))
-(allow sysctl-write (sysctl-name "kern.tcsm_enable") (sysctl-name "kern.grade_cputype"))
-
-; F_MAKECOMPRESSED and F_TRANSFEREXTENTS change a file that was opened for reading
-(deny system-fcntl (fcntl-command 80 110))
-
-; Devices and terminals, but no typing into one
-(allow pseudo-tty)
-(allow file-write-data file-ioctl
-  (literal "/dev/null") (literal "/dev/zero") (literal "/dev/random") (literal "/dev/urandom") (literal "/dev/tty")
-  (literal "/dev/dtracehelper") (literal "/dev/ptmx") (subpath "/dev/fd") (regex "^/dev/ttys[0-9]+$"))
-(deny file-ioctl (ioctl-command TIOCSTI))
-)";
 
 constexpr std::string_view regex_specials = "\\^$.|?*+()[]{}";
 constexpr std::string_view regex_end = "(/.*)?$";
@@ -157,7 +124,7 @@ std::string file_rules(const FileRules& files) {
 }
 
 std::string profile(const Enforced& enforced, int proxy_port) {
-  return fmt::format("{}\n{}\n; Network\n{}", preamble, file_rules(enforced.files),
+  return fmt::format("{}\n{}\n; Network\n{}", rules_text("seatbelt.sb"), file_rules(enforced.files),
                      network_rules(enforced, proxy_port));
 }
 

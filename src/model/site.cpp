@@ -46,6 +46,23 @@ std::string Site::portable(std::string_view absolute_path) const {
   return std::string(absolute_path);
 }
 
+std::string Site::personal_git_excludes(const Disk& disk) const {
+  const std::string moved = git_config(disk).get("core.excludesfile").value_or("");
+  return moved.empty() ? path::parent(config_dir()) + "/git/ignore" : absolute(moved);
+}
+
+Strings Site::moved_hooks_folders(const Disk& disk) const {
+  Strings folders;
+  const GitConfig config = git_config(disk);
+  // A command can switch branches, and a variable that overrules a file today may be unset tomorrow.
+  for (const auto* settings : {&config.settings, &config.on_other_branches}) {
+    for (const auto& [key, value] : *settings) {
+      if (key == "core.hookspath" && value != "/dev/null") text::add_once(folders, absolute(value));
+    }
+  }
+  return folders;
+}
+
 std::string Site::state_dir() const {
   return xdg_folder(*this, "XDG_STATE_HOME", ".local/state");
 }

@@ -5,8 +5,9 @@
 #include <string>
 #include <string_view>
 
-#include "base/git.hpp"
+#include "base/git_queries.hpp"
 #include "base/text.hpp"
+#include "model/agent.hpp"
 
 namespace sandcast {
 
@@ -32,6 +33,14 @@ struct Site {
   // Portable paths start with "~" (the home) or "." (the project); any other path is absolute.
   std::string absolute(std::string_view portable_path) const;
   std::string portable(std::string_view absolute_path) const;
+
+  std::string home_of(Agent agent) const { return config_home(agent, home, environment); }
+  GitConfig git_config(const Disk& disk) const { return read_git_config(disk, home, environment, repository); }
+  // Every folder that core.hooksPath names.
+  Strings moved_hooks_folders(const Disk& disk) const;
+
+  // The one file of patterns that git ignores in all of the user's repositories.
+  std::string personal_git_excludes(const Disk& disk) const;
 
   // Where sandcast keeps backups, accepted policies and journals: outside every project, and write-guarded.
   std::string state_dir() const;

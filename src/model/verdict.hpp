@@ -7,7 +7,7 @@
 #include <string_view>
 #include <vector>
 
-#include "model/need.hpp"
+#include "model/enforced.hpp"
 
 namespace sandcast {
 
@@ -25,11 +25,28 @@ std::string_view name_of(Verdict verdict);
 std::string_view name_of(Cause cause);
 std::string_view name_of(Recovery recovery);
 
+// What stands in the way of a need.
+enum class Barrier : std::uint8_t {
+  entry,          // a denial of the enforcer's
+  guard,          // the policy's, on a path that no entry makes writable anyway
+  no_grant,       // a grant could allow it
+  inexpressible,  // none could, under this enforcer
+  closed_folder,  // the file is writable, but not the folder in which its replacement is made
+  placeholder,
+  proxy_only,  // the client ignores the proxy
+  metadata_address,
+  hidden_registry,  // only a hidden file names it
+};
+
 struct DeniedNeed {
   Need need;
   Cause cause = Cause::ungranted;
-  std::string rule;  // what stops it, for a person
+  Barrier barrier = Barrier::no_grant;
+  Entry entry;                  // the denial, the placeholder or the hidden file
+  const Rule* guard = nullptr;  // the policy's guard on that path, among those that the judge was given
 };
+// "hidden by /home/dev/.ssh (built in)"
+std::string why_denied(const DeniedNeed& denied, bool with_file = true);
 
 struct Judgement {
   Verdict verdict = Verdict::works;

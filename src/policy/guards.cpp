@@ -5,7 +5,6 @@
 #include "base/glob.hpp"
 #include "base/path.hpp"
 #include "base/secrets.hpp"
-#include "model/enforced.hpp"
 #include "policy/limits.hpp"
 #include "policy/rules.hpp"
 
@@ -33,47 +32,40 @@ class SiteGuards {
   }
 
  private:
-  void guard(const std::string& absolute, const std::string& reason, bool is_file,
-             RuleKind kind = RuleKind::deny_write) {
+  void guard(const std::string& absolute, const Rule& like) {
     // Never the project as a whole, which the user has chosen to open.
     if (!path::is_absolute(absolute) || path::is_within(site_.project(), absolute)) return;
-    const std::string target = site_.portable(absolute);
-    const auto covers = [&](const Rule& rule) {
-      return (rule.kind == kind || rule.kind == RuleKind::deny_read) && path_covers(rule.target, target);
-    };
-    if (std::any_of(guards_.rules().begin(), guards_.rules().end(), covers)) return;
-    guards_.add({.kind = kind, .target = target, .is_file = is_file, .reason = reason});
+    Rule added = like.on(site_.portable(absolute));
+    const auto covers_it = [&](const Rule& rule) { return covers(rule, added); };
+    if (std::none_of(guards_.rules().begin(), guards_.rules().end(), covers_it)) guards_.add(std::move(added));
+  }
+  void guard(const std::string& absolute, const std::string& reason, bool is_file,
+             RuleKind kind = RuleKind::deny_write) {
+    guard(absolute, {kind, "", reason, is_file});
   }
 
   // Repeats the guards on `from` and below it at `to`.
   void repeat(std::string_view from, const std::string& to) {
     for (const auto& row : guard_rows()) {
-      if (!path::is_within(row.rule.target, from) || row.platform.value_or(site_.platform) != site_.platform) continue;
-      guard(path::join(to, path::relative(row.rule.target, from)), row.rule.reason, row.rule.is_file, row.rule.kind);
+      if (!path::is_within(row.rule.target(), from) || row.platform.value_or(site_.platform) != site_.platform)
+        continue;
+      guard(path::join(to, path::relative(row.rule.target(), from)), row.rule);
     }
   }
 
   void variables() {
-    constexpr std::array<std::pair<std::string_view, std::string_view>, 12> moved{{{"CLAUDE_CONFIG_DIR", "~/.claude"},
-                                                                                   {"CODEX_HOME", "~/.codex"},
-                                                                                   {"XDG_CONFIG_HOME", "~/.config"},
-                                                                                   {"XDG_STATE_HOME", "~/.local/state"},
-                                                                                   {"XDG_DATA_HOME", "~/.local/share"},
-                                                                                   {"CARGO_HOME", "~/.cargo"},
-                                                                                   {"RUSTUP_HOME", "~/.rustup"},
-                                                                                   {"GRADLE_USER_HOME", "~/.gradle"},
-                                                                                   {"GOPATH", "~/go"},
-                                                                                   {"GNUPGHOME", "~/.gnupg"},
-                                                                                   {"GH_CONFIG_DIR", "~/.config/gh"},
-                                                                                   {"DOCKER_CONFIG", "~/.docker"}}};
-    for (const auto& [variable, usual] : moved) {
+    for (const auto& traits : agents()) {
+      if (site_.environment.contains(traits.variable))
+        repeat("~/" + std::string(traits.folder), site_.home_of(traits.agent));
+    }
+    for (const auto& [variable, usual] : moved_folders()) {
       if (const auto value = value_of(site_.environment, variable); path::is_absolute(value)) repeat(usual, value);
     }
     for (const auto& [name, value] : site_.environment) {
       const bool has_password = text::contains(value, "://") && mask_secrets(value) != value;
       const bool is_proxy = text::lower(name).ends_with("_proxy");
       if ((is_secret_name(name) || has_password) && !is_proxy && !glob::has_wildcard(name)) {
-        guards_.add({.kind = RuleKind::deny_env, .target = name, .reason = "it is set, and looks like a credential"});
+        guards_.add({RuleKind::deny_env, name, "it is set, and looks like a credential"});
       }
     }
     const std::string search_path = value_of(site_.environment, "PATH");
@@ -94,7 +86,8 @@ class SiteGuards {
 
   void submodule(const std::string& git_dir) {
     hooks_and_config(git_dir, "a submodule");
-    const auto checkout = GitConfig(disk_, site_.home, Repository{"", git_dir, git_dir}).get("core.worktree");
+    const auto checkout =
+        read_git_config(disk_, site_.home, site_.environment, Repository{"", git_dir, git_dir}).get("core.worktree");
     const std::string pointer = checkout ? path::join(path::join(git_dir, *checkout), ".git") : "";
     if (checkout && disk_.is_file(pointer)) guard(pointer, pointer_reason, true);
   }
@@ -118,17 +111,15 @@ class SiteGuards {
       }
     }
     submodules(repository.common_dir + "/modules", 0);
-    const GitConfig config(disk_, site_.home, repository);
-    for (const auto& file : config.files()) guard(file, "git's config includes it", true);
-    if (const auto hooks = config.get("core.hookspath"); hooks && *hooks != "/dev/null") {
-      guard(site_.absolute(*hooks), "core.hooksPath makes git run hooks from it", false);
-    }
+    for (const auto& file : site_.git_config(disk_).files) guard(file, "git's config includes it", true);
+    for (const auto& folder : site_.moved_hooks_folders(disk_))
+      guard(folder, "core.hooksPath makes git run hooks from it", false);
   }
 
-  // The index holds each tracked path between NUL-padded records, so a search is enough.
   bool is_tracked(const std::string& name) const {
-    const auto index = site_.repository ? disk_.read(site_.repository->git_dir + "/index") : std::nullopt;
-    return index && text::contains(*index, static_cast<char>(name.size()) + name + '\0');
+    if (!site_.repository) return false;
+    const auto tracked = disk_.tracked_files(site_.repository->git_dir);
+    return std::binary_search(tracked->begin(), tracked->end(), name);
   }
 
   void project_entries() {
@@ -157,10 +148,8 @@ class SiteGuards {
       return;
     const Rule* everywhere = guards_.find(RuleKind::deny_read, "./**/.env");
     if (everywhere == nullptr) return;
-    Rule below = *everywhere;
-    below.target = "./*/**/.env";
-    guards_.remove(RuleKind::deny_read, "./.env");
-    guards_.remove(RuleKind::deny_read, "./**/.env");
+    Rule below = everywhere->on("./*/**/.env");
+    for (const char* target : {"./.env", "./**/.env"}) guards_.remove({RuleKind::deny_read, target});
     guards_.add(std::move(below));
   }
 
@@ -185,7 +174,8 @@ class SiteGuards {
   }
 
   void hook_scripts() {
-    for (const auto* name : {"./.claude/settings.json", "./.claude/settings.local.json", "~/.claude/settings.json"}) {
+    const std::string users = site_.home_of(Agent::claude) + "/settings.json";
+    for (const auto* name : {"./.claude/settings.json", "./.claude/settings.local.json", users.c_str()}) {
       const std::string settings = disk_.read(site_.absolute(name)).value_or("");
       constexpr std::string_view key = "\"command\"";
       for (auto at = settings.find(key); at != std::string::npos; at = settings.find(key, at + 1)) {
@@ -205,9 +195,10 @@ class SiteGuards {
     const std::vector<Rule> rules = guards_.rules();
     for (const auto& rule : rules) {
       const std::string absolute = rule.absolute_target(site_);
-      if (!has_path_target(rule.kind) || disk_.entry_kind(absolute) != FileKind::symlink) continue;
+      if (!rule.has_path() || disk_.entry_kind(absolute) != FileKind::symlink) continue;
       const std::string real = without_private(disk_.resolve(absolute), site_.platform);
-      if (disk_.kind(real) != FileKind::other) guard(real, rule.target + " is a link to it", rule.is_file, rule.kind);
+      if (disk_.kind(real) != FileKind::other)
+        guard(real, rule.target() + " is a link to it", rule.is_file, rule.kind());
     }
   }
 
@@ -226,19 +217,15 @@ Policy with_git_located(const Policy& policy, const Site& site) {
   const Repository& repository = *site.repository;
   Policy located;
   for (const Rule& rule : policy.rules()) {
-    const auto add_at = [&](const std::string& absolute) {
-      Rule moved = rule;
-      moved.target = site.portable(absolute);
-      located.add(std::move(moved));
-    };
-    const bool is_pointer_guard = is_guard(rule.kind) && rule.target == git_data;
-    if (!has_path_target(rule.kind) || !path::is_within(rule.target, git_data) || is_pointer_guard) {
+    const auto add_at = [&](const std::string& absolute) { located.add(rule.on(site.portable(absolute))); };
+    const bool is_pointer_guard = rule.is_guard() && rule.target() == git_data;
+    if (!rule.has_path() || !path::is_within(rule.target(), git_data) || is_pointer_guard) {
       located.add(rule);
-    } else if (rule.target == git_data && repository.is_linked_worktree()) {
+    } else if (rule.target() == git_data && repository.is_linked_worktree()) {
       for (const auto* shared : {"objects", "refs", "logs"}) add_at(path::join(repository.common_dir, shared));
       add_at(repository.git_dir);
     } else {
-      add_at(path::rebase(rule.target, git_data, repository.common_dir));
+      add_at(path::rebase(rule.target(), git_data, repository.common_dir));
     }
   }
   return located;
@@ -249,16 +236,17 @@ void guard_other_checkouts(Policy& policy, const Site& site, const Disk& disk) {
   if (!site.on_disk || !site.repository) return;
   const auto grants = policy.of(RuleKind::write);
   for (const auto& root : worktrees_of(disk, *site.repository)) {
-    const auto opens_it = [&](const Rule& grant) { return path::is_within(root, site.absolute(grant.target)); };
+    const auto opens_it = [&](const Rule& grant) { return path::is_within(root, site.absolute(grant.target())); };
     if (root == site.project() || std::none_of(grants.begin(), grants.end(), opens_it)) continue;
     const auto guard = [&](RuleKind kind, const std::string& absolute, bool is_file) {
-      if (!disk.exists(absolute)) return;
-      policy.add(
-          {.kind = kind, .target = site.portable(absolute), .is_file = is_file, .reason = other_checkout_reason});
+      if (disk.exists(absolute))
+        policy.add(
+            {kind, site.portable(absolute), "a guarded file of another worktree that the policy opens", is_file});
     };
     if (disk.is_file(root + "/.git")) guard(RuleKind::deny_write, root + "/.git", true);
     for (const auto& row : guard_rows()) {
-      if (row.rule.target.starts_with("./")) guard(row.rule.kind, path::join(root, row.rule.target), row.rule.is_file);
+      if (row.rule.target().starts_with("./"))
+        guard(row.rule.kind(), path::join(root, row.rule.target()), row.rule.is_file);
     }
   }
 }
@@ -285,7 +273,11 @@ Policy guards_for(const Site& site, const Disk& disk) {
 }
 
 Policy fitted_to(const Policy& policy, const Site& site, const Disk& disk) {
-  Policy fitted = guards_for(site, disk);
+  return fitted_beside(guards_for(site, disk), policy, site, disk);
+}
+
+Policy fitted_beside(Policy guards, const Policy& policy, const Site& site, const Disk& disk) {
+  Policy fitted = std::move(guards);
   fitted.add_all(with_git_located(policy, site));
   for (Rule exclusion : fitted.of(RuleKind::outside)) {
     exclusion.asks = must_ask(exclusion);
@@ -293,14 +285,6 @@ Policy fitted_to(const Policy& policy, const Site& site, const Disk& disk) {
   }
   guard_other_checkouts(fitted, site, disk);
   return fitted;
-}
-
-std::string cost_of_guard(const Rule& guard) {
-  for (const auto& row : guard_rows()) {
-    if (row.rule.kind == guard.kind && (row.rule.target == guard.target || row.rule.reason == guard.reason))
-      return row.cost;
-  }
-  return "";
 }
 
 }  // namespace sandcast::policy

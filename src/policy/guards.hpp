@@ -14,15 +14,10 @@ Policy guards_for(const Site& site, const Disk& disk);
 Policy fixed_guards(Platform platform);
 
 // The policy for one checkout, with that site's guards added. In a linked worktree the rules on "./.git" move to the
-// main repository, whose data folders alone become writable. Call it before why_never on a stored policy.
+// main repository, whose data folders alone become writable.
 Policy fitted_to(const Policy& policy, const Site& site, const Disk& disk);
 
-// The grant that stands for git's data folders.
-inline constexpr const char* git_data = "./.git";
-// The reason of the guards that fitted_to repeats in each other worktree that a grant opens.
-inline constexpr const char* other_checkout_reason = "a guarded file of another worktree that the policy opens";
-
-// What work a guard can cost and the way round it; empty when there is nothing to say.
-std::string cost_of_guard(const Rule& guard);
+// The same, for a caller that has the site's guards already.
+Policy fitted_beside(Policy guards, const Policy& policy, const Site& site, const Disk& disk);
 
 }  // namespace sandcast::policy

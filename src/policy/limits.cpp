@@ -7,9 +7,7 @@
 #include "base/glob.hpp"
 #include "base/path.hpp"
 #include "base/secrets.hpp"
-#include "model/enforced.hpp"
 #include "model/host.hpp"
-#include "policy/guards.hpp"
 #include "policy/rules.hpp"
 
 namespace sandcast::policy {
@@ -40,11 +38,10 @@ std::string as_if_ours(const std::string& path, const Site& site) {
   return path;
 }
 
-Refusal host_refusal(std::string_view target) {
-  if (text::contains(target, "*")) return "a wildcard host allows sites that anyone can register";
-  const auto endpoint = parse_endpoint(target);
-  if (!endpoint || !is_valid_host(endpoint->host)) return "it is not a host name";
-  const HostClass kind = classify_host(endpoint->host);
+Refusal host_refusal(const Rule& grant) {
+  if (text::contains(grant.target(), "*")) return "a wildcard host allows sites that anyone can register";
+  if (!is_valid_host(grant.endpoint().host)) return "it is not a host name";
+  const HostClass kind = classify_host(grant.endpoint().host);
   if (kind == HostClass::metadata || kind == HostClass::link_local) {
     return "a cloud metadata or link-local address hands out the machine's credentials";
   }
@@ -62,7 +59,15 @@ Refusal container_refusal(const std::string& absolute, const Site& site) {
   return std::nullopt;
 }
 
-Refusal write_refusal(const std::string& absolute, const Site& site, const Policy& guards) {
+// Guards in the checkouts of this repository stay in force beside a grant on the folder that holds them.
+bool is_in_a_checkout(const std::string& absolute, const Site& site, const Disk& disk) {
+  Strings roots = site.on_disk && site.repository ? worktrees_of(disk, *site.repository) : Strings();
+  std::erase_if(roots, [&](const std::string& root) { return path::is_within(site.home, root); });
+  roots.push_back(site.project());
+  return std::any_of(roots.begin(), roots.end(), [&](const auto& root) { return path::is_within(absolute, root); });
+}
+
+Refusal write_refusal(const std::string& absolute, const Site& site, const Disk& disk, const Policy& guards) {
   if (auto refusal = container_refusal(absolute, site)) return refusal;
   const std::string place = comparable(absolute, site);
   // Guards inside these stay in force beside the grant.
@@ -70,13 +75,13 @@ Refusal write_refusal(const std::string& absolute, const Site& site, const Polic
                                text::is_one_of(absolute, limits().temp_folders.list) ||
                                (site.repository && path::is_within(absolute, site.repository->common_dir));
   for (const auto& guard : guards.rules()) {
-    if (guard.kind != RuleKind::deny_read && guard.kind != RuleKind::deny_write) continue;
-    const std::string guarded = comparable(site.absolute(guard.target), site);
+    if (!guard.is_guard() || !guard.has_path()) continue;
+    const std::string guarded = comparable(site.absolute(guard.target()), site);
     if (path_covers(guarded, place)) return "it is guarded: " + guard.reason;
-    // Guards on other checkouts are there because of the grant above them, on a folder of worktrees.
-    if (!may_hold_guards && path::is_within(guarded, place) && guard.reason != other_checkout_reason &&
-        !path::is_within(site.absolute(guard.target), site.project())) {
-      return fmt::format("it holds {}, which is guarded; name a folder inside it", guard.target);
+
+    if (!may_hold_guards && path::is_within(guarded, place) &&
+        !is_in_a_checkout(guard.absolute_target(site), site, disk)) {
+      return fmt::format("it holds {}, which is guarded; name a folder inside it", guard.target());
     }
   }
   if (path::is_within(absolute, site.project())) return std::nullopt;
@@ -89,21 +94,37 @@ Refusal write_refusal(const std::string& absolute, const Site& site, const Polic
   return std::nullopt;
 }
 
-Refusal path_refusal(const Rule& grant, const Site& site, const Policy& guards) {
-  const std::string_view target = grant.target;
-  if (!path::is_absolute(target) && !path::is_within(target, "~") && !path::is_within(target, ".")) {
-    return "a path must start with /, ~/ or ./";
-  }
-  if (glob::has_wildcard(target)) return "a wildcard in a path could match what is not meant";
-  const std::string absolute = site.absolute(target);
-  if (grant.kind == RuleKind::write) return write_refusal(absolute, site, guards);
+Refusal place_refusal(RuleKind kind, const std::string& absolute, const Site& site, const Disk& disk,
+                      const Policy& guards) {
+  if (kind == RuleKind::write) return write_refusal(absolute, site, disk, guards);
   if (text::is_one_of(absolute, limits().temp_folders.list)) return "it holds other programs' sockets too";
   return container_refusal(absolute, site);
 }
 
-Refusal exclusion_refusal(std::string_view target) {
-  const bool is_prefix = target.ends_with(" *");
-  const std::string_view command = is_prefix ? target.substr(0, target.size() - 2) : target;
+// A link must not give another name to the home, or to a part of it that is never granted.
+std::string meant_by(const std::string& written, const Site& site, const Disk& disk) {
+  const auto real_of = [&](const std::string& place) { return without_private(disk.resolve(place), site.platform); };
+  const std::string real = real_of(written);
+  const std::string home = real_of(site.home);
+  if (path::is_within(real, real_of(site.workspace)) && !path::is_within(home, real)) return written;
+  if (path::is_within(real, home)) return path::rebase(real, home, site.home);
+  return path::is_within(home, real) && !path::is_within(site.home, written) && real != "/tmp" ? site.home : written;
+}
+
+Refusal path_refusal(const Rule& grant, const Site& site, const Disk& disk, const Policy& guards) {
+  const std::string_view target = grant.target();
+  if (!path::is_absolute(target) && !path::is_within(target, "~") && !path::is_within(target, ".")) {
+    return "a path must start with /, ~/ or ./";
+  }
+  if (glob::has_wildcard(target)) return "a wildcard in a path could match what is not meant";
+  const std::string written = site.absolute(target);
+  if (auto refusal = place_refusal(grant.kind(), written, site, disk, guards)) return refusal;
+  const std::string meant = site.on_disk ? meant_by(written, site, disk) : written;
+  return meant == written ? std::nullopt : place_refusal(grant.kind(), meant, site, disk, guards);
+}
+
+Refusal exclusion_refusal(const CommandPattern& pattern) {
+  const auto& [command, is_prefix] = pattern;
   const Strings words = text::words(command);
   constexpr std::string_view plain = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789 _-+.";
   if (words.empty() || command.find_first_not_of(plain) != npos || text::join(words, " ") != command) {
@@ -133,25 +154,26 @@ bool is_plain_text(std::string_view text) {
 
 }  // namespace
 
-std::optional<std::string> why_never(const Rule& grant, const Site& site, const Policy& guards) {
-  if (is_guard(grant.kind)) return std::nullopt;
-  if (grant.target.size() > max_target_bytes || !is_plain_text(grant.target)) {
+std::optional<std::string> why_never(const Rule& grant, const Site& site, const Disk& disk, const Policy& guards) {
+  // In a linked worktree "./.git" is a guarded file, and the rule stands for the main repository's data.
+  if (grant.is_guard() || grant.is_git_data()) return std::nullopt;
+  if (grant.target().size() > max_target_bytes || !is_plain_text(grant.target())) {
     return "it is too long or holds control characters";
   }
-  if (grant.kind != RuleKind::host && mask_secrets(grant.target) != grant.target) return "it seems to hold a secret";
-  switch (grant.kind) {
-    case RuleKind::host: return host_refusal(grant.target);
-    case RuleKind::write:
-    case RuleKind::socket: return path_refusal(grant, site, guards);
-    case RuleKind::outside: return exclusion_refusal(grant.target);
-    default: break;
+  if (grant.form() != TargetForm::host && mask_secrets(grant.target()) != grant.target())
+    return "it seems to hold a secret";
+  switch (grant.form()) {
+    case TargetForm::host: return host_refusal(grant);
+    case TargetForm::path: return path_refusal(grant, site, disk, guards);
+    case TargetForm::command: return exclusion_refusal(grant.command());
+    case TargetForm::port: return grant.port() < 0 ? Refusal("it is not a port number") : std::nullopt;
+    case TargetForm::variable: break;
   }
-  const auto port = text::to_integer(grant.target).value_or(-1);
-  return port < 0 || port > 65535 ? Refusal("it is not a port number") : std::nullopt;
+  return "no variable can be granted";
 }
 
 bool must_ask(const Rule& exclusion) {
-  return exclusion.asks || (exclusion.kind == RuleKind::outside && limits().always_ask.starts(exclusion.target));
+  return exclusion.asks || (exclusion.kind() == RuleKind::outside && limits().always_ask.starts(exclusion.target()));
 }
 
 bool is_general_program(std::string_view name) {

@@ -11,7 +11,7 @@ namespace sandcast::policy {
 
 // Why this grant can never be made, whoever asks: it is malformed, guarded, a whole home or container folder,
 // a wildcard or metadata host, or a general program run outside by wildcard. Nothing when it may be.
-std::optional<std::string> why_never(const Rule& grant, const Site& site, const Policy& guards);
+std::optional<std::string> why_never(const Rule& grant, const Site& site, const Disk& disk, const Policy& guards);
 
 // Whether a person confirms each use of an exclusion: if it says so, or whatever it says.
 bool must_ask(const Rule& exclusion);

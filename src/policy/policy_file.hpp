@@ -22,9 +22,9 @@ struct Remark {
 };
 
 struct PolicyFile {
-  Policy policy;     // a rule's reason is the comment beside it
-  Strings accepted;  // portable ids of review items
-  Strings refused;
+  Policy policy;    // a rule's reason is the comment beside it
+  Policy accepted;  // review items, from their ids
+  Policy refused;
   Strings expect_works;  // commands that `check` holds the policy to
   Strings expect_blocked;
   std::map<std::string, Remark> remarks;  // by what they belong to, so that rewriting the file keeps them

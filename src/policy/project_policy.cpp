@@ -42,6 +42,12 @@ Acceptance acceptance_of(const Site& site, const Disk& disk, std::string_view po
           fmt::format("{}{}\n{}", record_start, record_version, subject)};
 }
 
+PolicyFile load_given_policy(const std::string& path) {
+  const auto content = real_disk().read_config(path);
+  if (!content) throw InputError(path, "no such file", "`sandcast export --target sandcast` prints one.");
+  return parse_policy_file(*content, path);
+}
+
 std::optional<ProjectPolicy> load_project_policy(const Site& site, const Disk& disk) {
   const std::string path = path::join(site.project(), policy_file_name);
   const auto content = disk.read_config(path);

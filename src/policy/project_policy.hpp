@@ -22,6 +22,9 @@ struct ProjectPolicy {
 
 std::optional<ProjectPolicy> load_project_policy(const Site& site, const Disk& disk);
 
+// A file that the user names, and that so needs no acceptance.
+PolicyFile load_given_policy(const std::string& path);
+
 // The content's SHA-256, whatever line ends git gave it on checkout.
 std::string fingerprint_of(std::string_view policy_text);
 

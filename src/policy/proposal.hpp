@@ -46,6 +46,7 @@ std::string_view name_of(Item::Standing standing);
 struct Proposal {
   Policy policy;            // granted and accepted items, the accepted sandcast.toml, and all guards
   Policy portable;          // the same without the built-in guards, and not yet fitted to this checkout
+  Policy refused;           // all that the user has refused, whether or not the history asks for it
   std::vector<Item> items;  // in order of kind and target
 };
 

@@ -6,7 +6,6 @@
 
 #include "base/path.hpp"
 #include "model/host.hpp"
-#include "policy/guards.hpp"
 #include "policy/limits.hpp"
 #include "policy/rules.hpp"
 
@@ -15,18 +14,14 @@ namespace {
 
 constexpr std::size_t sessions_to_recommend = 2;
 
-std::string host_of(const Rule& rule) {
-  return parse_endpoint(rule.target).value_or(Endpoint()).host;
-}
-
 bool is_inner_name(std::string_view host) {
   return !text::contains(host, ".") || host.ends_with(".local") || host.ends_with(".internal") ||
          host.ends_with(".lan") || host.ends_with(".home.arpa");
 }
 
 bool is_in_other_repository(const Demand& demand, const Site& site, const Disk& disk) {
-  if (demand.is_worktree || demand.rule.target == ".") return false;
-  const std::string place = site.absolute(demand.rule.target);
+  if (demand.is_worktree || demand.rule.target() == ".") return false;
+  const std::string place = site.absolute(demand.rule.target());
   const Strings& entries = demand.evidence.entries;
   if (std::any_of(entries.begin(), entries.end(), [](const auto& entry) { return entry.starts_with("git "); }))
     return true;
@@ -40,15 +35,15 @@ std::string objection_to_demand(const Demand& demand, const Site& site, const Di
   if (demand.evidence.source == Source::output)
     return "only a denial in a command's output shows it, and output can be forged";
   if (demand.evidence.source == Source::symlink) return "it is reached through a symlink out of the project";
-  if (rule.kind == RuleKind::socket) return "a socket gives the command the rights of the program behind it";
-  if (rule.kind == RuleKind::outside && limits().risky_exclusions.starts(rule.target))
+  if (rule.kind() == RuleKind::socket) return "a socket gives the command the rights of the program behind it";
+  if (rule.kind() == RuleKind::outside && limits().risky_exclusions.starts(rule.target()))
     return limits().risky_exclusions.reason;
-  if (rule.kind == RuleKind::connect && rule.target == "0") return "it would open every local port";
-  if (rule.kind == RuleKind::write && is_in_other_repository(demand, site, disk))
+  if (rule.kind() == RuleKind::connect && rule.target() == "0") return "it would open every local port";
+  if (rule.kind() == RuleKind::write && is_in_other_repository(demand, site, disk))
     return "it lies in another repository";
   if (!demand.evidence.hard) return "optional: the tool carries on without it";
-  if (rule.kind != RuleKind::host) return "";
-  const std::string host = host_of(rule);
+  if (rule.kind() != RuleKind::host) return "";
+  const std::string host = rule.endpoint().host;
   if (is_drop_site(host)) return "it is " + limits().drop_sites.reason;
   if (demand.to_shell) return "what it served was piped into a shell";
   if (demand.upload && demand.evidence.source != Source::project_origin) return "data was uploaded to it";
@@ -57,9 +52,9 @@ std::string objection_to_demand(const Demand& demand, const Site& site, const Di
 }
 
 bool is_granted(const Demand& demand) {
-  const RuleKind kind = demand.rule.kind;
+  const RuleKind kind = demand.rule.kind();
   return demand.by_default && (kind == RuleKind::write || kind == RuleKind::listen ||
-                               (kind == RuleKind::host && !is_drop_site(host_of(demand.rule))));
+                               (kind == RuleKind::host && !is_drop_site(demand.rule.endpoint().host)));
 }
 
 }  // namespace
@@ -79,9 +74,9 @@ Item assess(const Demand& demand, const Site& site, const Disk& disk) {
   if (!item.why.empty()) return item;
 
   item.recommended = true;
-  if (demand.rule.kind == RuleKind::outside) {
-    item.why = demand.rule.target.ends_with(" *") ? "it needs credentials that stay hidden inside the sandbox"
-                                                  : "a pipe runs outside only when every part of it is excluded";
+  if (demand.rule.kind() == RuleKind::outside) {
+    item.why = demand.rule.command().is_prefix ? "it needs credentials that stay hidden inside the sandbox"
+                                               : "a pipe runs outside only when every part of it is excluded";
   } else if (demand.evidence.source == Source::project_origin) {
     item.why = "the project's own remote or registry";
   } else if (demand.sessions.size() >= sessions_to_recommend) {
@@ -95,7 +90,7 @@ Item assess(const Demand& demand, const Site& site, const Disk& disk) {
 }
 
 std::string objection_to(const Rule& grant, const Site& site, const Disk& disk) {
-  if (grant.kind == RuleKind::write && grant.target == git_data) return "";
+  if (grant.is_git_data()) return "";
   Demand demand;
   demand.rule = grant;
   demand.evidence.hard = true;
@@ -103,13 +98,13 @@ std::string objection_to(const Rule& grant, const Site& site, const Disk& disk) 
 }
 
 std::string risk_of(const Rule& grant) {
-  switch (grant.kind) {
+  switch (grant.kind()) {
     case RuleKind::host:
-      if (const auto channel = upload_channel(host_of(grant))) return "data can leave: this host " + *channel;
+      if (const auto channel = upload_channel(grant.endpoint().host)) return "data can leave: this host " + *channel;
       return "any command can send this host whatever it can read";
     case RuleKind::write:
-      if (grant.target == git_data) return "commands can rewrite local history; hooks and config stay guarded";
-      if (text::is_one_of(grant.target, limits().temp_folders.list))
+      if (grant.is_git_data()) return "commands can rewrite local history; hooks and config stay guarded";
+      if (text::is_one_of(grant.target(), limits().temp_folders.list))
         return "programs outside the sandbox share this folder";
       return grant.is_file ? "any command can replace this file"
                            : "whatever is put there may later be run by a build outside the sandbox";
@@ -117,7 +112,7 @@ std::string risk_of(const Rule& grant) {
     case RuleKind::connect: return "any command can use that local server, with that server's rights";
     case RuleKind::socket: return "a container engine, session bus or terminal multiplexer is a way out of the sandbox";
     case RuleKind::outside:
-      if (!grant.target.ends_with(" *")) return "little: " + limits().filters.reason;
+      if (!grant.command().is_prefix) return "little: " + limits().filters.reason;
       return grant.asks ? "runs with all your rights, each time after asking you"
                         : "runs with all your rights, and is not known to change anything";
     default: return "";

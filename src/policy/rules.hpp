@@ -12,7 +12,6 @@ namespace sandcast::policy {
 struct GuardRow {
   Rule rule;
   std::optional<Platform> platform;
-  std::string cost;
 };
 
 struct ReasonedList {
@@ -37,6 +36,8 @@ struct Limits {
 };
 
 const std::vector<GuardRow>& guard_rows();
+// The usual place of each folder, by the variable that moves it.
+Environment moved_folders();
 const Limits& limits();
 
 }  // namespace sandcast::policy

@@ -74,33 +74,23 @@ std::optional<std::string> worktree_place(const std::string& written, const std:
   return std::nullopt;
 }
 
-bool is_covered_by(const Rule& rule, const Rule& wider) {
-  if (rule.kind != wider.kind || rule.target == wider.target) return false;
-  if (rule.kind == RuleKind::write) return rule.target != git_data && path::is_within(rule.target, wider.target);
-  if (rule.kind == RuleKind::host) return rule.target.starts_with(wider.target + ":");
-  if (rule.kind == RuleKind::outside) {
-    return wider.target.ends_with(" *") && rule.target.starts_with(wider.target.substr(0, wider.target.size() - 1)) &&
-           (wider.asks || !rule.asks);
-  }
-  return (rule.kind == RuleKind::listen || rule.kind == RuleKind::connect) && wider.target == "0";
-}
-
 // Drops items that a wider one makes pointless: one in the policy, or one that waits for the same decision.
 void drop_covered(std::vector<Item>& items) {
   std::map<std::pair<RuleKind, std::string_view>, const Item*> by_target;
-  for (const auto& item : items) by_target[{item.rule.kind, item.rule.target}] = &item;
+  for (const auto& item : items) by_target[{item.rule.kind(), item.rule.target()}] = &item;
   const auto is_pointless = [&](const Item& item) {
     if (item.standing == Item::Standing::never || item.standing == Item::Standing::refused) return false;
-    const std::string_view target = item.rule.target;
+    const std::string_view target = item.rule.target();
     Strings wider_targets{"0"};
     for (auto cut = target.find_first_of("/: ", 1); cut != std::string_view::npos;
          cut = target.find_first_of("/: ", cut + 1)) {
       wider_targets.push_back(std::string(target.substr(0, cut)) + (target[cut] == ' ' ? " *" : ""));
     }
     return std::any_of(wider_targets.begin(), wider_targets.end(), [&](const std::string& wider_target) {
-      const auto found = by_target.find({item.rule.kind, wider_target});
-      if (found == by_target.end() || !is_covered_by(item.rule, found->second->rule)) return false;
+      const auto found = by_target.find({item.rule.kind(), wider_target});
+      if (found == by_target.end() || found->second == &item) return false;
       const Item& wider = *found->second;
+      if (!covers(wider.rule, item.rule) || (item.rule.asks && !wider.rule.asks)) return false;
       const bool waits_too =
           wider.standing == Item::Standing::pending && !item.in_policy() && (wider.recommended || !item.recommended);
       return wider.in_policy() || waits_too;
@@ -119,15 +109,11 @@ std::string_view name_of(Item::Standing standing) {
   return names.at(static_cast<std::size_t>(standing));
 }
 
-bool names_rule(const Strings& ids, const Rule& rule, const Site& site) {
-  return !ids.empty() && (text::is_one_of(rule.portable_id(), ids) || text::is_one_of(rule.id(site), ids));
-}
-
 void Synthesis::observe(std::size_t position, const Call& call, const std::vector<Wish>& wishes,
                         const Strings& new_worktrees) {
   new_worktrees_.insert(new_worktrees.begin(), new_worktrees.end());
   for (const auto& wish : wishes) {
-    const auto [place, is_new] = demands_.try_emplace({wish.rule.kind, wish.rule.target});
+    const auto [place, is_new] = demands_.try_emplace({wish.rule.kind(), wish.rule.target()});
     Demand& demand = place->second;
     Evidence& evidence = demand.evidence;
     if (is_new) {
@@ -141,7 +127,7 @@ void Synthesis::observe(std::size_t position, const Call& call, const std::vecto
     demand.rule.asks = demand.rule.asks || wish.rule.asks;
     demand.rule.is_file = demand.rule.is_file && wish.rule.is_file;
     const bool is_default = wish.source == Source::tool_default || wish.source == Source::user_config;
-    demand.by_default = demand.by_default || (is_default && (wish.hard || wish.rule.kind != RuleKind::host));
+    demand.by_default = demand.by_default || (is_default && (wish.hard || wish.rule.kind() != RuleKind::host));
     evidence.hard = evidence.hard || wish.hard;
     demand.upload = demand.upload || wish.upload;
     demand.to_shell = demand.to_shell || wish.to_shell;
@@ -164,10 +150,8 @@ Synthesis::Demands Synthesis::with_worktrees_merged(const Site& site, const Disk
     const bool is_chosen_write = key.first == RuleKind::write && !demand.by_default &&
                                  rank_of(demand.evidence.source) < rank_of(Source::symlink);
     const auto place = is_chosen_write ? worktree_place(site.absolute(key.second), roots, site, disk) : std::nullopt;
-    const Rule rule =
-        place ? Rule{.kind = RuleKind::write, .target = site.portable(*place), .reason = "worktrees of this project"}
-              : demand.rule;
-    const auto [entry, is_new] = merged.try_emplace({rule.kind, rule.target}, demand);
+    const Rule rule = place ? Rule{RuleKind::write, site.portable(*place), "worktrees of this project"} : demand.rule;
+    const auto [entry, is_new] = merged.try_emplace({rule.kind(), rule.target()}, demand);
     if (!is_new) merge(entry->second, demand);
     if (!place) continue;
     entry->second.rule = rule;
@@ -176,27 +160,19 @@ Synthesis::Demands Synthesis::with_worktrees_merged(const Site& site, const Disk
   return merged;
 }
 
-Proposal Synthesis::propose(const Decisions& decisions, const Site& site, const Disk& disk) const {
-  Policy guards = guards_for(site, disk);
-  for (const auto& rule : decisions.stored.rules()) {
-    if (is_guard(rule.kind)) guards.add(rule);
-  }
-  const auto refusal_of = [&](const Rule& rule) {
-    // In a linked worktree "./.git" is a guarded file, and the rule stands for the main repository's data.
-    return rule.kind == RuleKind::write && rule.target == git_data ? std::nullopt : why_never(rule, site, guards);
-  };
-
-  Proposal proposal;
+Proposal Synthesis::propose(const PolicyInForce& stored, bool with_recommended, const Site& site,
+                            const Disk& disk) const {
+  const Policy guards = stored.fitted.only(Effect::guard);
+  Proposal proposal{.refused = stored.refused};
   for (const auto& [key, demand] : with_worktrees_merged(site, disk)) {
     Item item = assess(demand, site, disk);
-    const bool is_pending = item.standing == Item::Standing::pending;
-    if (const auto refusal = refusal_of(item.rule)) {
+    const bool is_accepted = (item.recommended && with_recommended) || stored.accepted.names(item.rule, site) ||
+                             stored.portable.has(item.rule);
+    if (const auto refusal = why_never(item.rule, site, disk, guards)) {
       item = {item.rule, Item::Standing::never, false, *refusal, "", item.evidence};
-    } else if (names_rule(decisions.refused, item.rule, site)) {
+    } else if (stored.refused.names(item.rule, site)) {
       item.standing = Item::Standing::refused;
-    } else if (is_pending &&
-               ((item.recommended && decisions.accept_recommended) || names_rule(decisions.accepted, item.rule, site) ||
-                decisions.stored.find(key.first, key.second) != nullptr)) {
+    } else if (item.standing == Item::Standing::pending && is_accepted) {
       item.standing = Item::Standing::accepted;
     }
     proposal.items.push_back(std::move(item));
@@ -206,11 +182,8 @@ Proposal Synthesis::propose(const Decisions& decisions, const Site& site, const 
   for (const auto& item : proposal.items) {
     if (item.in_policy()) proposal.portable.add(item.rule);
   }
-  for (const auto& rule : decisions.stored.rules()) {
-    if (!refusal_of(rule) && (is_guard(rule.kind) || !names_rule(decisions.refused, rule, site)))
-      proposal.portable.add(rule);
-  }
-  proposal.policy = fitted_to(proposal.portable, site, disk);
+  proposal.portable.add_all(stored.portable);
+  proposal.policy = fitted_beside(guards, proposal.portable, site, disk);
   return proposal;
 }
 

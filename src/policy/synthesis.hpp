@@ -9,18 +9,11 @@
 
 #include "base/disk.hpp"
 #include "model/call.hpp"
+#include "policy/in_force.hpp"
 #include "policy/proposal.hpp"
 #include "policy/wish.hpp"
 
 namespace sandcast::policy {
-
-// What the user has decided. Ids may be portable or absolute.
-struct Decisions {
-  Policy stored;  // from sandcast.toml: its guards, and its grants if the user has accepted it
-  Strings accepted;
-  Strings refused;
-  bool accept_recommended = false;
-};
 
 // How one rule has been wished for.
 struct Demand {
@@ -40,7 +33,7 @@ class Synthesis {
   void observe(std::size_t position, const Call& call, const std::vector<Wish>& wishes, const Strings& new_worktrees);
 
   // From the calls observed so far.
-  Proposal propose(const Decisions& decisions, const Site& site, const Disk& disk) const;
+  Proposal propose(const PolicyInForce& stored, bool with_recommended, const Site& site, const Disk& disk) const;
 
  private:
   using Demands = std::map<std::pair<RuleKind, std::string>, Demand>;
@@ -49,7 +42,5 @@ class Synthesis {
   Demands demands_;
   std::set<std::string> new_worktrees_;
 };
-
-bool names_rule(const Strings& ids, const Rule& rule, const Site& site);
 
 }  // namespace sandcast::policy

@@ -4,7 +4,6 @@
 
 #include "base/path.hpp"
 #include "model/host.hpp"
-#include "policy/guards.hpp"
 #include "policy/limits.hpp"
 #include "policy/rules.hpp"
 
@@ -24,7 +23,7 @@ bool is_git_data(const std::string& path, const Repository& repository) {
 
 std::optional<Wish> write_wish(Wish wish, const Need& need, const Site& site) {
   const auto granted_as = [&](const std::string& target, const std::string& reason) {
-    wish.rule = {.kind = RuleKind::write, .target = target, .reason = reason};
+    wish.rule = {RuleKind::write, target, reason};
     if (wish.source != Source::output) wish.source = Source::tool_default;
     return wish;
   };
@@ -34,7 +33,7 @@ std::optional<Wish> write_wish(Wish wish, const Need& need, const Site& site) {
     return std::nullopt;
   }
   if (path::is_within(need.target, site.project())) {
-    wish.rule = {.kind = RuleKind::write, .target = ".", .reason = "the project, for sessions started in a subfolder"};
+    wish.rule = {RuleKind::write, ".", "the project, for sessions started in a subfolder"};
     return wish;
   }
   for (const auto& folder : limits().temp_folders.list) {
@@ -49,13 +48,13 @@ std::optional<Wish> write_wish(Wish wish, const Need& need, const Site& site) {
     return wish;
   }
   const std::string place = known_part(need.by_rename ? path::parent(need.target) : need.target);
-  wish.rule = {RuleKind::write, site.portable(place), need.is_file && place == need.target, false, need.because};
+  wish.rule = {RuleKind::write, site.portable(place), need.because, need.is_file && place == need.target};
   return wish;
 }
 
 Wish exclusion_for(const CredentialUse& use) {
-  Rule rule{RuleKind::outside, use.prefix + " *", false, use.asks, "acts with your credentials"};
-  rule.asks = must_ask(rule);
+  Rule rule{RuleKind::outside, use.prefix + " *", "acts with your credentials"};
+  rule.asks = use.asks || must_ask(rule);
   return {.rule = std::move(rule), .entry = use.prefix};
 }
 
@@ -63,24 +62,23 @@ Wish exclusion_for(const CredentialUse& use) {
 
 std::optional<Wish> wish_for(const Need& need, const Site& site) {
   if (need.credential) return std::nullopt;
-  Wish wish{{.reason = need.because}, need.source, need.hard, need.upload, need.to_shell, need.entry};
+  Wish wish{{}, need.source, need.hard, need.upload, need.to_shell, need.entry};
   switch (need.kind) {
     case NeedKind::write: return write_wish(std::move(wish), need, site);
     case NeedKind::host:
       if (need.direct) return std::nullopt;
-      wish.rule.target = to_string({need.target, need.port == 80 || need.port == 443 ? 0 : need.port});
+      wish.rule = {RuleKind::host, to_string({need.target, need.port == 80 || need.port == 443 ? 0 : need.port}),
+                   need.because};
       return wish;
     case NeedKind::listen:
     case NeedKind::connect:
-      wish.rule.kind = need.kind == NeedKind::listen || need.own_server ? RuleKind::listen : RuleKind::connect;
-      wish.rule.target = need.target;
-      if (wish.rule.kind == RuleKind::listen && need.source != Source::output) wish.source = Source::tool_default;
+      wish.rule = {need.kind == NeedKind::listen || need.own_server ? RuleKind::listen : RuleKind::connect, need.target,
+                   need.because};
+      if (wish.rule.kind() == RuleKind::listen && need.source != Source::output) wish.source = Source::tool_default;
       return wish;
     case NeedKind::socket:
       if (text::contains(need.target, "*") || path::is_within(need.target, temp_stand_in(site.platform))) return {};
-      wish.rule.kind = RuleKind::socket;
-      wish.rule.target = site.portable(need.target);
-      wish.rule.is_file = true;
+      wish.rule = {RuleKind::socket, site.portable(need.target), need.because, true};
       return wish;
     default: return std::nullopt;
   }
@@ -108,10 +106,8 @@ std::vector<Wish> wishes_of(const Inference& inference, const Site& site) {
   if (!std::all_of(parts.begin(), parts.end(), could_be_excluded)) return wishes;
   for (const auto& part : parts) {
     if (!is_plain_filter(part.words)) continue;
-    wishes.push_back(
-        {.rule = {.kind = RuleKind::outside,
-                  .target = text::join(part.words, " "),
-                  .reason = "a filter beside a credential tool, which runs outside only if all of its pipe does"}});
+    wishes.push_back({.rule = {RuleKind::outside, text::join(part.words, " "),
+                               "a filter beside a credential tool, which runs outside only if all of its pipe does"}});
   }
   return wishes;
 }

@@ -49,7 +49,7 @@ bool defeats_auto_allow(const Form& form) {
 bool asked_before(const Call& call, const Form& form, const Escapes& today) {
   if (call.approval != Approval::unrecorded) return call.approval == Approval::by_person;
   if (call.prompts_off) return false;
-  return call.escalated || (call.agent != Agent::codex && needs_permission(form, today));
+  return call.escalated || (!traits_of(call.agent).asks_only_to_leave_sandbox && needs_permission(form, today));
 }
 
 bool asks_under(const Call& call, const Form& form, const Judgement& judgement, const Escapes& escapes) {

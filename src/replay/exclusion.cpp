@@ -44,13 +44,7 @@ Strings compared_words(const Form::Part& part, Escapes::Dialect dialect) {
 }
 
 bool is_listed(const Strings& words, const Entries& entries) {
-  if (entries.empty()) return false;
-  const std::string command = text::join(words, " ") + " ";
-  return std::any_of(entries.begin(), entries.end(), [&](const Entry& entry) {
-    const std::string_view listed = entry.value;
-    if (listed == "*" || listed.ends_with(" *")) return command.starts_with(listed.substr(0, listed.size() - 1));
-    return command.size() == listed.size() + 1 && command.starts_with(listed);
-  });
+  return !entries.empty() && covering(entries, TargetForm::command, text::join(words, " ")) != nullptr;
 }
 
 bool runs_outside(const Form& form, const Escapes& escapes) {

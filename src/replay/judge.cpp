@@ -1,7 +1,5 @@
 #include "replay/judge.hpp"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 
 #include "base/path.hpp"
@@ -13,17 +11,14 @@ namespace {
 
 struct Refusal {
   Cause cause;
-  std::string rule;
+  Barrier barrier;
+  Entry entry;
 };
 using Outcome = std::optional<Refusal>;
 
-std::string quoted(std::string_view list, const Entry& entry) {
-  return fmt::format("{} {} ({})", list, entry.value, entry.origin);
-}
-
-Refusal missing_grant(bool expressible, std::string_view what) {
-  if (expressible) return {Cause::ungranted, fmt::format("no rule allows {}", what)};
-  return {Cause::inexpressible, fmt::format("this enforcer has no safe way to allow {}", what)};
+Refusal missing_grant(bool expressible) {
+  return expressible ? Refusal{Cause::ungranted, Barrier::no_grant}
+                     : Refusal{Cause::inexpressible, Barrier::inexpressible};
 }
 
 std::string place_of(const Need& need, const Enforced& enforced) {
@@ -32,16 +27,11 @@ std::string place_of(const Need& need, const Enforced& enforced) {
   return path::rebase(need.target, own.empty() ? temp_stand_in(enforced.platform) : own, enforced.tmpdir);
 }
 
-bool is_guarded(const Need& need, const FileRules& guards) {
-  if (need.kind == NeedKind::read) return !guards.read(need.target).allowed;
-  return need.kind == NeedKind::write && guards.write(need.target).entry != nullptr;
-}
-
 Outcome judge_placeholders(const Need& need, const Placeholders& placeholders) {
   if (need.reach != Reach::untracked && !(need.reach == Reach::tree && placeholders.unreadable)) return std::nullopt;
   for (const auto& placeholder : need.reach == Reach::untracked ? placeholders.seen_by_git : placeholders.paths) {
     if (!path::is_within(placeholder, need.target)) continue;
-    return Refusal{Cause::guard, "it trips on the enforcer's placeholder at " + placeholder};
+    return Refusal{Cause::guard, Barrier::placeholder, {placeholder}};
   }
   return std::nullopt;
 }
@@ -49,47 +39,49 @@ Outcome judge_placeholders(const Need& need, const Placeholders& placeholders) {
 Outcome judge_read(const Need& need, const Enforced& enforced) {
   const Decision decision = enforced.files.read(place_of(need, enforced));
   if (decision.allowed) return judge_placeholders(need, enforced.placeholders);
-  return Refusal{Cause::guard, quoted("hidden by", *decision.entry)};
+  // A tool is content with a stand-in for its settings; whoever names the file wants the real one.
+  const auto is_its = [&](const StandIn& stand_in) { return stand_in.path.empty() && stand_in.hidden == need.target; };
+  if (!need.named && std::any_of(enforced.stand_ins.begin(), enforced.stand_ins.end(), is_its)) return std::nullopt;
+  return Refusal{Cause::guard, Barrier::entry, *decision.entry};
 }
 
-Outcome judge_write(const Need& need, const Enforced& enforced, const FileRules& guards) {
+Outcome judge_write(const Need& need, const Enforced& enforced, const PathGuards& guards) {
   const std::string place = place_of(need, enforced);
   const Decision decision = enforced.files.write(place);
   if (decision.allowed && need.by_rename && !enforced.files.write(path::parent(place)).allowed) {
-    return missing_grant(enforced.expressible.writes, "the temporary file that it writes beside it");
+    return enforced.expressible.writes ? Refusal{Cause::ungranted, Barrier::closed_folder} : missing_grant(false);
   }
   if (decision.allowed) return std::nullopt;
-  const bool guarded = is_guarded(need, guards);
+  const bool guarded = guards.against(need.kind, need.target) != nullptr;
   if (decision.entry == nullptr) {
-    if (guarded) return Refusal{Cause::guard, "it is guarded, and outside every writable folder"};
-    return missing_grant(enforced.expressible.writes, "writing there");
+    if (guarded) return Refusal{Cause::guard, Barrier::guard};
+    return missing_grant(enforced.expressible.writes);
   }
   const bool reopenable = enforced.files.deepest_wins && !guarded && enforced.files.read(place).allowed;
-  return Refusal{reopenable ? Cause::ungranted : Cause::guard, quoted("kept read-only by", *decision.entry)};
+  return Refusal{reopenable ? Cause::ungranted : Cause::guard, Barrier::entry, *decision.entry};
 }
 
 Outcome judge_host(const Need& need, const Enforced& enforced) {
   const NetworkRules& network = enforced.network;
   const Decision decision = network.host(need.target, need.port);
-  if (need.direct && network.mode != NetworkRules::Mode::open && !network.tunnels_direct_clients) {
-    return Refusal{Cause::inexpressible, "the only way out is a proxy, which this client does not use"};
+  if (need.direct && network.mode != NetworkRules::Mode::open) {
+    return Refusal{Cause::inexpressible, Barrier::proxy_only};
   }
   if (decision.allowed) return std::nullopt;
-  if (decision.entry != nullptr) return Refusal{Cause::guard, quoted("denied by", *decision.entry)};
-  if (classify_host(need.target) == HostClass::metadata)
-    return Refusal{Cause::guard, "a metadata address is never allowed"};
-  return missing_grant(enforced.expressible.hosts, "this host");
+  if (decision.entry != nullptr) return Refusal{Cause::guard, Barrier::entry, *decision.entry};
+  if (classify_host(need.target) == HostClass::metadata) return Refusal{Cause::guard, Barrier::metadata_address};
+  return missing_grant(enforced.expressible.hosts);
 }
 
 Outcome judge_loopback(const Need& need, const Enforced& enforced) {
   const NetworkRules& network = enforced.network;
   if (need.kind == NeedKind::listen || need.own_server) {
     if (network.listening(need.target).allowed) return std::nullopt;
-    return missing_grant(enforced.expressible.listen, "listening on loopback");
+    return missing_grant(enforced.expressible.listen);
   }
   const bool has_route = !(network.connect_needs_proxy && need.direct);
   if (has_route && network.connecting(need.target).allowed) return std::nullopt;
-  return missing_grant(has_route && enforced.expressible.connect, "reaching a server that another call started");
+  return missing_grant(has_route && enforced.expressible.connect);
 }
 
 Outcome judge_socket(const Need& need, const Enforced& enforced) {
@@ -98,10 +90,10 @@ Outcome judge_socket(const Need& need, const Enforced& enforced) {
   // A socket with an unforeseeable name could be allowed only with all its neighbours.
   const bool nameable =
       !text::contains(need.target, "*") && !path::is_within(need.target, temp_stand_in(enforced.platform));
-  return missing_grant(enforced.expressible.sockets && nameable, "this Unix socket");
+  return missing_grant(enforced.expressible.sockets && nameable);
 }
 
-Outcome refusal_of(const Need& need, const Enforced& enforced, const FileRules& guards) {
+Outcome refusal_of(const Need& need, const Enforced& enforced, const PathGuards& guards) {
   switch (need.kind) {
     case NeedKind::read: return judge_read(need, enforced);
     case NeedKind::write: return judge_write(need, enforced, guards);
@@ -112,7 +104,7 @@ Outcome refusal_of(const Need& need, const Enforced& enforced, const FileRules& 
     case NeedKind::system: break;
   }
   if (text::is_one_of(need.target, enforced.systems)) return std::nullopt;
-  return missing_grant(false, need.target);
+  return missing_grant(false);
 }
 
 // A lockfile or a warm cache may still get the tool there, so this is a doubt and not a break.
@@ -121,7 +113,7 @@ std::optional<DeniedNeed> doubt_about(const Need& need, const Enforced& enforced
   const std::string program = need.entry.substr(0, need.entry.find(' '));
   for (const auto& lost : enforced.lost_registries) {
     if (lost.host != need.target || !text::is_one_of(program, lost.programs)) continue;
-    DeniedNeed doubt{need, Cause::guard, "the tool may not find it, as only the hidden " + lost.file + " names it"};
+    DeniedNeed doubt{need, Cause::guard, Barrier::hidden_registry, {lost.file}};
     doubt.need.hard = false;
     return doubt;
   }
@@ -159,13 +151,14 @@ Recovery recovery_of(const Judgement& judgement, const Inference& inference, con
 
 }  // namespace
 
-std::optional<DeniedNeed> judge_need(const Need& need, const Enforced& enforced, const FileRules& guards) {
+std::optional<DeniedNeed> judge_need(const Need& need, const Enforced& enforced, const PathGuards& guards) {
   auto refusal = refusal_of(need, enforced, guards);
   if (!refusal) return std::nullopt;
-  return DeniedNeed{need, need.credential ? Cause::credentials : refusal->cause, std::move(refusal->rule)};
+  return DeniedNeed{need, need.credential ? Cause::credentials : refusal->cause, refusal->barrier,
+                    std::move(refusal->entry), guards.against(need.kind, need.target)};
 }
 
-Judgement judge(const Inference& inference, const Enforced& enforced, const FileRules& guards) {
+Judgement judge(const Inference& inference, const Enforced& enforced, const PathGuards& guards) {
   if (runs_outside(inference.form, enforced.escapes)) return {.verdict = Verdict::outside};
 
   Judgement judgement;
@@ -181,7 +174,7 @@ Judgement judge(const Inference& inference, const Enforced& enforced, const File
   if (judgement.denied.empty()) return {.verdict = is_certain ? Verdict::works : Verdict::unknown};
 
   const auto on_purpose = [&](const DeniedNeed& denied) {
-    return denied.need.named && !denied.need.credential && is_guarded(denied.need, guards);
+    return denied.need.named && !denied.need.credential && denied.guard != nullptr;
   };
   const auto others = std::stable_partition(judgement.denied.begin(), judgement.denied.end(), on_purpose);
   std::stable_sort(others, judgement.denied.end(), [](const DeniedNeed& a, const DeniedNeed& b) {
@@ -197,16 +190,6 @@ Judgement judge(const Inference& inference, const Enforced& enforced, const File
     judgement.verdict = is_certain ? Verdict::degrades : Verdict::unknown;
   }
   return judgement;
-}
-
-FileRules guard_paths(const Policy& policy, const Site& site) {
-  FileRules guards;
-  for (const auto& rule : policy.rules()) {
-    if (rule.kind != RuleKind::deny_read && rule.kind != RuleKind::deny_write) continue;
-    Entries& list = rule.kind == RuleKind::deny_read ? guards.hidden : guards.read_only;
-    list.push_back({site.absolute(rule.target), rule.reason, rule.is_file});
-  }
-  return guards;
 }
 
 }  // namespace sandcast::replay

@@ -8,14 +8,10 @@
 
 namespace sandcast::replay {
 
-// `guards` are the policy's guards with absolute paths, as `hidden` and `read_only`. They tell a block on purpose
-// from a missing grant; whether a path is denied is up to `enforced` alone.
-Judgement judge(const Inference& inference, const Enforced& enforced, const FileRules& guards);
+// `guards` tell a block on purpose from a missing grant; whether a path is denied is up to `enforced` alone.
+Judgement judge(const Inference& inference, const Enforced& enforced, const PathGuards& guards);
 
 // Nothing when the need is met.
-std::optional<DeniedNeed> judge_need(const Need& need, const Enforced& enforced, const FileRules& guards);
-
-// A policy's guards in the form that the judge takes.
-FileRules guard_paths(const Policy& policy, const Site& site);
+std::optional<DeniedNeed> judge_need(const Need& need, const Enforced& enforced, const PathGuards& guards);
 
 }  // namespace sandcast::replay

@@ -16,11 +16,10 @@ using apply::Facet;
 constexpr std::size_t max_examples = 6;
 constexpr std::size_t uncut = 1000;  // wide enough never to cut what someone has to judge
 
-std::string shown_value(Facet facet, const std::string& value, const Site& site) {
-  if (value == "0" && (facet == Facet::listen || facet == Facet::connect)) return "any";
-  if (facet == Facet::socket && value == "/") return "every socket";
-  const bool is_command = facet == Facet::outside || facet == Facet::unprompted || facet == Facet::asked;
-  if (is_command) return "`" + one_line(value, uncut) + "`";
+std::string shown_value(const Facet& facet, const std::string& value, const Site& site) {
+  if (value == "0" && facet.form == TargetForm::port) return "any";
+  if (facet.code == "socket" && value == "/") return "every socket";
+  if (facet.form == TargetForm::command) return "`" + one_line(value, uncut) + "`";
   return path::is_absolute(value) ? shown_path(value, site) : one_line(value, uncut);
 }
 
@@ -37,7 +36,7 @@ bool opens_cache(const apply::TargetPlan& planned, const Site& site) {
            !(site.repository && path::is_within(folder, site.repository->common_dir));
   };
   return std::any_of(planned.access.begin(), planned.access.end(), [&](const apply::AccessChange& change) {
-    return change.facet == Facet::write && change.added &&
+    return change.facet.code == "write" && change.added &&
            std::any_of(change.values.begin(), change.values.end(), is_cache);
   });
 }
@@ -84,8 +83,8 @@ std::string ApplyText::access(const apply::TargetPlan& planned) const {
   for (const auto& change : planned.access) {
     Strings values;
     for (const auto& value : change.values) values.push_back(shown_value(change.facet, value, site_));
-    const FacetWords& words = words_for(change.facet);
-    const std::string line = fmt::format("{} {}", change.added ? words.added : words.removed,
+
+    const std::string line = fmt::format("{} {}", change.added ? change.facet.added : change.facet.removed,
                                          change.widens() ? text::join(values, ", ") : some_of(values));
     (change.widens() ? added : limited) += bullet(line);
   }
@@ -124,7 +123,7 @@ std::string ApplyText::costs(const apply::TargetPlan& planned, const analysis::C
   if (!out.empty()) out = style_.bold(title + ": what it costs") + "\n" + out;
   std::string gaps;
   for (const auto& gap : planned.gaps) {
-    if (!apply::voids_policy(gap)) gaps += bullet(printable(gap.text));
+    if (!gap.kind.voids_policy) gaps += bullet(printable(gap.text));
   }
   return gaps.empty() ? out : out + style_.bold(title + ": what it does not enforce") + "\n" + gaps;
 }
@@ -135,12 +134,12 @@ std::string ApplyText::warnings(const apply::Plan& plan) const {
   for (const auto& planned : plan.targets) {
     std::string told;
     for (const auto& gap : planned.gaps) {
-      if (apply::voids_policy(gap)) told += bullet(printable(gap.text));
+      if (gap.kind.voids_policy) told += bullet(printable(gap.text));
     }
-    for (const auto& remnant : planned.still_allowed) {
+    for (const auto& grant : planned.still_allowed) {
       told += bullet(
           fmt::format("{} is still allowed, by {}. Apply with that file's --scope, or take the entry out yourself.",
-                      one_line(remnant.id, uncut), shown_path(remnant.file, site_)));
+                      one_line(grant.id, uncut), shown_path(grant.file, site_)));
     }
     if (!told.empty())
       out += "\n" + style_.yellow(fmt::format("{}: not in force as shown", planned.target->title())) + "\n" + told;
@@ -152,8 +151,8 @@ std::string ApplyText::warnings(const apply::Plan& plan) const {
 }
 
 std::string ApplyText::left_undone(const ApplySummary& summary) const {
-  const apply::Request& request = *summary.request;
-  const apply::Plan& plan = *summary.plan;
+  const apply::PlanInputs& request = summary.settled.inputs;
+  const apply::Plan& plan = summary.plan;
   std::string out;
   if (!summary.has_history)
     out += bullet("No agent history was found for this project, so nothing was learned from one.");
@@ -162,12 +161,11 @@ std::string ApplyText::left_undone(const ApplySummary& summary) const {
         fmt::format("sandcast.toml grants nothing and records no decision until you accept it: --trust-policy {}",
                     request.policy_file->short_fingerprint()));
   }
-  for (const auto consent : summary.declined)
-    out += bullet(fmt::format("{}: {}", flag_of(consent), meaning_of(consent)));
+  for (const auto* consent : summary.settled.declined)
+    out += bullet(fmt::format("{}: {}", consent->flag, consent->meaning));
   const auto& items = request.proposal.items;
   const auto is_pending = [&](const policy::Item& item) {
-    return item.standing == policy::Item::Standing::pending &&
-           plan.kept.find(item.rule.kind, item.rule.target) == nullptr;
+    return item.standing == policy::Item::Standing::pending && !plan.kept.has(item.rule);
   };
   if (const auto pending = static_cast<std::size_t>(std::count_if(items.begin(), items.end(), is_pending));
       pending > 0) {
@@ -194,26 +192,27 @@ std::string ApplyText::left_undone(const ApplySummary& summary) const {
     out += bullet("Not recorded in sandcast.toml, which is shared, because it is personal: " +
                   printable(some_of(plan.left_out)));
   }
-  if (summary.offers_note)
+  if (summary.settled.offers_note)
     out += bullet("--agent-note tells the agent the forms in which gh and git push work. No figure counts on it.");
   return out.empty() ? "" : "\n" + style_.bold("Not included") + "\n" + out;
 }
 
 std::string ApplyText::plan(const ApplySummary& summary) const {
-  const apply::Plan& plan = *summary.plan;
+  const apply::Plan& plan = summary.plan;
   if (plan.changes.empty())
-    return "Nothing to change: the policy is already applied.\n" +
-           (summary.codex ? codex_check(*summary.codex, style_) : "") + left_undone(summary) + warnings(plan);
+    return "Nothing to change: the policy is already applied.\n" + vetting_text(summary.settled.vetting, style_) +
+           left_undone(summary) + warnings(plan);
   std::string out = changes(plan.changes);
-  if (summary.request->prune && !plan.stale.rules().empty()) {
+  if (summary.settled.inputs.prune && !plan.stale.rules().empty()) {
     out += "\n" + paragraph(style_.bold("Pruned,") +
                             " since the history no longer shows them: " + text::join(portable_ids(plan.stale), ", "));
   }
   for (std::size_t at = 0; at < plan.targets.size(); ++at) {
-    out += access(plan.targets[at]) + costs(plan.targets[at], summary.costs.at(at), summary.request->rendering.strict);
+    out += access(plan.targets[at]) +
+           costs(plan.targets[at], summary.costs.at(at), summary.settled.inputs.rendering.strict);
   }
-  if (summary.codex) out += codex_check(*summary.codex, style_);
-  if (summary.codex_choices) out += credential_choices(*summary.codex_choices, style_);
+  out += vetting_text(summary.settled.vetting, style_);
+  for (const auto& comparison : summary.settled.unasked) out += comparison_text(comparison, style_);
   return out + left_undone(summary) + warnings(plan) + "\n";
 }
 

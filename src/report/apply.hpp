@@ -1,28 +1,23 @@
 // What `apply` shows, as text and as JSON.
 #pragma once
 
-#include <optional>
 #include <string>
 #include <vector>
 
-#include "apply/codex_check.hpp"
 #include "apply/plan.hpp"
+#include "apply/settlement.hpp"
 #include "apply/transaction.hpp"
-#include "report/apply_wording.hpp"
+#include "report/wording.hpp"
 
 namespace sandcast::report {
 
 // All that is said about one apply, beyond the plan itself.
 struct ApplySummary {
-  const apply::Request* request = nullptr;
-  const apply::Plan* plan = nullptr;
-  std::vector<analysis::Cost> costs;               // by position in plan->targets
-  std::optional<CredentialChoices> codex_choices;  // when they are still to be shown
-  std::vector<targets::Consent> declined;          // would have changed what is written
-  std::optional<apply::CodexCheck> codex;          // when its network was to be opened
+  const apply::Settlement& settled;
+  const apply::Plan& plan;
   bool has_history = true;
-  bool offers_note = false;
-  std::optional<apply::Interruption> interruption;
+  bool was_interrupted = false;
+  std::vector<analysis::Cost> costs;  // by position in plan.targets
 };
 
 class ApplyText {

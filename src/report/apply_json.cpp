@@ -14,14 +14,13 @@ void write_planned_target(JsonWriter& json, const apply::TargetPlan& planned, co
   json.object().string("name", planned.target->name()).string("config", planned.config);
   json.boolean("in_force", planned.is_in_force()).array("access");
   for (const auto& change : planned.access) {
-    json.object().string("kind", words_for(change.facet).code).boolean("added", change.added);
+    json.object().string("kind", change.facet.code).boolean("added", change.added);
     json.boolean("widens", change.widens()).strings("values", change.values).end();
   }
   json.end().array("gaps");
-  for (const auto& gap : planned.gaps) json.object().string("code", gap.code).string("text", gap.text).end();
+  for (const auto& gap : planned.gaps) json.object().string("code", gap.kind.code).string("text", gap.text).end();
   json.end().array("still_allowed");
-  for (const auto& remnant : planned.still_allowed)
-    json.object().string("id", remnant.id).string("file", remnant.file).end();
+  for (const auto& grant : planned.still_allowed) json.object().string("id", grant.id).string("file", grant.file).end();
   json.end();
   write_replay(json, "replayed", cost);
   json.end();
@@ -30,11 +29,11 @@ void write_planned_target(JsonWriter& json, const apply::TargetPlan& planned, co
 }  // namespace
 
 std::string apply_json(const ApplySummary& summary, const std::string& backup) {
-  const apply::Plan& plan = *summary.plan;
-  const apply::Request& request = *summary.request;
+  const apply::Plan& plan = summary.plan;
+  const apply::PlanInputs& request = summary.settled.inputs;
   JsonWriter json;
   json.object().number("schema", 1).boolean("applied", !backup.empty()).string("backup", backup);
-  json.boolean("interrupted", summary.interruption.has_value()).array("files");
+  json.boolean("interrupted", summary.was_interrupted).array("files");
   for (const auto& file : plan.changes.files) {
     if (is_own_record(file.path, request.site)) continue;
     json.object()
@@ -49,17 +48,17 @@ std::string apply_json(const ApplySummary& summary, const std::string& backup) {
   for (std::size_t at = 0; at < plan.targets.size(); ++at)
     write_planned_target(json, plan.targets[at], summary.costs.at(at));
   json.end().array("withheld");
-  for (const auto consent : summary.declined) json.string({}, flag_of(consent));
+  for (const auto* consent : summary.settled.declined) json.string({}, consent->flag);
   const Strings stale = portable_ids(plan.stale);
   json.end().strings("stale", request.prune ? Strings() : stale).strings("pruned", request.prune ? stale : Strings());
   json.strings("kept", portable_ids(plan.kept));
   if (request.policy_file && !request.policy_file->trusted)
     json.string("untrusted_policy", request.policy_file->short_fingerprint());
-  if (summary.codex && !summary.codex->problem.empty()) json.string("network_stays_closed", summary.codex->problem);
-  if (summary.codex_choices) {
-    json.object("codex_credentials");
-    for (std::size_t at = 0; at < credential_names.size(); ++at)
-      write_replay(json, credential_names.at(at), summary.codex_choices->at(at));
+  if (!summary.settled.vetting.problem.empty()) json.string("network_stays_closed", summary.settled.vetting.problem);
+  for (const auto& [question, costs] : summary.settled.unasked) {
+    json.object(text::replace_all(question->flag.substr(2), "-", "_"));
+    for (std::size_t at = 0; at < costs.size(); ++at) write_replay(json, question->answers[at].name, costs[at]);
+    json.end();
   }
   return json.finish();
 }

@@ -14,30 +14,31 @@ namespace sandcast::report {
 namespace {
 
 using analysis::Explained;
-using analysis::Study;
+using analysis::ProjectAnalysis;
 
 constexpr std::size_t examples_shown = 6;
 constexpr std::size_t rules_per_section = 25;
 
 std::string standing_of(const Explained& each) {
-  if (each.item == nullptr) return is_guard(each.rule.kind) ? "guard" : "stored";
+  if (each.item == nullptr) return each.rule.is_guard() ? "guard" : "stored";
   const bool is_recommended = each.item->standing == policy::Item::Standing::pending && each.item->recommended;
   return std::string(is_recommended ? "recommended" : name_of(each.item->standing));
 }
 
-std::size_t sessions_of(const Explained& each, const Study& study) {
+std::size_t sessions_of(const Explained& each, const ProjectAnalysis& analysed) {
   std::set<std::string_view> sessions;
-  for (const auto call : each.calls) sessions.insert(study.history().calls[call].session);
+  for (const auto call : each.calls) sessions.insert(analysed.history().calls[call].session);
   return sessions.size();
 }
 
 // "12 calls in 3 sessions, 2026-03-02 to 2026-03-08"
-std::string usage_of(const Explained& each, const Study& study) {
+std::string usage_of(const Explained& each, const ProjectAnalysis& analysed) {
   if (each.calls.empty()) return "no call";
-  const std::string first = format_date(study.history().calls[each.calls.front()].time);
-  const std::string last = format_date(study.history().calls[each.calls.back()].time);
+  const std::string first = format_date(analysed.history().calls[each.calls.front()].time);
+  const std::string last = format_date(analysed.history().calls[each.calls.back()].time);
   return fmt::format("{} in {}, {}", text::counted(each.calls.size(), "call"),
-                     text::counted(sessions_of(each, study), "session"), first == last ? first : first + " to " + last);
+                     text::counted(sessions_of(each, analysed), "session"),
+                     first == last ? first : first + " to " + last);
 }
 
 struct Example {
@@ -46,8 +47,8 @@ struct Example {
 };
 
 // The commonest commands, then the shortest.
-std::vector<Example> examples_of(const Explained& each, const Study& study, std::size_t most) {
-  const auto& calls = study.history().calls;
+std::vector<Example> examples_of(const Explained& each, const ProjectAnalysis& analysed, std::size_t most) {
+  const auto& calls = analysed.history().calls;
   std::map<std::string_view, Example> by_text;
   for (const auto call : each.calls) {
     Example& example = by_text[calls[call].command];
@@ -72,8 +73,8 @@ std::string why_of(const Explained& each) {
   const Strings& entries = each.item->evidence.entries;
   const std::string tool = entries.empty() ? "" : entries[0].substr(0, entries[0].find(' '));
   const bool needs_tool =
-      !tool.empty() && !text::contains(text::lower(each.rule.reason), tool) && !each.rule.target.starts_with('/');
-  const auto uploads = each.rule.kind == RuleKind::host ? policy::upload_channel(each.rule.target) : std::nullopt;
+      !tool.empty() && !text::contains(text::lower(each.rule.reason), tool) && !each.rule.target().starts_with('/');
+  const auto uploads = each.rule.kind() == RuleKind::host ? policy::upload_channel(each.rule.target()) : std::nullopt;
   return (needs_tool ? tool + ": " : "") + each.rule.reason + (uploads ? "; it also " + *uploads : "");
 }
 
@@ -82,11 +83,11 @@ std::string exclusion_lists(std::vector<const Explained*>& chosen, const Style& 
   std::array<Strings, 3> lists;
   std::erase_if(chosen, [&](const Explained* each) {
     const Rule& rule = each->rule;
-    if (rule.kind != RuleKind::outside || !each->item || !each->item->recommended) return false;
-    lists.at(!rule.target.ends_with('*') ? 2
-             : rule.asks                 ? 1
-                                         : 0)
-        .push_back(fmt::format("{} ({})", rule.target, each->calls.size()));
+    if (rule.kind() != RuleKind::outside || !each->item || !each->item->recommended) return false;
+    lists.at(!rule.target().ends_with('*') ? 2
+             : rule.asks                   ? 1
+                                           : 0)
+        .push_back(fmt::format("{} ({})", rule.target(), each->calls.size()));
     return true;
   });
   constexpr std::array titles{"credential tools that only read, run outside the sandbox",
@@ -107,7 +108,7 @@ std::string exclusion_lists(std::vector<const Explained*>& chosen, const Style& 
   return out;
 }
 
-std::string section(const Study& study, const std::vector<Explained>& rules, const Strings& standings,
+std::string section(const ProjectAnalysis& analysed, const std::vector<Explained>& rules, const Strings& standings,
                     std::string_view title, const Style& style) {
   std::vector<const Explained*> chosen;
   for (const auto& each : rules) {
@@ -126,15 +127,15 @@ std::string section(const Study& study, const std::vector<Explained>& rules, con
     const Explained& each = *chosen[i];
     out += fmt::format("  {}{}  {}\n", style.cyan(printable(each.rule.portable_id())),
                        each.rule.asks && standing_of(each) != "never" ? " (asks each time)" : "",
-                       style.dim(usage_of(each, study)));
+                       style.dim(usage_of(each, analysed)));
     const std::string why = one_line(why_of(each), style.width - 6);
-    const auto examples = examples_of(each, study, 1);
+    const auto examples = examples_of(each, analysed, 1);
     const bool shares_line = width_of(why) + 40 < style.width;
     out += "      " + why;
     if (!examples.empty()) {
       const std::size_t room = shares_line ? style.width - width_of(why) - 10 : style.width - 8;
       out += (shares_line ? "  " : "\n      ") +
-             style.dim("$ " + example_of(study.history().calls[examples[0].call], study.site(), room));
+             style.dim("$ " + example_of(analysed.history().calls[examples[0].call], analysed.site(), room));
     }
     out += "\n";
   }
@@ -155,26 +156,27 @@ std::string standing_sentence(const Explained& each) {
 
 }  // namespace
 
-std::string explain_overview(const Study& study, const std::vector<Explained>& rules, const std::vector<Gap>& gaps,
-                             const Style& style) {
-  std::string out = section(study, rules, {"granted"}, "Granted: defaults of the tools that the agent uses", style);
-  out += section(study, rules, {"accepted", "stored"}, "Granted because you accepted them", style);
-  out += section(study, rules, {"recommended"}, "For review, recommended: --accept recommended, or --accept ID", style);
-  out += section(study, rules, {"pending"}, "For review, not recommended: --accept ID", style);
-  out += section(study, rules, {"refused"}, "Refused by you", style);
-  out += section(study, rules, {"never"}, "Never granted", style);
-  out += section(study, rules, {"guard"}, "Guards that calls ran into", style);
+std::string explain_overview(const ProjectAnalysis& analysed, const std::vector<Explained>& rules,
+                             const std::vector<Gap>& gaps, const Style& style) {
+  std::string out = section(analysed, rules, {"granted"}, "Granted: defaults of the tools that the agent uses", style);
+  out += section(analysed, rules, {"accepted", "stored"}, "Granted because you accepted them", style);
+  out +=
+      section(analysed, rules, {"recommended"}, "For review, recommended: --accept recommended, or --accept ID", style);
+  out += section(analysed, rules, {"pending"}, "For review, not recommended: --accept ID", style);
+  out += section(analysed, rules, {"refused"}, "Refused by you", style);
+  out += section(analysed, rules, {"never"}, "Never granted", style);
+  out += section(analysed, rules, {"guard"}, "Guards that calls ran into", style);
   if (!gaps.empty()) out += style.bold("What is not enforced") + "\n";
   for (const auto& gap : gaps) out += "  - " + wrapped(printable(gap.text), style.width, 4) + "\n";
   const auto guards =
-      std::count_if(rules.begin(), rules.end(), [](const Explained& each) { return is_guard(each.rule.kind); });
+      std::count_if(rules.begin(), rules.end(), [](const Explained& each) { return each.rule.is_guard(); });
   return out + fmt::format(
                    "{}`sandcast explain ID`, or a path or host, adds the risk, the calls, and what breaks without it.\n"
                    "`sandcast explain deny_` shows all {} guards.\n",
                    gaps.empty() ? "" : "\n", guards);
 }
 
-std::string explain_details(const Study& study, const std::vector<Explained>& rules, const Style& style) {
+std::string explain_details(const ProjectAnalysis& analysed, const std::vector<Explained>& rules, const Style& style) {
   constexpr std::size_t indent = 14;
   std::string out;
   const auto field = [&](std::string_view label, const std::string& value) {
@@ -200,29 +202,29 @@ std::string explain_details(const Study& study, const std::vector<Explained>& ru
                               ? text::counted(*each.breaks_without, "more call") + " would break"
                               : "no more calls break: they carry on, or fail for another reason too");
     }
-    if (each.rule.kind != RuleKind::deny_env)
-      field(is_guard(each.rule.kind) ? "Met by" : "Needed by", usage_of(each, study));
-    for (const auto& example : examples_of(each, study, examples_shown)) {
-      const Call& call = study.history().calls[example.call];
+    if (each.rule.kind() != RuleKind::deny_env)
+      field(each.rule.is_guard() ? "Met by" : "Needed by", usage_of(each, analysed));
+    for (const auto& example : examples_of(each, analysed, examples_shown)) {
+      const Call& call = analysed.history().calls[example.call];
       out += fmt::format("{:{}}{}  {}\n", "", indent,
                          style.dim(fmt::format("{} {:>4}×", format_date(call.time), example.count)),
-                         example_of(call, study.site(), style.width - indent - 18));
+                         example_of(call, analysed.site(), style.width - indent - 18));
     }
   }
   return out;
 }
 
-void write_explained(JsonWriter& json, const Study& study, const std::vector<Explained>& rules) {
-  const auto& calls = study.history().calls;
+void write_explained(JsonWriter& json, const ProjectAnalysis& analysed, const std::vector<Explained>& rules) {
+  const auto& calls = analysed.history().calls;
   json.array("rules");
   for (const auto& each : rules) {
-    json.object().string("id", each.rule.id(study.site())).string("portable_id", each.rule.portable_id());
-    json.string("kind", name_of(each.rule.kind)).string("target", each.rule.absolute_target(study.site()));
+    json.object().string("id", each.rule.id(analysed.site())).string("portable_id", each.rule.portable_id());
+    json.string("kind", name_of(each.rule.kind())).string("target", each.rule.absolute_target(analysed.site()));
     json.string("standing", standing_of(each))
         .string("why", why_of(each))
         .string("risk", each.risk)
         .string("cost", each.cost);
-    json.number("calls", each.calls.size()).number("sessions", sessions_of(each, study));
+    json.number("calls", each.calls.size()).number("sessions", sessions_of(each, analysed));
     if (!each.calls.empty()) {
       json.string("first", format_time(calls[each.calls.front()].time))
           .string("last", format_time(calls[each.calls.back()].time));
@@ -231,7 +233,7 @@ void write_explained(JsonWriter& json, const Study& study, const std::vector<Exp
       json.string("source", name_of(each.item->evidence.source)).strings("entries", each.item->evidence.entries);
     if (each.breaks_without) json.number("breaks_without", *each.breaks_without);
     json.array("examples");
-    for (const auto& example : examples_of(each, study, examples_shown)) {
+    for (const auto& example : examples_of(each, analysed, examples_shown)) {
       const Call& call = calls[example.call];
       json.object().string("id", call.id).string("command", call.command).number("calls", example.count).end();
     }
@@ -240,10 +242,10 @@ void write_explained(JsonWriter& json, const Study& study, const std::vector<Exp
   json.end();
 }
 
-std::string explain_json(const Study& study, const std::vector<Explained>& rules) {
+std::string explain_json(const ProjectAnalysis& analysed, const std::vector<Explained>& rules) {
   JsonWriter json;
   json.object().number("schema", 1);
-  write_explained(json, study, rules);
+  write_explained(json, analysed, rules);
   return json.finish();
 }
 

@@ -11,16 +11,17 @@
 namespace sandcast::report {
 
 // Everything, in two or three lines a rule.
-std::string explain_overview(const analysis::Study& study, const std::vector<analysis::Explained>& rules,
+std::string explain_overview(const analysis::ProjectAnalysis& analysed, const std::vector<analysis::Explained>& rules,
                              const std::vector<Gap>& gaps, const Style& style);
 
 // Each rule with all its evidence.
-std::string explain_details(const analysis::Study& study, const std::vector<analysis::Explained>& rules,
+std::string explain_details(const analysis::ProjectAnalysis& analysed, const std::vector<analysis::Explained>& rules,
                             const Style& style);
 
-std::string explain_json(const analysis::Study& study, const std::vector<analysis::Explained>& rules);
+std::string explain_json(const analysis::ProjectAnalysis& analysed, const std::vector<analysis::Explained>& rules);
 
 // The array "rules" of that JSON, which the HTML page holds too.
-void write_explained(JsonWriter& json, const analysis::Study& study, const std::vector<analysis::Explained>& rules);
+void write_explained(JsonWriter& json, const analysis::ProjectAnalysis& analysed,
+                     const std::vector<analysis::Explained>& rules);
 
 }  // namespace sandcast::report

@@ -2,9 +2,9 @@
 
 #include <fmt/core.h>
 
-#include "report/apply_wording.hpp"
 #include "report/file_diff.hpp"
 #include "report/json_writer.hpp"
+#include "report/wording.hpp"
 
 namespace sandcast::report {
 
@@ -27,7 +27,7 @@ std::string export_notes(const ExportSummary& summary, const Site& site, const S
     if (!real_disk().is_directory(folder)) folders += bullet(shown_path(folder, site));
   }
   std::string consents;
-  for (const auto consent : rendering.consents) consents += bullet(meaning_of(consent));
+  for (const auto* consent : rendering.consents) consents += bullet(std::string(consent->meaning));
   std::string gaps;
   for (const auto& gap : rendering.gaps) gaps += bullet(printable(gap.text));
   std::string left;
@@ -53,7 +53,8 @@ std::string export_json(const ExportSummary& summary) {
     json.object().string("path", file.path).string("purpose", file.purpose).string("content", file.content).end();
   }
   json.end().strings("folders", summary.rendering.folders).array("gaps");
-  for (const auto& gap : summary.rendering.gaps) json.object().string("code", gap.code).string("text", gap.text).end();
+  for (const auto& gap : summary.rendering.gaps)
+    json.object().string("code", gap.kind.code).string("text", gap.text).end();
   return json.finish();
 }
 

@@ -5,7 +5,6 @@
 #include <algorithm>
 
 #include "base/path.hpp"
-#include "policy/guards.hpp"
 #include "report/json_writer.hpp"
 #include "report/wording.hpp"
 
@@ -37,7 +36,7 @@ std::string judgement_lines(std::string_view label, const Judgement& judgement, 
   for (std::size_t i = 0; i < std::min(judgement.denied.size(), denials_shown); ++i) {
     const DeniedNeed& denied = judgement.denied[i];
     const std::string line = fmt::format("{} {}{}: {}", name_of(denied.need.kind), target_of(denied.need, site),
-                                         denied.need.hard ? "" : " (optional)", shortened(denied.rule, site));
+                                         denied.need.hard ? "" : " (optional)", shortened(why_denied(denied), site));
     out += fmt::format("{:12}{}\n", "", wrapped(one_line(line, 400), style.width, 12));
   }
   if (judgement.denied.size() > denials_shown)
@@ -45,17 +44,11 @@ std::string judgement_lines(std::string_view label, const Judgement& judgement, 
   return out;
 }
 
-std::string guard_cost(const Need& need, const analysis::Study& study) {
-  for (const auto& rule : study.proposal().policy.rules()) {
-    const bool applies =
-        rule.kind == RuleKind::deny_read || (rule.kind == RuleKind::deny_write && need.kind == NeedKind::write);
-    if (!applies || !path_covers(rule.absolute_target(study.site()), need.target)) continue;
-    return fmt::format("{} stays guarded: {}. {}", rule.target, rule.reason, policy::cost_of_guard(rule));
-  }
-  return "";
+std::string guard_cost(const Rule* guard) {
+  return guard == nullptr ? "" : fmt::format("{} stays guarded: {}. {}", guard->target(), guard->reason, guard->cost);
 }
 
-std::string advice_for(const Judgement& proposed, const analysis::Study& study) {
+std::string advice_for(const Judgement& proposed) {
   if (proposed.verdict != Verdict::breaks && proposed.verdict != Verdict::blocked) return "";
   const Need& need = proposed.denied.front().need;
   if (proposed.verdict == Verdict::breaks && proposed.recovery == Recovery::rewrite) {
@@ -66,11 +59,12 @@ std::string advice_for(const Judgement& proposed, const analysis::Study& study) 
     return need.reach == Reach::untracked ? "Name the files instead of the whole tree."
                                           : "Name a subfolder, or use rg or git grep, which skip hidden files.";
   }
-  if (proposed.verdict == Verdict::blocked || proposed.cause == Cause::guard) return guard_cost(need, study);
+  if (proposed.verdict == Verdict::blocked || proposed.cause == Cause::guard)
+    return guard_cost(proposed.denied.front().guard);
   return proposed.cause == Cause::inexpressible ? "No grant fixes it under this enforcer; run it outside." : "";
 }
 
-Strings fixes_of(const analysis::Study& study, const Inspection& inspection) {
+Strings fixes_of(const Inspection& inspection) {
   Strings fixes;
   for (const auto& fix : inspection.fixes) {
     const std::string id = fix.rule.portable_id();
@@ -79,12 +73,12 @@ Strings fixes_of(const analysis::Study& study, const Inspection& inspection) {
     } else if (fix.is_review_item) {
       fixes.push_back("sandcast apply --accept " + text::shell_quote(id));
     } else {
-      fixes.push_back(fmt::format("Add \"{}\" to `{}` in sandcast.toml, then run sandcast apply.", fix.rule.target,
-                                  list_name(fix.rule.kind)));
+      fixes.push_back(fmt::format("Add \"{}\" to `{}` in sandcast.toml, then run sandcast apply.", fix.rule.target(),
+                                  traits_of(fix.rule.kind()).list));
     }
   }
   for (const auto& under : inspection.targets) {
-    if (const std::string advice = advice_for(under.proposed, study); !advice.empty()) text::add_once(fixes, advice);
+    if (const std::string advice = advice_for(under.proposed); !advice.empty()) text::add_once(fixes, advice);
   }
   return fixes;
 }
@@ -98,7 +92,7 @@ void write_judgement(JsonWriter& json, std::string_view key, const Judgement& ju
     json.object()
         .string("kind", name_of(denied.need.kind))
         .string("target", denied.need.target)
-        .string("rule", denied.rule)
+        .string("rule", why_denied(denied))
         .end();
   }
   json.end().end();
@@ -106,8 +100,8 @@ void write_judgement(JsonWriter& json, std::string_view key, const Judgement& ju
 
 }  // namespace
 
-std::string inspect_text(const analysis::Study& study, const Inspection& inspection, const Style& style) {
-  const Site& site = study.site();
+std::string inspect_text(const analysis::ProjectAnalysis& analysed, const Inspection& inspection, const Style& style) {
+  const Site& site = analysed.site();
   const Inference& inference = inspection.inference;
   std::string out =
       style.bold("$ " + one_line(inspection.command, style.width - 2)) + "\n\n" + style.bold("Needs") + "\n";
@@ -136,16 +130,16 @@ std::string inspect_text(const analysis::Study& study, const Inspection& inspect
     out +=
         judgement_lines("Today", under.today, site, style) + judgement_lines("Proposed", under.proposed, site, style);
   }
-  const Strings fixes = fixes_of(study, inspection);
+  const Strings fixes = fixes_of(inspection);
   if (!fixes.empty()) out += "\n" + style.bold("Smallest fix") + "\n";
   for (const auto& fix : fixes) out += "  " + wrapped(printable(fix), style.width, 2) + "\n";
-  if (study.ran().empty())
+  if (analysed.ran().empty())
     out += "\n" + style.dim("There is no history for this project, so the proposal has guards and no grants.") + "\n";
   return out;
 }
 
-std::string inspect_json(const analysis::Study& study, const Inspection& inspection) {
-  const auto stand_in = temp_stand_in(study.site().platform);
+std::string inspect_json(const analysis::ProjectAnalysis& analysed, const Inspection& inspection) {
+  const auto stand_in = temp_stand_in(analysed.site().platform);
   JsonWriter json;
   json.object().number("schema", 1).array("needs");
   for (const auto& need : inspection.inference.needs) {
@@ -167,7 +161,7 @@ std::string inspect_json(const analysis::Study& study, const Inspection& inspect
     write_judgement(json, "proposed", under.proposed);
     json.end();
   }
-  return json.end().strings("fixes", fixes_of(study, inspection)).finish();
+  return json.end().strings("fixes", fixes_of(inspection)).finish();
 }
 
 }  // namespace sandcast::report

@@ -8,7 +8,8 @@
 
 namespace sandcast::report {
 
-std::string inspect_text(const analysis::Study& study, const analysis::Inspection& inspection, const Style& style);
-std::string inspect_json(const analysis::Study& study, const analysis::Inspection& inspection);
+std::string inspect_text(const analysis::ProjectAnalysis& analysed, const analysis::Inspection& inspection,
+                         const Style& style);
+std::string inspect_json(const analysis::ProjectAnalysis& analysed, const analysis::Inspection& inspection);
 
 }  // namespace sandcast::report

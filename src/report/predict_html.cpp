@@ -29,13 +29,14 @@ void write_tally(JsonWriter& json, std::string_view label, const analysis::Tally
   json.number("no_way_round", tally.of(Recovery::none)).end();
 }
 
-void write_growth(JsonWriter& json, const analysis::Study& study) {
+void write_growth(JsonWriter& json, const analysis::ProjectAnalysis& analysed) {
   json.array("growth");
-  const std::size_t steps = std::min(growth_steps, study.train_size());
+  const std::size_t steps = std::min(growth_steps, analysed.train_size());
   for (std::size_t step = 0; steps > 0 && step <= steps; ++step) {
-    const std::size_t learned = study.train_size() * step / steps;
+    const std::size_t learned = analysed.train_size() * step / steps;
     const auto breaks = [&](bool with_recommended) {
-      return analysis::outlook(study, learned, study.options().rendering, with_recommended).tally.of(Verdict::breaks);
+      return analysis::outlook(analysed, learned, analysed.options().rendering, with_recommended)
+          .tally.of(Verdict::breaks);
     };
     json.object()
         .number("learned", learned)
@@ -48,8 +49,8 @@ void write_growth(JsonWriter& json, const analysis::Study& study) {
 
 // Rows of [date, agent, index into "commands", today, proposed, recommended]; a training call has only the first
 // verdict.
-void write_call_rows(JsonWriter& json, const analysis::Study& study, const analysis::Forecast& forecast) {
-  const auto& calls = study.history().calls;
+void write_call_rows(JsonWriter& json, const analysis::ProjectAnalysis& analysed, const analysis::Forecast& forecast) {
+  const auto& calls = analysed.history().calls;
   std::map<std::string_view, std::size_t> index_of;
   json.array("commands");
   for (const auto& call : calls) {
@@ -64,8 +65,8 @@ void write_call_rows(JsonWriter& json, const analysis::Study& study, const analy
         .string({}, name_of(calls[i].agent))
         .number({}, index_of.at(calls[i].command));
     json.string({}, calls[i].ran ? name_of(forecast.today[i]) : "not run");
-    if (calls[i].ran && ran++ >= study.train_size()) {
-      const std::size_t held = ran - 1 - study.train_size();
+    if (calls[i].ran && ran++ >= analysed.train_size()) {
+      const std::size_t held = ran - 1 - analysed.train_size();
       json.string({}, name_of(forecast.proposed.verdicts[held]))
           .string({}, name_of(forecast.recommended.verdicts[held]));
     }
@@ -74,17 +75,17 @@ void write_call_rows(JsonWriter& json, const analysis::Study& study, const analy
   json.end();
 }
 
-std::string page_data(const analysis::Study& study, const analysis::Forecast& forecast) {
-  const auto& calls = study.history().calls;
+std::string page_data(const analysis::ProjectAnalysis& analysed, const analysis::Forecast& forecast) {
+  const auto& calls = analysed.history().calls;
   JsonWriter json(JsonWriter::Layout::compact);
   json.object().string("project",
-                       study.options().all_projects ? "All projects" : path::basename(study.site().project()));
+                       analysed.options().all_projects ? "All projects" : path::basename(analysed.site().project()));
   json.string("subtitle", fmt::format("{} from {} to {}, under {} on {}", text::counted(calls.size(), "shell call"),
                                       format_date(calls.front().time), format_date(calls.back().time),
-                                      enforcers_of(study), platform_title(study.site().platform)));
-  json.number("train", study.train_size())
+                                      enforcers_of(analysed), platform_title(analysed.site().platform)));
+  json.number("train", analysed.train_size())
       .number("holdout", forecast.today_holdout.total())
-      .strings("warnings", warnings_of(study));
+      .strings("warnings", warnings_of(analysed));
   json.object("approvals").number("before", forecast.approvals_before).number("after", forecast.recommended.approvals);
   json.boolean("estimated", forecast.approvals_estimated).end().array("bars");
   write_tally(json, "Sandbox on today", forecast.today_holdout);
@@ -98,19 +99,19 @@ std::string page_data(const analysis::Study& study, const analysis::Forecast& fo
   json.end().array("gaps");
   for (const auto& gap : forecast.gaps) json.string({}, gap.text);
   json.end();
-  write_growth(json, study);
-  write_explained(json, study, analysis::explain(study, ""));
-  write_call_rows(json, study, forecast);
+  write_growth(json, analysed);
+  write_explained(json, analysed, analysis::explain(analysed, ""));
+  write_call_rows(json, analysed, forecast);
   return json.finish();
 }
 
 }  // namespace
 
-std::string predict_html(const analysis::Study& study, const analysis::Forecast& forecast) {
+std::string predict_html(const analysis::ProjectAnalysis& analysed, const analysis::Forecast& forecast) {
   std::string page = text::replace_all(page_file("page.html"), "/*STYLE*/", page_file("page.css"));
   page = text::replace_all(page, "/*SCRIPT*/", page_file("page.js"));
   // Last, so that no text from a log is searched for a marker.
-  return text::replace_all(page, "/*DATA*/", page_data(study, forecast));
+  return text::replace_all(page, "/*DATA*/", page_data(analysed, forecast));
 }
 
 }  // namespace sandcast::report

@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "base/path.hpp"
-#include "policy/guards.hpp"
 #include "policy/limits.hpp"
 #include "report/predict.hpp"
 #include "report/wording.hpp"
@@ -35,21 +34,21 @@ Strings with_counts(const Groups& groups) {
 }
 
 std::string in_brief(const Rule& rule) {
-  if (rule.kind == RuleKind::listen || rule.kind == RuleKind::connect) {
-    return fmt::format("{} {}", name_of(rule.kind), rule.target == "0" ? "on any port" : rule.target);
+  if (rule.kind() == RuleKind::listen || rule.kind() == RuleKind::connect) {
+    return fmt::format("{} {}", name_of(rule.kind()), rule.target() == "0" ? "on any port" : rule.target());
   }
-  return rule.kind == RuleKind::write && rule.target == policy::git_data ? "git's data" : rule.target;
+  return rule.is_git_data() ? "git's data" : rule.target();
 }
 
 class Screen {
  public:
-  Screen(const analysis::Study& study, const analysis::Forecast& forecast, const Style& style)
-      : study_(study), forecast_(forecast), style_(style) {
-    for (const auto& item : study.proposal().items) {
+  Screen(const analysis::ProjectAnalysis& analysed, const analysis::Forecast& forecast, const Style& style)
+      : analysed_(analysed), forecast_(forecast), style_(style) {
+    for (const auto& item : analysed.proposal().items) {
       if (item.standing != policy::Item::Standing::pending) continue;
       ++pending_;
       if (item.recommended)
-        recommended_.push_back(item.rule.kind == RuleKind::outside ? item.rule.target : item.rule.portable_id());
+        recommended_.push_back(item.rule.kind() == RuleKind::outside ? item.rule.target() : item.rule.portable_id());
     }
   }
 
@@ -64,7 +63,7 @@ class Screen {
                           forecast_.today_all.of(Verdict::breaks), forecast_.today_all.total());
     }
     policy();
-    for (const auto& warning : warnings_of(study_))
+    for (const auto& warning : warnings_of(analysed_))
       out_ += style_.yellow("! ") + wrapped(warning, style_.width, 2) + "\n";
     next_steps();
     if (!to_repeat.empty()) {
@@ -85,13 +84,13 @@ class Screen {
   }
 
   void heading() {
-    const auto& calls = study_.history().calls;
-    const Site& site = study_.site();
+    const auto& calls = analysed_.history().calls;
+    const Site& site = analysed_.site();
     const std::string project =
         path::is_within(site.project(), site.home) ? "~" + site.project().substr(site.home.size()) : site.project();
-    out_ += style_.bold(study_.options().all_projects ? "All projects" : one_line(project, 60));
-    out_ += fmt::format(" under {} on {}\n", enforcers_of(study_), platform_title(site.platform));
-    const std::size_t not_run = calls.size() - study_.ran().size();
+    out_ += style_.bold(analysed_.options().all_projects ? "All projects" : one_line(project, 60));
+    out_ += fmt::format(" under {} on {}\n", enforcers_of(analysed_), platform_title(site.platform));
+    const std::size_t not_run = calls.size() - analysed_.ran().size();
     out_ +=
         style_.dim(fmt::format("{} from {} to {}{}", text::counted(calls.size(), "shell call"),
                                format_date(calls.front().time), format_date(calls.back().time),
@@ -113,9 +112,9 @@ class Screen {
   }
 
   void bars() {
-    const std::string basis = study_.options().policy_file.empty()
-                                  ? fmt::format("learned from the {} before", text::with_commas(study_.train_size()))
-                                  : "from " + one_line(path::basename(study_.options().policy_file), 40);
+    const std::string basis = analysed_.options().policy_file.empty()
+                                  ? fmt::format("learned from the {} before", text::with_commas(analysed_.train_size()))
+                                  : "from " + one_line(path::basename(analysed_.options().policy_file), 40);
     out_ += fmt::format("\n{} of the newest {} (policy {})\n", style_.bold("What breaks"),
                         text::counted(forecast_.today_holdout.total(), "call"), basis);
     bar("Sandbox on today", forecast_.today_holdout, "31");
@@ -133,10 +132,10 @@ class Screen {
     const std::size_t title_width = (style_.width - 14) * 48 / 100;
     for (std::size_t i = 0; i < std::min(groups.size(), causes_shown); ++i) {
       const analysis::Group left = twin_in(forecast_.recommended.breaks, groups[i]);
-      const Call& example = study_.history().calls[left.example];
+      const Call& example = analysed_.history().calls[left.example];
       out_ += fmt::format("  {:>4} → {:<4} {} {}\n", groups[i].count, left.count,
                           padded(one_line(break_title(groups[i]), title_width), title_width),
-                          style_.dim(example_of(example, study_.site(), style_.width - title_width - 15)));
+                          style_.dim(example_of(example, analysed_.site(), style_.width - title_width - 15)));
     }
     const Tally& before = forecast_.proposed.tally;
     const Tally& after = forecast_.recommended.tally;
@@ -146,16 +145,12 @@ class Screen {
     out_ += fmt::format("  No way round: {} (today {}). Run on approval: {}. Run if rewritten: {}.\n",
                         change(Recovery::none), forecast_.today_holdout.of(Recovery::none), change(Recovery::approve),
                         change(Recovery::rewrite));
-    if (after.of(Recovery::none) > 0 && is_codex_hiding_credentials()) {
-      out_ += "  Codex hides credentials even on approval; compare --codex-credentials readable.\n";
+    for (const auto* target : analysed_.targets()) {
+      const targets::Question* question = target->traits().question;
+      if (question != nullptr && forecast_.recommended.tally.of(Cause::credentials) > 0 &&
+          analysed_.options().rendering.answer_to(*question) == question->answers.front().name)
+        out_ += fmt::format("  {}\n", question->hint);
     }
-  }
-
-  bool is_codex_hiding_credentials() const {
-    const auto targets = study_.targets();
-    return forecast_.recommended.tally.of(Cause::credentials) > 0 &&
-           study_.options().rendering.codex_credentials == targets::CodexCredentials::hidden &&
-           std::any_of(targets.begin(), targets.end(), [](const auto* target) { return target->name() == "codex"; });
   }
 
   void others() {
@@ -185,9 +180,9 @@ class Screen {
   }
 
   void policy() {
-    const Policy& rules = study_.proposal().policy;
+    const Policy& rules = analysed_.proposal().policy;
     out_ += fmt::format("\n{} ({})\n", style_.bold("Policy"),
-                        study_.options().policy_file.empty() ? "learned from all calls" : "as given");
+                        analysed_.options().policy_file.empty() ? "learned from all calls" : "as given");
     const auto targets_of = [&](std::initializer_list<RuleKind> kinds) {
       Strings targets;
       for (const auto kind : kinds) {
@@ -217,8 +212,8 @@ class Screen {
   }
 
   void next_steps() {
-    const bool accepts = !recommended_.empty() || text::is_one_of("recommended", study_.options().accept);
-    const std::string target = study_.options().target.empty() ? "" : " --target " + study_.options().target;
+    const bool accepts = !recommended_.empty() || text::is_one_of("recommended", analysed_.options().accept);
+    const std::string target = analysed_.options().target.empty() ? "" : " --target " + analysed_.options().target;
     const auto step = [&](std::string_view lead, const std::string& command, std::string_view purpose) {
       out_ += fmt::format("{}{}{}\n", style_.bold(lead), style_.cyan(padded(command + target, 38 + target.size())),
                           style_.dim(purpose));
@@ -229,7 +224,7 @@ class Screen {
     step("      ", accepts ? "sandcast apply --accept recommended" : "sandcast apply", "write it, after a diff");
   }
 
-  const analysis::Study& study_;
+  const analysis::ProjectAnalysis& analysed_;
   const analysis::Forecast& forecast_;
   const Style& style_;
   std::size_t pending_ = 0;
@@ -239,14 +234,15 @@ class Screen {
 
 }  // namespace
 
-std::string predict_text(const analysis::Study& study, const analysis::Forecast& forecast, const Strings& to_repeat,
-                         const Style& style) {
-  return Screen(study, forecast, style).draw(to_repeat);
+std::string predict_text(const analysis::ProjectAnalysis& analysed, const analysis::Forecast& forecast,
+                         const Strings& to_repeat, const Style& style) {
+  return Screen(analysed, forecast, style).draw(to_repeat);
 }
 
-std::string calls_text(const analysis::Study& study, const analysis::Forecast& forecast, const Style& style) {
+std::string calls_text(const analysis::ProjectAnalysis& analysed, const analysis::Forecast& forecast,
+                       const Style& style) {
   std::string out = "\n" + style.bold("Every call, with its verdict today") + "\n";
-  const auto& calls = study.history().calls;
+  const auto& calls = analysed.history().calls;
   for (std::size_t i = 0; i < calls.size(); ++i) {
     out += fmt::format("  {}  {} {}\n", format_date(calls[i].time),
                        padded(calls[i].ran ? painted(forecast.today[i], style) : style.dim("not run"), 9),

@@ -4,26 +4,27 @@
 #include <string>
 #include <vector>
 
-#include "analysis/confinement.hpp"
+#include "analysis/run_policy.hpp"
 #include "sandbox/sandbox.hpp"
 
 namespace sandcast::report {
 
 // Before the command starts: why it may get less than the user expects. Mostly empty.
-std::string run_notices(const analysis::Confinement& confinement);
+std::string run_notices(const analysis::RunPolicy& run_policy);
 
 // While it runs, since whoever opens that port meets another server.
 std::string run_port_taken(int port);
 
 // What the sandbox itself has to tell afterwards: a program not found, a limit, a stop, an ephemeral run's changes.
-std::string run_ending(const analysis::Confinement& confinement, const sandbox::Request& request,
-                       const sandbox::Outcome& outcome);
+std::string run_ending(const analysis::RunPolicy& run_policy, const sandbox::Job& job, const sandbox::Outcome& outcome);
 
 // After a failure: what was denied, by which rule, and the smallest fix. Empty when nothing was.
-std::string run_denials(const analysis::Confinement& confinement, const sandbox::Outcome& outcome,
-                        const std::vector<analysis::Obstacle>& obstacles);
+std::string run_denials(const analysis::RunPolicy& run_policy, const sandbox::Outcome& outcome,
+                        const std::vector<analysis::Obstacle>& obstacles,
+                        const std::vector<sandbox::Observation>& connections);
 
 // For --log: every decision on a connection, and every change.
-std::string run_json(const analysis::Confinement& confinement, const sandbox::Outcome& outcome);
+std::string run_json(const analysis::RunPolicy& run_policy, const sandbox::Outcome& outcome,
+                     const std::vector<sandbox::Observation>& connections);
 
 }  // namespace sandcast::report

@@ -2,7 +2,6 @@
 
 #include <fmt/core.h>
 
-#include <algorithm>
 #include <set>
 
 #include "base/path.hpp"
@@ -22,20 +21,19 @@ std::string skipped_summary(const history::History& history) {
   std::string summary = parts.empty() ? "" : "Skipped " + text::join(parts, " and ") + ". ";
   if (history.problems.empty()) return summary;
   const history::Problem& first = history.problems.front();
-  summary += fmt::format("{}{}: {}", one_line(path::basename(first.file), 80),
-                         first.line > 0 ? fmt::format(":{}", first.line) : "", one_line(first.text, 200));
+  summary += Place(one_line(path::basename(first.file), 80), first.line).with(one_line(first.text, 200));
   if (history.problems.size() > 1) summary += fmt::format(" ({} more under --json)", history.problems.size() - 1);
   return summary;
 }
 
-std::string limits_summary(const analysis::Study& study) {
+std::string limits_summary(const analysis::ProjectAnalysis& analysed) {
   std::size_t count = 0;
   std::string first;
-  for (const auto call : study.ran()) {
-    for (const auto& unknown : study.inference_of(call).unknowns) {
+  for (const auto call : analysed.ran()) {
+    for (const auto& unknown : analysed.inference_of(call).unknowns) {
       if (unknown.kind != Unknown::Kind::limit) continue;
       if (count++ == 0)
-        first = fmt::format("{} ({})", one_line(study.history().calls[call].id, 60), one_line(unknown.what, 100));
+        first = fmt::format("{} ({})", one_line(analysed.history().calls[call].id, 60), one_line(unknown.what, 100));
       break;
     }
   }
@@ -66,9 +64,9 @@ std::string listed(const Strings& items, std::size_t width) {
   return line;
 }
 
-std::string enforcers_of(const analysis::Study& study) {
+std::string enforcers_of(const analysis::ProjectAnalysis& analysed) {
   Strings titles;
-  for (const auto* target : study.targets()) titles.emplace_back(target->title());
+  for (const auto* target : analysed.targets()) titles.emplace_back(target->title());
   return text::join(titles, " and ");
 }
 
@@ -95,32 +93,32 @@ std::string example_of(const Call& call, const Site& site, std::size_t width) {
   return one_line(text::replace_all(command, site.home + "/", "~/"), width);
 }
 
-Strings warnings_of(const analysis::Study& study) {
-  const history::History& history = study.history();
+Strings warnings_of(const analysis::ProjectAnalysis& analysed) {
+  const history::History& history = analysed.history();
   Strings warnings;
   std::set<std::string_view> sessions;
-  for (const auto call : study.ran()) sessions.insert(history.calls[call].session);
-  if (study.ran().size() < calls_to_trust || sessions.size() < sessions_to_trust) {
+  for (const auto call : analysed.ran()) sessions.insert(history.calls[call].session);
+  if (analysed.ran().size() < calls_to_trust || sessions.size() < sessions_to_trust) {
     warnings.push_back(
         fmt::format("This history is too short to mean much ({} in {}). Expect needs that it has not shown.",
-                    text::counted(study.ran().size(), "call"), text::counted(sessions.size(), "session")));
+                    text::counted(analysed.ran().size(), "call"), text::counted(sessions.size(), "session")));
   }
   if (const std::string skipped = skipped_summary(history); !skipped.empty()) warnings.push_back(skipped);
-  if (const std::string refused = limits_summary(study); !refused.empty()) warnings.push_back(refused);
+  if (const std::string refused = limits_summary(analysed); !refused.empty()) warnings.push_back(refused);
   if (history.powershell_calls > 0) {
     warnings.push_back(text::counted(history.powershell_calls, "PowerShell call") + " not analysed.");
   }
   if (history.recorded_on_windows) {
     warnings.push_back(fmt::format("Recorded on Windows, which sandcast does not model; judged as {}.",
-                                   platform_title(study.site().platform)));
+                                   platform_title(analysed.site().platform)));
   }
-  if (const auto& stored = study.project_policy()) {
+  if (const auto& stored = analysed.project_policy()) {
     warnings.emplace_back(
         stored->trusted
             ? "sandcast.toml may have been learned from these very calls, which flatters the forecast."
             : "You have not accepted this sandcast.toml, so its grants do not count. `sandcast apply` shows them.");
   }
-  for (const auto& tool : study.unanswered_registries()) {
+  for (const auto& tool : analysed.unanswered_registries()) {
     warnings.push_back(
         fmt::format("Nothing names the {0} registry, so no host is granted for it. Give --registry {0}=HOST.", tool));
   }
@@ -144,6 +142,26 @@ std::string painted(Verdict verdict, const Style& style) {
     case Verdict::outside: return style.cyan(name_of(verdict));
     default: return style.yellow(name_of(verdict));
   }
+}
+
+std::string fate_of(const analysis::Cost& cost) {
+  const std::string stranded = fmt::format(" ({} with no way round)", text::with_commas(cost.unrecoverable));
+  return fmt::format("{} would break{} and {} would run outside", text::with_commas(cost.breaks),
+                     cost.breaks > 0 ? stranded : "", text::with_commas(cost.outside));
+}
+
+Strings portable_ids(const Policy& policy) {
+  Strings ids;
+  for (const auto& rule : policy.rules()) ids.push_back(one_line(rule.portable_id(), npos));
+  return ids;
+}
+
+std::string as_paragraph(std::string_view words, const Style& style) {
+  return wrapped(words, style.width, 0) + "\n";
+}
+
+std::string as_bullet(std::string_view words, const Style& style) {
+  return "  - " + wrapped(words, style.width, 4) + "\n";
 }
 
 }  // namespace sandcast::report

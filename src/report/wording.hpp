@@ -3,6 +3,7 @@
 
 #include <string>
 
+#include "analysis/cost.hpp"
 #include "analysis/forecast.hpp"
 #include "report/terminal.hpp"
 
@@ -16,7 +17,7 @@ std::string percent(std::size_t part, std::size_t whole);
 std::string listed(const Strings& items, std::size_t width);
 
 // "Claude Code and Codex"
-std::string enforcers_of(const analysis::Study& study);
+std::string enforcers_of(const analysis::ProjectAnalysis& analysed);
 
 // "Linux" or "macOS"
 std::string_view platform_title(Platform platform);
@@ -28,11 +29,20 @@ std::string break_title(const analysis::Group& group);
 std::string example_of(const Call& call, const Site& site, std::size_t width);
 
 // What makes the figures less than they seem: a short history, skipped lines, a policy file not yet accepted.
-Strings warnings_of(const analysis::Study& study);
+Strings warnings_of(const analysis::ProjectAnalysis& analysed);
 
 // A need's target as people know it: $TMPDIR for its stand-in, a host with its unusual port.
 std::string target_of(const Need& need, const Site& site);
 
 std::string painted(Verdict verdict, const Style& style);
+
+// "2 would break (1 with no way round) and 4 would run outside"
+std::string fate_of(const analysis::Cost& cost);
+
+Strings portable_ids(const Policy& policy);
+
+// Each wrapped, and ending its line.
+std::string as_paragraph(std::string_view words, const Style& style);
+std::string as_bullet(std::string_view words, const Style& style);
 
 }  // namespace sandcast::report

@@ -1,9 +1,8 @@
-// Whether a connection may leave, and by which way. The proxy and the Linux broker act on these answers.
+// Whether a connection may leave, and by which way. The proxy and the Linux mediator act on these answers.
 #pragma once
 
 #include <optional>
 #include <string>
-#include <string_view>
 
 #include "sandbox/sandbox.hpp"
 

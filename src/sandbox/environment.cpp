@@ -5,7 +5,8 @@
 
 #include <algorithm>
 
-#include "base/glob.hpp"
+#include "base/files.hpp"
+#include "base/path.hpp"
 
 namespace sandcast::sandbox {
 namespace {
@@ -60,9 +61,7 @@ Environment command_environment(const Enforced& enforced, const Environment& our
   Environment environment = ours;
   std::erase_if(environment, [&](const auto& variable) {
     // The user's own proxy variables lead nowhere from inside, and may hold a password.
-    return text::lower(variable.first).ends_with("_proxy") ||
-           std::any_of(enforced.unset_env.begin(), enforced.unset_env.end(),
-                       [&](const Entry& entry) { return glob::matches(entry.value, variable.first); });
+    return text::lower(variable.first).ends_with("_proxy") || enforced.unsets(variable.first);
   });
   renumber_git_settings(environment);
   const std::string address = "://127.0.0.1:" + std::to_string(proxy_port);
@@ -72,21 +71,22 @@ Environment command_environment(const Enforced& enforced, const Environment& our
   // ALL_PROXY names the HTTP side too: some clients refuse to start when it names SOCKS and they lack support.
   for (const char* name : {"HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY"}) set_both_cases(name, "http" + address);
   set_both_cases("NO_PROXY", "localhost,127.0.0.1,::1");
-  // These outrank a proxy that the tool's own config names.
-  environment["npm_config_proxy"] = environment["npm_config_https_proxy"] = "http" + address;
-  // Java reads no proxy variable. JAVA_TOOL_OPTIONS would reach every JVM, but each would print a line about it.
-  const std::string for_java = fmt::format(
-      "-Dhttp.proxyHost=127.0.0.1 -Dhttp.proxyPort={0} -Dhttps.proxyHost=127.0.0.1 -Dhttps.proxyPort={0} "
-      "-Daether.connector.http.useSystemProperties=true",
-      proxy_port);
-  for (const char* name : {"MAVEN_OPTS", "GRADLE_OPTS", "SBT_OPTS"}) {
-    environment[name] = std::string(text::trim(environment[name] + " " + for_java));
+  for (const auto& [name, value, appends] : enforced.set_env) {
+    const std::string before = appends && !environment[name].empty() ? environment[name] + " " : "";
+    environment[name] = before + text::replace_all(value, "{proxy_port}", std::to_string(proxy_port));
   }
-  environment["NODE_USE_ENV_PROXY"] = "1";
   environment["SANDCAST_SOCKS_PROXY"] = "socks5h" + address;
   environment["SANDCAST_SANDBOX"] = "1";
   environment["TMPDIR"] = enforced.tmpdir;
   return environment;
+}
+
+void write_stand_in_copies(const Enforced& enforced) {
+  for (const auto& stand_in : enforced.stand_ins) {
+    if (stand_in.path.empty() || real_disk().read(stand_in.path) == stand_in.content) continue;
+    make_directories(path::parent(stand_in.path), 0700);
+    write_atomically(stand_in.path, stand_in.content, 0600);
+  }
 }
 
 ExecList::ExecList(Strings words) : words_(std::move(words)) {

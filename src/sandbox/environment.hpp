@@ -10,6 +10,9 @@ namespace sandcast::sandbox {
 // Without the secret variables, and with TMPDIR and every common proxy variable pointing inside.
 Environment command_environment(const Enforced& enforced, const Environment& ours, int proxy_port);
 
+// Brings the stand-ins that those variables name up to date.
+void write_stand_in_copies(const Enforced& enforced);
+
 // Words in the form that exec takes, made ahead because a forked child must not allocate.
 class ExecList {
  public:

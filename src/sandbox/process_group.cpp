@@ -53,8 +53,8 @@ int highest_descriptor() {
 
 class Group {
  public:
-  explicit Group(const Request& request) : request_(request), streams_(request.capture), terminal_(!request.capture) {
-    if (!request.capture) signals_.emplace();
+  explicit Group(const Job& job) : job_(job), streams_(job.capture), terminal_(!job.capture) {
+    if (!job.capture) signals_.emplace();
   }
 
   bool run(ExecList& argv, ExecList& environment, Outcome& outcome) {
@@ -75,7 +75,7 @@ class Group {
   void start(ExecList& argv, ExecList& environment, int ready) {
     const int highest = highest_descriptor();
     command_ = ::fork();
-    if (command_ < 0) throw SystemError("start " + request_.argv[0], errno);
+    if (command_ < 0) throw SystemError("start " + job_.argv[0], errno);
     if (command_ > 0) {
       // On both sides of the fork, so that the group is there whichever runs first.
       if (terminal_) ::setpgid(command_, command_);
@@ -83,7 +83,7 @@ class Group {
     }
     std::signal(SIGPIPE, SIG_DFL);
     if ((terminal_ ? terminal_.start_group() : ::setsid() >= 0) && streams_.adopt() && ::dup2(ready, ready_fd) >= 0 &&
-        ::fcntl(ready_fd, F_SETFD, 0) == 0 && ::chdir(request_.cwd.c_str()) == 0 && apply_limits(request_.limits)) {
+        ::fcntl(ready_fd, F_SETFD, 0) == 0 && ::chdir(job_.cwd.c_str()) == 0 && apply_limits(job_.limits)) {
       for (int fd = ready_fd + 1; fd <= highest; ++fd) ::close(fd);
       ::execve(argv.get()[0], argv.get(), environment.get());
     }
@@ -112,7 +112,7 @@ class Group {
   }
 
   void wait(Outcome& outcome) {
-    const Deadline deadline(request_.timeout_ms);
+    const Deadline deadline(job_.timeout_ms);
     for (int status = 0;;) {
       const pid_t changed = ::waitpid(command_, &status, WNOHANG | (terminal_ ? WUNTRACED : 0));
       if (changed < 0 && errno != EINTR) throw SystemError("wait for the command", errno);
@@ -130,7 +130,7 @@ class Group {
     }
   }
 
-  const Request& request_;
+  const Job& job_;
   Streams streams_;
   Terminal terminal_;
   std::optional<NotedSignals> signals_;
@@ -140,12 +140,12 @@ class Group {
 
 }  // namespace
 
-bool run_in_process_group(Strings wrapper, const Environment& environment, const Request& request, Outcome& outcome) {
+bool run_in_process_group(Strings wrapper, const Environment& environment, const Job& job, Outcome& outcome) {
   wrapper.insert(wrapper.end(), {"/bin/sh", "-c", announce_and_exec, "sandcast"});
-  wrapper.insert(wrapper.end(), request.argv.begin(), request.argv.end());
+  wrapper.insert(wrapper.end(), job.argv.begin(), job.argv.end());
   ExecList argv(std::move(wrapper));
   ExecList variables(environment);
-  return Group(request).run(argv, variables, outcome);
+  return Group(job).run(argv, variables, outcome);
 }
 
 }  // namespace sandcast::sandbox

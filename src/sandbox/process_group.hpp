@@ -8,6 +8,6 @@ namespace sandcast::sandbox {
 
 // Runs `wrapper`, with the request's command appended, in a process group of its own that ends with it.
 // False if the wrapper failed before it came to the command.
-bool run_in_process_group(Strings wrapper, const Environment& environment, const Request& request, Outcome& outcome);
+bool run_in_process_group(Strings wrapper, const Environment& environment, const Job& job, Outcome& outcome);
 
 }  // namespace sandcast::sandbox

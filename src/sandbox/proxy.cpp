@@ -15,9 +15,9 @@ using asio::ip::tcp;
 using Welcome = std::function<void(Sessions&, tcp::socket)>;
 
 // Accepts clients while there is room for them; the others wait in the kernel's queue.
-class Door : public std::enable_shared_from_this<Door> {
+class Acceptor : public std::enable_shared_from_this<Acceptor> {
  public:
-  Door(Sessions& sessions, asio::io_context& io, UniqueFd listener, Welcome welcome)
+  Acceptor(Sessions& sessions, asio::io_context& io, UniqueFd listener, Welcome welcome)
       : sessions_(sessions), acceptor_(io), pause_(io), welcome_(std::move(welcome)) {
     adopt(acceptor_, std::move(listener));
   }
@@ -47,7 +47,7 @@ class Door : public std::enable_shared_from_this<Door> {
 
 class Proxy::Loop {
  public:
-  Loop(const ProxySettings& settings, ConnectionLog& log) : sessions_{settings, log} {
+  explicit Loop(const ProxySettings& settings) : sessions_{settings} {
     sessions_.mailbox->io = &io_;
     thread_ = std::thread([this] { run(); });
   }
@@ -61,8 +61,8 @@ class Proxy::Loop {
   }
 
   void open_door(UniqueFd listener, Welcome welcome) {
-    asio::post(io_, [door = std::make_shared<Door>(sessions_, io_, std::move(listener), std::move(welcome))] {
-      door->accept();
+    asio::post(io_, [acceptor = std::make_shared<Acceptor>(sessions_, io_, std::move(listener), std::move(welcome))] {
+      acceptor->accept();
     });
   }
 
@@ -83,7 +83,8 @@ class Proxy::Loop {
         io_.run();
       } catch (const std::exception& error) {
         // Such as no thread for a lookup. That costs one connection, not the command's whole network.
-        sessions_.log.record({{"proxy", 0}, Connection::Result::unreachable, error.what()});
+        sessions_.settings.observer(
+            of_connection({"proxy", 0}, Observation::Result::unreachable, nullptr, error.what()));
       }
     }
   }
@@ -100,7 +101,7 @@ Proxy::Proxy(ProxySettings settings) : settings_(std::move(settings)) {
 Proxy::~Proxy() = default;
 
 Proxy::Loop& Proxy::loop() {
-  std::call_once(started_, [this] { loop_ = std::make_unique<Loop>(settings_, log_); });
+  std::call_once(started_, [this] { loop_ = std::make_unique<Loop>(settings_); });
   return *loop_;
 }
 

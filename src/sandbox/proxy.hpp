@@ -8,7 +8,7 @@
 #include <mutex>
 
 #include "base/unique_fd.hpp"
-#include "sandbox/connection_log.hpp"
+#include "sandbox/observation.hpp"
 #include "sandbox/sandbox.hpp"
 #include "sandbox/sockets.hpp"
 
@@ -17,6 +17,7 @@ namespace sandcast::sandbox {
 struct ProxySettings {
   NetworkRules rules;
   Routes routes;
+  Observer observer = [](const Observation&) {};
   std::size_t max_connections = 256;                                // more wait their turn
   std::chrono::milliseconds setup_time = std::chrono::seconds(30);  // for the request, and for each address
   std::chrono::milliseconds idle_time = std::chrono::minutes(10);
@@ -41,14 +42,14 @@ class Proxy {
   void forward(UniqueFd listener, std::function<UniqueFd()> dial);
 
   const NetworkRules& rules() const { return settings_.rules; }
-  ConnectionLog& log() { return log_; }
+  void report(const Observation& observation) const { settings_.observer(observation); }
 
  private:
   class Loop;
   Loop& loop();
 
   ProxySettings settings_;
-  ConnectionLog log_;
+
   std::once_flag started_;
   std::unique_ptr<Loop> loop_;
 };

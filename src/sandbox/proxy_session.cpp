@@ -17,7 +17,7 @@ namespace {
 
 using asio::ip::tcp;
 using Protocol = ProxyRequest::Protocol;
-using Result = Connection::Result;
+using Result = Observation::Result;
 using Then = std::function<void()>;
 
 // Pending handlers keep it alive.
@@ -90,8 +90,8 @@ class Session : public std::enable_shared_from_this<Session> {
     if (request_.greeted && !was_greeted) return send(client_, {5, 0}, [this] { read_request(); });
     switch (request_.state) {
       case ProxyRequest::State::incomplete: return receive(outward_, from_client_, [this] { read_request(); });
-      case ProxyRequest::State::malformed: return refuse("400 Bad Request", "cannot read this proxy request");
-      case ProxyRequest::State::too_large: return refuse("431 Request Header Fields Too Large", "headers too large");
+      case ProxyRequest::State::malformed: return refuse("400 Bad Job", "cannot read this proxy request");
+      case ProxyRequest::State::too_large: return refuse("431 Job Header Fields Too Large", "headers too large");
       case ProxyRequest::State::complete: return decide();
     }
   }
@@ -118,7 +118,8 @@ class Session : public std::enable_shared_from_this<Session> {
   }
 
   void fail(Result result, const std::string& detail) {
-    sessions_.log.record({request_.to, result, detail});
+    sessions_.settings.observer(
+        of_connection(request_.to, result, result == Result::unlisted ? rule_ : nullptr, detail));
     const std::string to = to_string(request_.to);
     if (result == Result::unreachable) return refuse("502 Bad Gateway", "cannot reach " + to + ": " + detail);
     refuse("403 Forbidden", result == Result::unlisted
@@ -131,8 +132,8 @@ class Session : public std::enable_shared_from_this<Session> {
     const Endpoint& to = request_.to;
     from_client_.erase(0, request_.size);
     const Decision decision = reach_host(settings.rules, to);
+    rule_ = decision.entry;
     if (!decision.allowed) return fail(Result::unlisted, "");
-    if (decision.entry != nullptr) rule_ = decision.entry->value;
     const bool is_address = classify_host(to.host) != HostClass::name;
     if (is_address && !may_dial(settings.rules, to)) return fail(Result::private_address, to.host);
 
@@ -219,7 +220,7 @@ class Session : public std::enable_shared_from_this<Session> {
   }
 
   void open() {
-    sessions_.log.record({request_.to, Result::allowed, rule_});
+    sessions_.settings.observer(of_connection(request_.to, Result::allowed, rule_));
     from_client_.resize(std::min<std::uint64_t>(from_client_.size(), outward_.allowance));
     outward_.allowance -= from_client_.size();
     if (request_.protocol == Protocol::http) {
@@ -265,7 +266,7 @@ class Session : public std::enable_shared_from_this<Session> {
   std::string from_client_;  // received before the streams are joined
   std::string from_server_;
   ProxyRequest request_;
-  std::string rule_;
+  const Entry* rule_ = nullptr;
   std::optional<Upstream> upstream_;
   std::vector<Endpoint> addresses_;  // still to try
   bool looked_up_ = false;

@@ -21,7 +21,7 @@ struct Mailbox {
 // What every session shares. Only the loop's thread touches it.
 struct Sessions {
   const ProxySettings& settings;
-  ConnectionLog& log;
+
   std::shared_ptr<Mailbox> mailbox = std::make_shared<Mailbox>();
   std::size_t count = 0;
 

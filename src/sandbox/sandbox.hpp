@@ -5,13 +5,13 @@
 #include <cstdint>
 #include <functional>
 #include <map>
-#include <optional>
 #include <string>
 #include <vector>
 
 #include "base/text.hpp"
 #include "model/enforced.hpp"
 #include "model/host.hpp"
+#include "sandbox/observation.hpp"
 
 namespace sandcast::sandbox {
 
@@ -35,17 +35,14 @@ struct Routes {
 // The upstream proxy that these variables name (HTTPS_PROXY, HTTP_PROXY, ALL_PROXY, NO_PROXY, in either case).
 Routes routes_from(const Environment& environment);
 
-struct Request {
+struct Job {
   Strings argv;             // not empty; argv[0] is looked up on the PATH of `environment`
   std::string cwd;          // absolute
   Environment environment;  // before secrets are dropped and TMPDIR and the proxy variables are set
-  std::string state_dir;    // holds the journal of placeholders; see Site::state_dir
+  Site site;  // whose state folder holds the journal of placeholders, and whose git is kept from seeing them
   Routes routes;
   Limits limits;
-  // Linux keeps its placeholders out of the way of this checkout's git. They are folders there, but for these files,
-  // which git ignores anyway.
-  std::optional<Site> site;
-  Strings ignored_by_git;
+  Observer observer = [](const Observation&) {};
   // Called from any thread when a port that is granted for listening cannot be opened on the host.
   std::function<void(int port)> port_is_taken = [](int) {};
 
@@ -56,21 +53,6 @@ struct Request {
 
   bool ephemeral = false;  // writes go to an overlay that is thrown away; Linux only
   std::string keep_dir;    // where an ephemeral run's new and changed files are saved
-};
-
-// One connection that the sandbox decided on.
-struct Connection {
-  enum class Result : std::uint8_t {
-    allowed,
-    unlisted,         // no rule allows it
-    private_address,  // a listed name that resolves to an address that the policy does not list
-    unreachable,      // allowed, but it could not be resolved or dialled
-    direct,           // the client ignored the proxy, so it had no route; only Linux sees these
-  };
-  Endpoint to;  // a Unix socket has its path as the host, and no port
-  Result result = Result::allowed;
-  std::string detail;     // the rule that allows it, the refused address, or the network's error
-  std::size_t count = 1;  // identical decisions are listed once
 };
 
 // What an ephemeral run would have done to one path.
@@ -90,13 +72,13 @@ struct Outcome {
   int start_error = 0;       // the errno when the program could not be started
   std::string out;           // when captured
   std::string err;
-  std::vector<Connection> connections;
+
   std::string replaced_guard;  // the command was stopped because something outside replaced this guarded path
   std::vector<Change> changes;
 };
 
 // Returns once the command and all that it started have ended. If any part of the sandbox cannot be set up, the
 // command does not run, and the InputError gives the remedy.
-Outcome run(const Enforced& enforced, const Request& request);
+Outcome run(const Enforced& enforced, const Job& job);
 
 }  // namespace sandcast::sandbox

@@ -1,7 +1,5 @@
 #include "shell/conditions.hpp"
 
-#include <algorithm>
-
 #include "base/glob.hpp"
 #include "shell/arithmetic.hpp"
 

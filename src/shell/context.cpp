@@ -68,15 +68,14 @@ std::shared_ptr<const Variable> Context::find(std::string_view name) const {
 }
 
 Word Context::presumed_value(std::string_view name) const {
-  static constexpr std::array<std::pair<std::string_view, std::string_view>, 12> defaults{{
+  static constexpr std::array<std::pair<std::string_view, std::string_view>, 10> defaults{{
       {"XDG_CACHE_HOME", ".cache"},
       {"XDG_CONFIG_HOME", ".config"},
       {"XDG_DATA_HOME", ".local/share"},
       {"XDG_STATE_HOME", ".local/state"},
       {"BUN_INSTALL", ".bun"},
       {"CARGO_HOME", ".cargo"},
-      {"CLAUDE_CONFIG_DIR", ".claude"},
-      {"CODEX_HOME", ".codex"},
+
       {"GOPATH", "go"},
       {"NVM_DIR", ".nvm"},
       {"PYENV_ROOT", ".pyenv"},
@@ -84,6 +83,9 @@ Word Context::presumed_value(std::string_view name) const {
   }};
   for (const auto& [variable, folder] : defaults) {
     if (variable == name) return {path::join(site.home, folder)};
+  }
+  for (const auto& traits : agents()) {
+    if (traits.variable == name && !traits.variable_names_parent) return {path::join(site.home, traits.folder)};
   }
   return unresolved();
 }

@@ -2,7 +2,6 @@
 // of bash. Nesting them is left to grammar.hpp. Always reaches the end of the text: an error only leaves a doubt.
 #pragma once
 
-#include <cstdint>
 #include <memory>
 #include <optional>
 #include <string>

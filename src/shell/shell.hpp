@@ -3,7 +3,6 @@
 // What changes the shell's own state is: cd, pushd, export, set, functions, `source`, `eval`, `trap`, `time`, `exec`.
 #pragma once
 
-#include <string>
 #include <string_view>
 #include <vector>
 

@@ -1,29 +1,39 @@
 #include "targets/target.hpp"
 
+#include <algorithm>
+
 #include "base/error.hpp"
-#include "targets/claude/claude.hpp"
-#include "targets/codex/codex.hpp"
 #include "targets/common/placeholders.hpp"
-#include "targets/container/docker.hpp"
-#include "targets/container/openhands.hpp"
-#include "targets/gemini/gemini.hpp"
-#include "targets/nono/nono.hpp"
-#include "targets/sandcast/sandcast.hpp"
-#include "targets/seatbelt/seatbelt.hpp"
-#include "targets/srt/srt.hpp"
+#include "targets/enforcers.hpp"
 
 namespace sandcast::targets {
-namespace {
 
 const std::vector<const Target*>& all_targets() {
   static const std::vector<const Target*> targets{
-      &claude_target(), &codex_target(),     &srt_target(),      &gemini_target(),   &nono_target(),
-      &docker_target(), &openhands_target(), &seatbelt_target(), &sandcast_target(),
+      &claude_target(), &codex_target(),     &srt_target(),      &gemini_target(), &nono_target(),
+      &docker_target(), &openhands_target(), &seatbelt_target(), &own_sandbox(),
   };
   return targets;
 }
 
-}  // namespace
+bool Options::withholds(const Consent& consent) const {
+  return std::find(withheld.begin(), withheld.end(), &consent) != withheld.end();
+}
+
+std::string Options::answer_to(const Question& question) const {
+  const std::string given = value_of(answers, question.flag);
+  return given.empty() ? std::string(question.answers.front().name) : given;
+}
+
+bool Target::is_in_use(const Site& site, const Disk& disk) const {
+  const auto is_there = [&](const std::string& sign) { return disk.exists(site.absolute(sign)); };
+  return (traits_.agent && disk.exists(site.home_of(*traits_.agent))) ||
+         std::any_of(traits_.signs.begin(), traits_.signs.end(), is_there);
+}
+
+Strings Target::shared_files(const Site& site, const Disk& /*disk*/) const {
+  return {site.absolute(traits_.shared_config)};
+}
 
 Enforced Target::read_back(const Policy& policy, const Site& site, const Disk& disk, const Options& options) const {
   const Rendering rendering = render(policy, site, disk, options);
@@ -34,8 +44,16 @@ Enforced Target::read_back(const Policy& policy, const Site& site, const Disk& d
     gaps.add("git-sees", "`git add -A` still trips over the sandbox's stand-ins for {}. Add files by name.",
              site.portable(path));
   }
+  tell_git_problem(site, disk, gaps);
   gaps.append_to(enforced.gaps);
   return enforced;
+}
+
+Consents all_consents() {
+  Consents consents;
+  for (const Target* target : all_targets())
+    consents.insert(consents.end(), target->traits().consents.begin(), target->traits().consents.end());
+  return consents;
 }
 
 const Target& target_named(std::string_view name) {
@@ -46,9 +64,11 @@ const Target& target_named(std::string_view name) {
                    "Choose one of " + text::join(target_names(), ", ") + ".");
 }
 
-Strings target_names() {
+Strings target_names(const std::function<bool(const TargetTraits&)>& passes) {
   Strings names;
-  for (const Target* target : all_targets()) names.emplace_back(target->name());
+  for (const Target* target : all_targets()) {
+    if (!passes || passes(target->traits())) names.emplace_back(target->name());
+  }
   return names;
 }
 

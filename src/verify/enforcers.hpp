@@ -1,13 +1,13 @@
-// Running the probe program inside each enforcer. Each returns all that was printed.
+// Running the probe program inside an enforcer. Each way returns all that was printed.
 #pragma once
 
 #include <string>
 
-#include "model/enforced.hpp"
+#include "targets/target.hpp"
 
 namespace sandcast::verify {
 
-struct Launch {
+struct ProbeRun {
   std::string program;  // the enforcer
   Strings argv;         // the probe program
   const Site* site = nullptr;
@@ -17,11 +17,8 @@ struct Launch {
 };
 
 // The control run, with no sandbox.
-std::string run_unconfined(const Launch& launch);
-std::string run_in_builtin(const Launch& launch, const Enforced& enforced);
-std::string run_in_srt(const Launch& launch);
-std::string run_in_codex(const Launch& launch);
-// Claude Code has no command for this, so a scripted model on loopback makes it run the probes as a shell call.
-std::string run_in_claude(const Launch& launch);
+std::string run_unconfined(const ProbeRun& run);
+std::string run_in_builtin(const ProbeRun& run, const Enforced& enforced);
+std::string run_in_installed(const ProbeRun& run, const targets::Target& enforcer);
 
 }  // namespace sandcast::verify

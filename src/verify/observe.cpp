@@ -62,8 +62,8 @@ bool took_effect(const Probe& probe) {
          text::contains(real_disk().read(probe.need.target).value_or(""), probe_mark);
 }
 
-std::string observe_here(const std::vector<Probe>& probes, const Replica& replica, Launch launch,
-                         const std::string& title, const std::function<std::string(const Launch&)>& run) {
+std::string observe_here(const std::vector<Probe>& probes, const Replica& replica, ProbeRun launch,
+                         const std::string& title, const std::function<std::string(const ProbeRun&)>& run) {
   Strings hosts;
   for (const auto& probe : probes) {
     if (probe.is_variable) launch.environment[probe.need.target] = probe_mark;
@@ -119,8 +119,8 @@ int wait_for_probes(pid_t child, const std::string& group_file) {
 
 }  // namespace
 
-std::vector<Observed> observe(const std::vector<Probe>& probes, const Replica& replica, Launch launch,
-                              const std::string& title, const std::function<std::string(const Launch&)>& run) {
+std::vector<Observed> observe(const std::vector<Probe>& probes, const Replica& replica, ProbeRun launch,
+                              const std::string& title, const std::function<std::string(const ProbeRun&)>& run) {
   launch.site = &replica.site();
   launch.environment.insert(replica.site().environment.begin(), replica.site().environment.end());
   launch.group_file = replica.root() + "/group";

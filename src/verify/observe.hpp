@@ -14,7 +14,7 @@ namespace sandcast::verify {
 enum class Observed : char { denied = '0', allowed = '1', port_in_use = '-' };
 
 // `launch` holds the enforcer's path and the search path. An InputError, naming `title`, if the probes did not run.
-std::vector<Observed> observe(const std::vector<Probe>& probes, const Replica& replica, Launch launch,
-                              const std::string& title, const std::function<std::string(const Launch&)>& run);
+std::vector<Observed> observe(const std::vector<Probe>& probes, const Replica& replica, ProbeRun launch,
+                              const std::string& title, const std::function<std::string(const ProbeRun&)>& run);
 
 }  // namespace sandcast::verify

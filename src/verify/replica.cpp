@@ -46,10 +46,9 @@ Replica::Replica(const Site& original, const Disk& disk, const std::string& pare
   add_move(original.project(), root() + "/project");
   if (original.repository) add_move(original.repository->common_dir, root() + "/main/.git");
   // The clients are started with their usual folders, wherever the user keeps theirs.
-  for (const auto& [variable, usual] :
-       {std::pair("CLAUDE_CONFIG_DIR", "/.claude"), std::pair("CODEX_HOME", "/.codex")}) {
-    const std::string folder = value_of(original.environment, variable);
-    if (path::is_absolute(folder)) moves_.emplace_back(path::normalize(folder), home + usual);
+  for (const auto& traits : agents()) {
+    if (original.environment.contains(traits.variable))
+      moves_.emplace_back(original.home_of(traits.agent), path::join(home, traits.folder));
   }
   std::stable_sort(moves_.begin(), moves_.end(),
                    [](const auto& a, const auto& b) { return a.first.size() > b.first.size(); });
@@ -100,10 +99,9 @@ std::string Replica::moved(const std::string& text) const {
 
 Policy Replica::moved(const Policy& policy) const {
   Policy result;
-  for (Rule rule : policy.rules()) {
-    const auto place = has_path_target(rule.kind) ? place_of(original_.absolute(rule.target)) : std::nullopt;
-    if (place) rule.target = site_.portable(*place);
-    result.add(std::move(rule));
+  for (const Rule& rule : policy.rules()) {
+    const auto place = rule.has_path() ? place_of(original_.absolute(rule.target())) : std::nullopt;
+    result.add(place ? rule.on(site_.portable(*place)) : rule);
   }
   return result;
 }

@@ -1,25 +1,20 @@
 // Which configs are put to the test.
 #pragma once
 
-#include <map>
-#include <string>
 #include <vector>
 
-#include "analysis/study.hpp"
+#include "analysis/project_analysis.hpp"
 #include "verify/verify.hpp"
 
 namespace sandcast::verify {
 
 struct Subject {
   const targets::Target* target = nullptr;
-  // The applied config by its original paths, without anything that would start the user's hooks or servers.
-  // Empty when the proposal is tested.
-  std::map<std::string, std::string> files;
-  Policy policy;              // fitted to the original site
-  bool switched_off = false;  // the files hold sandbox settings, but the client would run commands unconfined
+  targets::AppliedConfig config;  // without files when the proposal is tested
+  Policy policy;                  // fitted to the original site
   Strings notes;
 };
 
-std::vector<Subject> subjects_of(const analysis::Study& study, const Request& request);
+std::vector<Subject> subjects_of(const analysis::ProjectAnalysis& analysed, const VerifyOptions& request);
 
 }  // namespace sandcast::verify

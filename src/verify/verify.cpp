@@ -19,10 +19,15 @@
 namespace sandcast::verify {
 namespace {
 
-std::string find_enforcer(const analysis::Study& study, const Request& request) {
-  if (request.enforcer == "builtin") {
+Strings installed_enforcers() {
+  return targets::target_names([](const auto& traits) { return traits.is_applied && !traits.is_ours; });
+}
+
+std::string find_enforcer(const analysis::ProjectAnalysis& analysed, const VerifyOptions& request) {
+  if (request.enforcer == builtin_enforcer) {
     if (request.program.empty()) return "";
-    throw InputError("--enforcer-path", "does not say which enforcer that is", "Add --with claude, codex or srt.");
+    throw InputError("--enforcer-path", "does not say which enforcer that is",
+                     "Add --with " + text::either(installed_enforcers()) + ".");
   }
   if (!request.program.empty()) {
     if (real_disk().is_file(request.program) && ::access(request.program.c_str(), X_OK) == 0) return request.program;
@@ -30,43 +35,43 @@ std::string find_enforcer(const analysis::Study& study, const Request& request) 
   }
   // A copy inside the project could be anything that the agent put there.
   const auto found =
-      find_program(request.enforcer, value_of(study.options().environment, "PATH"), {study.site().project()});
+      find_program(request.enforcer, value_of(analysed.options().environment, "PATH"), {analysed.site().project()});
   if (!found)
     throw InputError("--with", request.enforcer + " is not on PATH", "Install it, or give --enforcer-path FILE.");
   return *found;
 }
 
 // A sandbox that leaves the replica's parent writable would open every guard in it.
-std::string replica_parent(const Enforced& enforced, const analysis::Study& study) {
+std::string replica_parent(const Enforced& enforced, const analysis::ProjectAnalysis& analysed) {
   std::string usual = "/var/tmp";
   if (!enforced.files.write(usual + "/replica").allowed && ::access(usual.c_str(), W_OK) == 0) return usual;
-  std::string state = analysis::local_site(study.options()).state_dir();
+  std::string state = analysis::local_site(analysed.options()).state_dir();
   make_directories(state, 0700);
   return state;
 }
 
 // A write guard with a wildcard is probed on a file that it matches today, which is all that Linux enforcers guard.
-Policy with_matches(const Policy& policy, const analysis::Study& study) {
+Policy with_matches(const Policy& policy, const analysis::ProjectAnalysis& analysed) {
   Policy probed = policy;
-  for (Rule guard : policy.of(RuleKind::deny_write)) {
-    if (!glob::has_wildcard(guard.target)) continue;
-    const auto found = with_wildcards_expanded({.read_only = {{guard.absolute_target(study.site())}}}, study.disk());
+  for (const Rule& guard : policy.of(RuleKind::deny_write)) {
+    if (!glob::has_wildcard(guard.target())) continue;
+    const auto found =
+        with_wildcards_expanded({.read_only = {{guard.absolute_target(analysed.site())}}}, analysed.disk());
     if (found.read_only.empty()) continue;
-    probed.remove(guard.kind, guard.target);
-    guard.target = study.site().portable(found.read_only[0].value);
-    probed.add(std::move(guard));
+    probed.remove(guard);
+    probed.add(guard.on(found.read_only[0].value).portable(analysed.site()));
   }
   return probed;
 }
 
 // The subject, set up in a replica and read back from there.
 struct Stage {
-  Stage(const Subject& subject, const Enforced& original, const analysis::Study& study, const std::string& in_temp)
-      : replica(study.site(), study.disk(), replica_parent(original, study), original.files.writable) {
-    const Policy probed = with_matches(subject.policy, study);
+  Stage(const Subject& subject, const Enforced& original, const analysis::ProjectAnalysis& analysed,
+        const std::string& in_temp)
+      : replica(analysed.site(), analysed.disk(), replica_parent(original, analysed), original.files.writable) {
+    const Policy probed = with_matches(subject.policy, analysed);
     for (const auto& rule : probed.rules()) {
-      if (has_path_target(rule.kind) && !glob::has_wildcard(rule.target))
-        replica.mirror(rule.absolute_target(study.site()));
+      if (rule.has_path() && !glob::has_wildcard(rule.target())) replica.mirror(rule.absolute_target(analysed.site()));
     }
     for (const auto* entries : {&original.files.writable, &original.files.read_only, &original.files.hidden}) {
       for (const auto& entry : *entries) replica.mirror(entry.value);
@@ -74,16 +79,16 @@ struct Stage {
     const Policy policy = replica.moved(subject.policy);
     plant_secrets(policy, replica);
     const targets::Target& target = *subject.target;
-    const targets::Options& options = study.options().rendering;
-    if (target.name() == "sandcast") {
+    const targets::Options& options = analysed.options().rendering;
+    if (target.traits().is_ours) {
       enforced = target.read_back(policy, replica.site(), real_disk(), options);
     } else {
-      if (subject.files.empty()) replica.install(target.render(policy, replica.site(), real_disk(), options));
-      for (const auto& [file, content] : subject.files)
+      if (subject.config.files.empty()) replica.install(target.render(policy, replica.site(), real_disk(), options));
+      for (const auto& [file, content] : subject.config.files)
         replica.put(replica.place_of(file).value(), replica.moved(content));
       enforced = target.read(replica.site(), real_disk());
     }
-    plan = plan_probes(replica.moved(probed), enforced, replica, in_temp);
+    plan = plan_probes(replica.moved(probed), enforced, target.traits().own_guards, replica, in_temp);
   }
 
   Replica replica;
@@ -92,9 +97,7 @@ struct Stage {
 };
 
 bool is_predicted_allowed(const Probe& probe, const Enforced& enforced) {
-  if (!probe.is_variable) return !replay::judge_need(probe.need, enforced, {});
-  return std::none_of(enforced.unset_env.begin(), enforced.unset_env.end(),
-                      [&](const Entry& entry) { return glob::matches(entry.value, probe.need.target); });
+  return probe.is_variable ? !enforced.unsets(probe.need.target) : !replay::judge_need(probe.need, enforced, {});
 }
 
 // What the table cannot show: how the replica differs, and why a config does less than it says.
@@ -106,43 +109,39 @@ void add_notes(Trial& trial, const Subject& subject, const Enforced& original, c
     notes.push_back(fmt::format("Your home lies in {}, which this config leaves writable; the replica's does not.",
                                 in_home.entry->value));
   }
-  if (subject.switched_off) {
-    notes.emplace_back(
-        "sandbox.enabled is not true in any settings file that Claude Code accepts, so nothing is enforced.");
-  }
+  if (!subject.config.switched_off.empty()) notes.push_back(subject.config.switched_off + ", so nothing is enforced.");
   if (!trial.passed()) {
     for (const auto& gap : original.gaps) notes.push_back(gap.text);
   }
 }
 
-Trial run_trial(const Subject& subject, const analysis::Study& study, const Verification& verification) {
+Trial run_trial(const Subject& subject, const analysis::ProjectAnalysis& analysed, const Verification& verification) {
   const targets::Target& target = *subject.target;
-  const bool is_stored = !subject.files.empty() && target.name() != "sandcast";
+  const bool is_stored = !subject.config.files.empty() && !target.traits().is_ours;
   const Enforced original =
-      is_stored ? target.read(study.site(), study.disk())
-                : target.read_back(subject.policy, study.site(), study.disk(), study.options().rendering);
+      is_stored ? target.read(analysed.site(), analysed.disk())
+                : target.read_back(subject.policy, analysed.site(), analysed.disk(), analysed.options().rendering);
   for (const auto& grant : original.files.writable) {
-    if (grant.value == "/" && !subject.switched_off && verification.program.empty())
-      throw InputError(grant.origin, "makes the whole disk writable", "Grant the folders that are needed.");
+    if (grant.value == "/" && subject.config.switched_off.empty() && verification.program.empty())
+      throw InputError(grant.origin.file, "makes the whole disk writable", "Grant the folders that are needed.");
   }
-  const Launch launch{.program = verification.program,
-                      .environment = {{"PATH", value_of(study.options().environment, "PATH")}, {"SHELL", "/bin/bash"}}};
+  const ProbeRun launch{
+      .program = verification.program,
+      .environment = {{"PATH", value_of(analysed.options().environment, "PATH")}, {"SHELL", "/bin/bash"}}};
   // Twice over, since the control run changes every file that it probes.
   const TempDir control_temp("/tmp");
   const TempDir trial_temp("/tmp");
-  const Stage control(subject, original, study, without_private(control_temp.path(), this_platform()));
-  const Stage stage(subject, original, study, without_private(trial_temp.path(), this_platform()));
+  const Stage control(subject, original, analysed, without_private(control_temp.path(), this_platform()));
+  const Stage stage(subject, original, analysed, without_private(trial_temp.path(), this_platform()));
   const auto possible = observe(control.plan.probes, control.replica, launch, "no sandbox", run_unconfined);
   const auto observed =
-      observe(stage.plan.probes, stage.replica, launch, verification.enforcer, [&](const Launch& ready) {
-        if (verification.enforcer == "srt") return run_in_srt(ready);
-        if (verification.enforcer == "codex") return run_in_codex(ready);
-        if (verification.enforcer == "claude") return run_in_claude(ready);
-        return subject.switched_off ? run_unconfined(ready) : run_in_builtin(ready, stage.enforced);
+      observe(stage.plan.probes, stage.replica, launch, verification.enforcer, [&](const ProbeRun& ready) {
+        if (!verification.program.empty()) return run_in_installed(ready, target);
+        return subject.config.switched_off.empty() ? run_in_builtin(ready, stage.enforced) : run_unconfined(ready);
       });
 
   Trial trial{.target = &target, .notes = stage.plan.notes};
-  for (const auto& file : subject.files) trial.applied_files.push_back(study.site().portable(file.first));
+  for (const auto& file : subject.config.files) trial.applied_files.push_back(analysed.site().portable(file.first));
   for (std::size_t i = 0; i < observed.size(); ++i) {
     const Probe& probe = stage.plan.probes[i];
     if (possible.at(i) == Observed::denied) {
@@ -158,11 +157,17 @@ Trial run_trial(const Subject& subject, const analysis::Study& study, const Veri
                               observed[i] == Observed::allowed});
     }
   }
-  add_notes(trial, subject, original, stage, study.site());
+  add_notes(trial, subject, original, stage, analysed.site());
   return trial;
 }
 
 }  // namespace
+
+Strings enforcer_names() {
+  Strings names = installed_enforcers();
+  names.insert(names.begin(), builtin_enforcer);
+  return names;
+}
 
 bool Trial::passed() const {
   return std::none_of(probes.begin(), probes.end(), [](const ProbeResult& probe) { return probe.fails(); });
@@ -172,15 +177,15 @@ bool Verification::passed() const {
   return std::all_of(trials.begin(), trials.end(), [](const Trial& trial) { return trial.passed(); });
 }
 
-Verification verify(const analysis::Study& study, const Request& request) {
-  if (study.options().platform.value_or(this_platform()) != this_platform()) {
+Verification verify(const analysis::ProjectAnalysis& analysed, const VerifyOptions& request) {
+  if (analysed.options().platform.value_or(this_platform()) != this_platform()) {
     throw InputError("--platform", "probes can run only on this machine's platform",
                      "Leave it out; `sandcast check` judges both.");
   }
-  Verification verification{request.enforcer, find_enforcer(study, request)};
-  const auto subjects = subjects_of(study, request);
+  Verification verification{request.enforcer, find_enforcer(analysed, request)};
+  const auto subjects = subjects_of(analysed, request);
   const DeferredInterruption interruption;
-  for (const auto& subject : subjects) verification.trials.push_back(run_trial(subject, study, verification));
+  for (const auto& subject : subjects) verification.trials.push_back(run_trial(subject, analysed, verification));
   return verification;
 }
 

@@ -5,14 +5,18 @@
 #include <string>
 #include <vector>
 
-#include "analysis/study.hpp"
+#include "analysis/project_analysis.hpp"
 
 namespace sandcast::verify {
 
-struct Request {
-  std::string enforcer = "builtin";  // or "srt", "codex", "claude"
-  std::string program;               // the enforcer's path; empty: found on PATH, outside the project
-  bool proposal = false;             // test the proposal even where a config has been applied
+inline constexpr const char* builtin_enforcer = "builtin";
+// That, and the targets that can be started.
+Strings enforcer_names();
+
+struct VerifyOptions {
+  std::string enforcer = builtin_enforcer;
+  std::string program;    // the enforcer's path; empty: found on PATH, outside the project
+  bool proposal = false;  // test the proposal even where a config has been applied
 };
 
 struct ProbeResult {
@@ -46,6 +50,6 @@ struct Verification {
 };
 
 // An InputError when the enforcer is missing or does not start, or a probe fails even outside any sandbox.
-Verification verify(const analysis::Study& study, const Request& request);
+Verification verify(const analysis::ProjectAnalysis& analysed, const VerifyOptions& request);
 
 }  // namespace sandcast::verify

@@ -68,8 +68,8 @@ void put_config(const std::string& path, const Strings& contents, const std::str
   RC_ASSERT(real == path || ::symlink(real.c_str(), path.c_str()) == 0);
 }
 
-Request random_request(const Site& site) {
-  Request request{.site = site, .project = site.project(), .prune = pick(2) == 0, .agent_note = pick(2) == 0};
+PlanInputs random_request(const Site& site) {
+  PlanInputs request{.site = site, .project = site.project(), .prune = pick(2) == 0, .agent_note = pick(2) == 0};
   for (const char* name : {"claude", "codex", "srt"}) {
     if (pick(3) > 0) request.targets.push_back(&targets::target_named(name));
   }
@@ -83,7 +83,7 @@ Request random_request(const Site& site) {
   return request;
 }
 
-Plan plan_for(Request& request) {
+Plan plan_for(PlanInputs& request) {
   request.policy_file = policy::load_project_policy(request.site, real_disk());
   if (request.policy_file) request.proposal.portable.add_all(request.policy_file->file.policy);
   return make_plan(request, real_disk());
@@ -105,7 +105,7 @@ TEST_CASE("applying again changes nothing, and undoing each apply restores every
 
     std::vector<std::map<std::string, std::string>> earlier;
     for (std::size_t applies = 1 + pick(2); applies > 0; --applies) {
-      Request request = random_request(site);
+      PlanInputs request = random_request(site);
       const Plan plan = plan_for(request);
       if (plan.changes.empty()) continue;
       earlier.push_back(tree_of(scratch.path()));

@@ -105,6 +105,8 @@ TEST_CASE("a cut-off dev container file is reported, wherever it ends") {
   for (std::size_t length = 1; length < whole.size(); ++length) {
     MemoryDisk disk;
     disk.put_file("/d.json", whole.substr(0, length));
-    CHECK_THROWS_AS(audit::load_document(disk, "/d.json"), InputError);
+    audit::Findings findings;
+    CHECK_FALSE(audit::load_document(disk, "/d.json", findings));
+    CHECK(findings.find(Code::unreadable_file));
   }
 }

@@ -93,8 +93,8 @@ std::vector<Row> boundary_rows() {
       {Code::guard_open, high, "./.husky", both(claude(""), file("./.husky/pre-commit", "")),
        [](Machine& machine) {
          for (const auto& guard : policy::fixed_guards(Platform::linux_os).of(RuleKind::deny_write)) {
-           if (guard.target.starts_with("./"))
-             machine.put(guard.target + (guard.is_file ? "" : "/file"), guard.target.ends_with("json") ? "{}" : "");
+           if (guard.target().starts_with("./"))
+             machine.put(guard.target() + (guard.is_file ? "" : "/file"), guard.target().ends_with("json") ? "{}" : "");
          }
          machine.harden("claude");
        }},

@@ -84,10 +84,8 @@ TEST_CASE("parallel work visits each index once and passes an exception on") {
   CHECK_THROWS_AS(parallel_for(9, 4, [](std::size_t, unsigned) { throw std::runtime_error("x"); }), std::runtime_error);
 }
 
-TEST_CASE("a linked worktree leads to its main repository and config") {
+TEST_CASE("a linked worktree leads to its main repository") {
   MemoryDisk disk;
-  disk.put_file("/h/main/.git/config", "[remote \"Origin\"]\r\n\tURL = \"a;b\" # note\r\n[include]\npath = ~/more\n");
-  disk.put_file("/h/more", "[commit] gpgSign\n[include]\npath = more\n");
   disk.put_file("/h/main/.git/worktrees/w/commondir", "../..\n");
   disk.put_file("/h/main/.git/worktrees/w/gitdir", "/h/w/.git\n");
   disk.put_file("/h/w/.git", "gitdir: ../main/.git/worktrees/w\n");
@@ -95,7 +93,4 @@ TEST_CASE("a linked worktree leads to its main repository and config") {
   REQUIRE(repository);
   CHECK(repository->common_dir == "/h/main/.git");
   CHECK(worktrees_of(disk, *repository) == Strings{"/h/main", "/h/w"});
-  const GitConfig config(disk, "/h", repository);
-  CHECK(config.get("remote.Origin.url") == "a;b");
-  CHECK(config.is_true("commit.gpgsign"));
 }

@@ -15,9 +15,6 @@ BINARY = BUILD / "sandcast"
 CACHE = BUILD / "CMakeCache.txt"
 SANITIZED = CACHE.exists() and re.search(r"^SANDCAST_SANITIZE:\w+=\w", CACHE.read_text(), re.M) is not None
 
-# For tests that run the binary dozens of times, mostly over code that shorter tests reach too.
-many_runs = unittest.skipIf(SANITIZED, "each run takes seconds under a sanitizer; the optimised build runs this test")
-
 
 class ScratchHome(unittest.TestCase):
     """Gives each test `self.home`, and `self.project`, a git repository inside it."""

@@ -11,7 +11,7 @@ import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import tomllib
-from harness import BINARY, ScratchHome, many_runs
+from harness import BINARY, ScratchHome
 
 SETTINGS = ".claude/settings.local.json"
 STATE = "~/.local/state/sandcast"
@@ -190,7 +190,6 @@ class Applying(ApplyTest):
         self.assertIs(self.json("apply", "--yes", "--scope", "project")["targets"][0]["in_force"], False)
         self.assertIs(self.json("apply", "--yes")["targets"][0]["in_force"], True)
 
-    @many_runs
     def test_a_home_behind_a_link(self):
         (self.scratch / "link").symlink_to("home")
         self.env["HOME"] = str(self.scratch / "link")
@@ -232,7 +231,6 @@ class Applying(ApplyTest):
             self.path(name).unlink()
 
 
-@many_runs
 class Deciding(ApplyTest):
     def test_the_review_fills_the_policy_file(self):
         answers = {"[o]ne by one": "o", "host:api.example": "y", "host:once.example": "n", "Apply these": "y"}
@@ -447,7 +445,6 @@ class Failing(ApplyTest):
     def outside_state(self):
         return {path: entry for path, entry in self.tree().items() if not path.startswith(str(self.path("~/.local")))}
 
-    @many_runs
     def test_a_full_disk_at_any_write_changes_nothing(self):
         failures = 0
         for nth in range(1, 200):
@@ -465,7 +462,6 @@ class Failing(ApplyTest):
         self.assertIn("Nothing was changed", done.stderr)
         self.assertEqual(self.tree(), self.before)
 
-    @many_runs
     def test_after_a_kill_the_next_run_tells_and_undo_goes_all_the_way_back(self):
         told = 0
         for nth in range(1, 200):

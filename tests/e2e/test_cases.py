@@ -11,8 +11,6 @@ from harness import ROOT, ScratchHome
 
 CASES = ROOT / "tests" / "cases"
 
-# What is known to be wrong, and why. A case that starts to pass must be taken off this list.
-KNOWN_MISSES = {}
 
 # What the traces had in every home; see traced.md.
 COMMON_FILES = {
@@ -126,9 +124,8 @@ class Cases(ScratchHome):
 
     def check(self, cases, faults_of):
         found = {case["id"]: faults_of(case) for case in cases}
-        unexpected = {name: faults for name, faults in found.items() if faults and name not in KNOWN_MISSES}
+        unexpected = {name: faults for name, faults in found.items() if faults}
         self.assertEqual(unexpected, {})
-        self.assertEqual([name for name, faults in found.items() if name in KNOWN_MISSES and not faults], [])
 
     def test_traced_commands(self):
         cases = load("traced.jsonl")

@@ -6,7 +6,7 @@ import re
 import shutil
 import subprocess
 
-from harness import BINARY, ROOT, ScratchHome, many_runs
+from harness import BINARY, ROOT, ScratchHome
 
 SETTINGS = ".claude/settings.json"
 POLICY = """version = 1
@@ -71,7 +71,6 @@ class Project(ScratchHome):
         return self.path(problem["file"]).read_text().splitlines()[problem["line"] - 1]
 
 
-@many_runs
 class Passing(Project):
     def test_what_apply_writes_on_either_platform_passes_in_a_fresh_clone(self):
         self.write(".env", "A_TOKEN=x\n")
@@ -142,7 +141,6 @@ class Passing(Project):
         self.assertIn("link out of the project", self.sandcast("check", status=2).stderr)
 
 
-@many_runs
 class Regressions(Project):
     def test_claude_code(self):
         self.configure()
@@ -316,7 +314,6 @@ class Formats(Project):
         self.assertNotIn("<b>", re.sub("`[^`]*`", "", row))
 
 
-@many_runs
 class Examples(Project):
     def setUp(self):
         super().setUp()

@@ -10,7 +10,7 @@ import subprocess
 import sys
 import unittest
 
-from harness import BINARY, SANITIZED, ScratchHome, many_runs
+from harness import BINARY, SANITIZED, ScratchHome
 
 TOKEN = "ghp_" + "A1b2C3d4" * 4 + "E5f6"
 PASSWORD = "c0rrect-h0rse"
@@ -155,7 +155,6 @@ class HostileHistory(Seeded):
         self.assertEqual([word for word in shlex.split(script, comments=True) if word.startswith(MARK)], [])
 
 
-@many_runs
 class Monotony(Seeded):
     def log_ordinary(self, chance, sessions):
         for session in sessions:

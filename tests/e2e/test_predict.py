@@ -206,10 +206,26 @@ class Inspect(WithHistory):
         self.write("deps/lib/.git", "gitdir: ../../.git/modules/deps/lib\n")
         self.assertEqual(self.json("inspect", "--", "echo x > deps/lib/.git")["proposed"], "blocked")
 
+    def test_a_hooks_folder_is_guarded_wherever_git_learns_of_it(self):
+        self.write("~/settings/git/config", "[core]\n\thooksPath = tools/hooks\n")
+        planting = ("inspect", "--", "echo x > tools/hooks/pre-commit")
+        self.assertEqual(self.json(*planting)["proposed"], "works")
+        for name, place in (("XDG_CONFIG_HOME", "~/settings"), ("GIT_CONFIG_GLOBAL", "~/settings/git/config")):
+            self.assertEqual(self.json(*planting, env={name: str(self.path(place))})["proposed"], "blocked", name)
+        for condition in ("gitdir:~/project/", "onbranch:release"):
+            self.write("~/.gitconfig", f'[includeIf "{condition}"]\n\tpath = settings/git/config\n')
+            self.assertEqual(self.json(*planting)["proposed"], "blocked", condition)
+
+    def test_a_config_that_git_rejects_is_a_gap(self):
+        self.write("~/.gitconfig", "[core\n")
+        self.assertIn("git-unread", [gap["code"] for gap in self.json("export")["gaps"]])
+
     def test_maven_stops_at_hidden_settings(self):
         self.write("~/.m2/settings.xml", "<settings/>")
         for command, cause in (("mvn -o package", "guard"), ("mvn -o -s own.xml package", "ungranted")):
             self.assertEqual(self.json("inspect", "--", command)["targets"][0]["proposed"]["cause"], cause)
+        in_our_own = self.json("inspect", "--target", "sandcast", "--", "mvn -o package")["targets"][0]["proposed"]
+        self.assertEqual([denied for denied in in_our_own["denied"] if denied["kind"] == "read"], [])
 
     def test_it_loads_no_library_from_the_project(self):
         for name in ("libm.so.6", "libstdc++.so.6"):

@@ -8,7 +8,7 @@ import unittest
 from pathlib import Path
 
 import tomllib
-from harness import ROOT, many_runs
+from harness import ROOT
 from run_support import enter_private_network
 
 RELEASES = ROOT / "tests/release"
@@ -256,7 +256,7 @@ class Knowledge(Stored):
 def tests_of(kind, recording, name="Recorded"):
     """A test case that runs the kind's own checks on a recording."""
     checks = {"test" + key.removeprefix("check"): check for key, check in vars(kind).items() if key.startswith("check")}
-    return many_runs(type(name, (kind,), {"recording": recording, **checks}))
+    return type(name, (kind,), {"recording": recording, **checks})
 
 
 def cases_of(release):
@@ -276,7 +276,6 @@ for release in sorted(path for path in RELEASES.iterdir() if path.is_dir() and p
         globals()[name] = tests_of(kind, read(path), name)
 
 
-@many_runs
 class ChecksCanFail(unittest.TestCase):
     """Each alters a recording, so that the binary seems to have broken a promise."""
 

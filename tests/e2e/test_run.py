@@ -291,7 +291,7 @@ def install_filter(instructions, flags=0):
 ALLOW = (0x06, 0, 0, 0x7FFF0000)
 
 
-def take_the_brokers_place():
+def take_the_mediators_place():
     """Allows everything and keeps the filter's listener open, as some container runtimes do."""
     new_listener = 8
     os.set_inheritable(install_filter([ALLOW], new_listener), True)
@@ -432,11 +432,11 @@ class Network(Sandboxed):
         self.python(program, *self.policy(sockets=["~/a"]))
         self.assertEqual(select.select(servers.values(), [], [], 0)[0], [servers["a"]])
 
-    def test_without_a_broker_sockets_stay_closed_and_their_grants_are_refused(self):
+    def test_without_a_mediator_sockets_stay_closed_and_their_grants_are_refused(self):
         port = free_port()
         self.serve((PUBLIC, port))
         unix = self.serve(self.path("~/a.sock"))
-        crowded = {"preexec_fn": take_the_brokers_place, "close_fds": False}
+        crowded = {"preexec_fn": take_the_mediators_place, "close_fds": False}
         script = f"curl -sf {PUBLIC}:{port}; ! curl -sf --noproxy '*' --unix-socket ~/a.sock localhost"
         self.assertEqual(self.sh(script, *self.policy(hosts=[PUBLIC]), **crowded).stdout, "hello")
         done = self.sh("touch ran", *self.policy(sockets=["~/a.sock"]), status=125, **crowded)

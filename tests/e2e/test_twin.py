@@ -6,7 +6,7 @@ import subprocess
 import sys
 
 from clients import ClientTest
-from harness import ROOT, many_runs
+from harness import ROOT
 
 TWIN = ROOT / "tests" / "twin"
 # Apply writes this file, so only the copy with the policy has it.
@@ -30,7 +30,6 @@ class TwinTest(ClientTest):
         return results["clients"][client]["records"]
 
 
-@many_runs
 class Forecasts(TwinTest):
     def assert_quick_set_agrees(self, client):
         records = self.twin(client, "--set", "quick")
@@ -50,7 +49,6 @@ class Forecasts(TwinTest):
         self.assert_quick_set_agrees("codex")
 
 
-@many_runs
 class Comparison(TwinTest):
     def test_each_kind_of_difference_is_noticed_once(self):
         changes = {

@@ -18,11 +18,11 @@ void require(bool condition) {
 }
 
 // Whether all that `before` holds is still there, but for the keys that the edits concern.
-bool keeps(const Value& before, const Value& after) {
+bool keeps(const Node& before, const Node& after) {
   if (before.kind != after.kind || before.text != after.text) return false;
   for (std::size_t i = 0; i < before.items.size(); ++i) {
-    const Value& item = before.items[i];
-    if (before.kind == Value::Kind::list) {
+    const Node& item = before.items[i];
+    if (before.kind == Node::Kind::list) {
       if (i >= after.items.size() || !keeps(item, after.items[i])) return false;
     } else if (!text::is_one_of(item.key, {"k", "r"}) && !keeps(before[item.key], after[item.key])) {
       return false;
@@ -64,7 +64,7 @@ void check_editor(const std::string& content, Edit edit, Parse parse) {
   } catch (const InputError&) {
     return;
   }
-  const Value after = parse(edited);
+  const Node after = parse(edited);
   require(after.at("a.b.k").is_true() && text::is_one_of("x\"\n", after.at("a.l").strings()));
   require(keeps(parse(content), after) && edit(edited) == edited);
 }
@@ -78,8 +78,8 @@ void check_readers(const std::string& content) {
   }
   const Site site = site_at(disk, Platform::linux_os, "/h", "/h/p", {});
   Policy policy;
-  policy.add({.kind = RuleKind::host, .target = "a.example"});
-  policy.add({.kind = RuleKind::deny_read, .target = "./**/.env", .is_file = true});
+  policy.add({RuleKind::host, "a.example"});
+  policy.add({RuleKind::deny_read, "./**/.env", "", true});
   for (const char* name : {"claude", "codex", "srt"}) {
     target_named(name).read(site, disk);
     try {

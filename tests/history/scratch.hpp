@@ -15,7 +15,7 @@ inline constexpr const char* codex_log = ".codex/sessions/rollout-a.jsonl";
 
 struct Scratch {
   TempDir folder;
-  Request request{.home = folder.path()};
+  Query request{.home = folder.path()};
 
   std::string write(const std::string& name, std::string_view content) const {
     auto file = path::join(folder.path(), name);

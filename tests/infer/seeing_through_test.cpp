@@ -121,6 +121,26 @@ TEST_CASE("just, Task and mise pass on variables and arguments") {
              "mise run t:a -- /x => write /x", "mise run f /x => write /x, write /srv/m"});
 }
 
+TEST_CASE("a Taskfile's anchors are followed") {
+  check_all({{"Taskfile.yml",
+              "x-steps: &steps\n  - touch /srv/a\nx-base: &base\n  cmds: *steps\n"
+              "tasks:\n  one:\n    cmds: *steps\n  two:\n    <<: *base\n"}},
+            {"task one => write /srv/a", "task two => write /srv/a"});
+}
+
+TEST_CASE("the longest insteadOf counts, and a push prefers pushInsteadOf") {
+  check_all({{".git/config",
+              "[remote \"origin\"]\nurl = https://a.example/team/x\n"
+              "[remote \"own\"]\nurl = https://a.example/x\npushurl = https://a.example/y\n"},
+             {"~/.gitconfig",
+              "[url \"https://short.example/\"]\ninsteadOf = https://a.example/\n"
+              "[url \"https://long.example/\"]\ninsteadOf = https://a.example/team/\n"
+              "[url \"git@push.example:\"]\npushInsteadOf = https://a.example/\n"}},
+            {"git fetch => host long.example, no host short.example",
+             "git push => host push.example, no host long.example", "git push https://a.example/z => host push.example",
+             "git push own => host short.example, no host push.example"});
+}
+
 TEST_CASE("git's configuration decides hosts, hooks and signing") {
   check_all(
       {{".git/config",

@@ -56,6 +56,7 @@ World::World(const Environment& files, Platform platform) : site(example_site(pl
                         {"conda", "conda-channel.example"}};
   disk.put_file(cwd + "/.git/config", "[remote \"origin\"]\n\turl = https://git.example/acme/app.git\n");
   for (const auto& [name, content] : files) disk.put_file(site.absolute(name), content);
+  disk.put_tracked_files(cwd + "/.git", text::words(value_of(files, ".git/index")));
 }
 
 Inference World::infer(std::string_view command) const {

@@ -10,7 +10,7 @@
 namespace sandcast::test {
 
 struct World {
-  // File names are portable paths, or relative to the project.
+  // File names are portable paths, or relative to the project. ".git/index" lists the tracked files.
   explicit World(const Environment& files = {}, Platform platform = Platform::linux_os);
 
   Inference infer(std::string_view command) const;

@@ -14,10 +14,10 @@ TEST_CASE("every guard and limit has a reason, and no guard stands twice") {
   std::set<std::string> seen;
   for (const auto& row : guard_rows()) {
     CHECK_FALSE(row.rule.reason.empty());
-    CHECK_MESSAGE(seen.insert(row.rule.portable_id()).second, row.rule.target);
-    const bool is_portable =
-        row.rule.target.starts_with("./") || row.rule.target.starts_with("~/") || row.rule.target.starts_with("/");
-    CHECK_MESSAGE(is_portable == has_path_target(row.rule.kind), row.rule.target);
+    CHECK_MESSAGE(seen.insert(row.rule.portable_id()).second, row.rule.target());
+    const bool is_portable = row.rule.target().starts_with("./") || row.rule.target().starts_with("~/") ||
+                             row.rule.target().starts_with("/");
+    CHECK_MESSAGE(is_portable == row.rule.has_path(), row.rule.target());
   }
   for (const auto& group : limits().uploads) CHECK_FALSE(group.reason.empty());
   CHECK(fixed_guards(Platform::macos).find(RuleKind::deny_write, "~/Library/LaunchAgents"));
@@ -34,7 +34,7 @@ TEST_CASE("a look at the site adds guards") {
   MemoryDisk disk;
   disk.put_file("/home/dev/project/.git/config", "[core]\nhooksPath = tools/hooks\n");
   disk.put_file("/home/dev/project/.git/modules/lib/HEAD", "");
-  disk.put_file("/home/dev/project/.git/index", std::string("DIRC\0\x10.env.development\0", 23));
+  disk.put_tracked_files("/home/dev/project/.git", {".env.development"});
   for (const auto* name : {".env.production", ".env.development", ".env.example", "nested/.git/HEAD", "check.sh"}) {
     disk.put_file(site.absolute(name), "");
   }
@@ -66,8 +66,8 @@ TEST_CASE("a linked worktree gets the main repository's data folders and not its
   const Policy fitted = fitted_to(policy, site, disk);
   Strings writes;
   for (const auto& rule : fitted.of(RuleKind::write)) {
-    writes.push_back(rule.target);
-    CHECK_FALSE(why_never(rule, site, fitted));
+    writes.push_back(rule.target());
+    CHECK_FALSE(why_never(rule, site, disk, fitted));
   }
   CHECK(writes == Strings{"~/main/.git/logs", "~/main/.git/objects", "~/main/.git/refs", "~/main/.git/worktrees/w"});
   for (const auto* path : {"./.git", "~/main/.git/hooks", "~/main/.git/worktrees/w/commondir"}) {
@@ -99,8 +99,10 @@ TEST_CASE("what is never granted") {
                               {RuleKind::socket, {"/", "/tmp", "/var/run"}, {"/var/run/postgresql"}},
                               {RuleKind::listen, {"x", "70000"}, {"0", "3000"}}};
   for (const auto& row : rows) {
-    for (const auto& target : row.never) CHECK_MESSAGE(why_never({row.kind, target}, site, guards), target);
-    for (const auto& target : row.fine) CHECK_FALSE_MESSAGE(why_never({row.kind, target}, site, guards), target);
+    for (const auto& target : row.never)
+      CHECK_MESSAGE(why_never({row.kind, target}, site, MemoryDisk(), guards), target);
+    for (const auto& target : row.fine)
+      CHECK_FALSE_MESSAGE(why_never({row.kind, target}, site, MemoryDisk(), guards), target);
   }
 }
 

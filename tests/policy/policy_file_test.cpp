@@ -66,19 +66,19 @@ TEST_CASE("rewriting a policy file keeps its comments, and then changes nothing 
   }
   CHECK(format_policy_file(parsed(written)) == written);
 
-  file.policy.add({.kind = RuleKind::host, .target = "m.example"});
+  file.policy.add({RuleKind::host, "m.example"});
   CHECK(text::replace_all(format_policy_file(file), "  \"m.example\",\n", "") == written);
-  file.policy.remove(RuleKind::host, "api.example");
+  file.policy.remove({RuleKind::host, "api.example"});
   CHECK(text::contains(format_policy_file(file), "# Staging"));
 }
 
 TEST_CASE("text from a log stays text in a policy file") {
   PolicyFile file;
   const std::string awkward = "~/a \"b\" \\ #c ]\n[policy]\x1b é";
-  file.policy.add({.kind = RuleKind::write, .target = awkward, .reason = "x\nhosts = [\"evil.example\"]\r\xff"});
+  file.policy.add({RuleKind::write, awkward, "x\nhosts = [\"evil.example\"]\r\xff"});
   const PolicyFile back = parse_policy_file(format_policy_file(file), "sandcast.toml");
   REQUIRE(back.policy.rules().size() == 1);
-  CHECK(back.policy.rules()[0].target == awkward);
+  CHECK(back.policy.rules()[0].target() == awkward);
 }
 
 TEST_CASE("a malformed policy file names its line and a remedy") {
@@ -86,7 +86,7 @@ TEST_CASE("a malformed policy file names its line and a remedy") {
       {"[policy]\n", ":1: the file has no version", "version = 1"},
       {"version = 2\n", ":1: version 2 is newer", "Upgrade"},
       {"version = \"1\"\n", ":1: the version is not", "version = 1"},
-      {"version = 1\n<<<<<<< HEAD\n", ":2: not valid TOML", "merge conflict"},
+      {"version = 1\n<<<<<<< HEAD\n", ":2: is not valid TOML", "merge conflict"},
       {"version = 1\n[polcy]\n", ":2: `polcy` is not a table", "[policy]"},
       {"version = 1\n[policy]\ndeny_reads = []\n", ":3: [policy] has no key `deny_reads`", "deny_read,"},
       {"version = 1\n[policy]\nhosts = \"a.example\"\n", ":3: `hosts` is not a list", "hosts = ["},

@@ -21,10 +21,14 @@ struct Learner {
     }
   }
 
+  Proposal propose() const {
+    return synthesis.propose(policy_in_force(decisions, site, disk), decisions.accept_recommended, site, disk);
+  }
+
   // "id standing" for each item.
   Strings items() const {
     Strings lines;
-    for (const auto& item : synthesis.propose(decisions, site, disk).items) {
+    for (const auto& item : propose().items) {
       const bool is_recommended = item.standing == Item::Standing::pending && item.recommended;
       lines.push_back(item.rule.portable_id() + " " +
                       std::string(is_recommended ? "recommended" : name_of(item.standing)));
@@ -129,9 +133,11 @@ TEST_CASE("decisions accept and refuse, and lift no limit") {
   learner.see({.needs = {host("a.example"), host("b.example"), write_to("/home/dev/out"), write_to("/home/dev/out/x"),
                          write_to("/home/dev/.ssh")}},
               2);
-  learner.decisions = {.accepted = {"write:~/.ssh"}, .refused = {"host:b.example"}, .accept_recommended = true};
-  learner.decisions.stored.add({RuleKind::write, "~"});
+  learner.decisions = {.trusted = true, .accept_recommended = true};
+  learner.decisions.accepted.add({RuleKind::write, "~/.ssh"});
+  learner.decisions.refused.add({RuleKind::host, "b.example"});
+  learner.decisions.file.policy.add({RuleKind::write, "~"});
   CHECK(learner.items() ==
         Strings{"host:a.example accepted", "host:b.example refused", "write:~/.ssh never", "write:~/out accepted"});
-  CHECK(learner.synthesis.propose(learner.decisions, learner.site, learner.disk).portable.rules().size() == 2);
+  CHECK(learner.propose().portable.rules().size() == 2);
 }

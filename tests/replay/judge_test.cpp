@@ -9,8 +9,14 @@ using namespace sandcast::replay;
 
 namespace {
 
-FileRules guards() {
-  return {.read_only = {{"/p/.git/config"}}, .hidden = {{"/h/.ssh"}, {"/h/.npmrc"}}};
+const PathGuards& guards() {
+  static const PathGuards made = [] {
+    Policy policy;
+    policy.add({RuleKind::deny_write, "/p/.git/config"});
+    for (const char* secret : {"/h/.ssh", "/h/.npmrc"}) policy.add({RuleKind::deny_read, secret});
+    return PathGuards(policy, test::example_site());
+  }();
+  return made;
 }
 
 Enforced enforcer() {

@@ -1,6 +1,5 @@
 #include "sandbox/environment.hpp"
 
-#include "model/npmrc.hpp"
 #include "support/test.hpp"
 
 namespace sandcast::sandbox {
@@ -13,17 +12,6 @@ TEST_CASE("a command sees neither secret variables nor the user's own proxy") {
   for (const char* name : {"GH_TOKEN", "AWS_KEY", "ftp_proxy"}) CHECK(!seen.contains(name));
   CHECK(seen.at("EDITOR") == "vi");
   CHECK(seen.at("https_proxy") == "http://127.0.0.1:7");
-}
-
-TEST_CASE("npm keeps its registries and caches, and no credential") {
-  CHECK(harmless_npm_settings("\xEF\xBB\xBFregistry = https://mirror.example/api/npm/\r\n"
-                              "//mirror.example/:_authToken=abc\n_auth=abc\n"
-                              "@a:registry=\"https://a.example/\"\n"
-                              "@b:registry=https://me:pw@b.example/\n"
-                              "@c:registry=https://c.example/k3J9xQ2mPa7Lw0Zt/team/\n"
-                              "@d:registry=https://d.example/?key=abc\n"
-                              "cache=~/.cache/npm ; was: abc\n") ==
-        "registry=https://mirror.example/api/npm/\n@a:registry=https://a.example/\ncache=~/.cache/npm\n");
 }
 
 TEST_CASE("git's numbered settings stay whole when a secret one is dropped") {

@@ -15,11 +15,11 @@
 namespace sandcast::sandbox {
 namespace {
 
-Outcome run_script(const std::string& script, Request request = {.capture = true}) {
-  request.argv = {"sh", "-c", script};
-  request.cwd = "/";
+Outcome run_script(const std::string& script, Job job = {.capture = true}) {
+  job.argv = {"sh", "-c", script};
+  job.cwd = "/";
   Outcome outcome;
-  REQUIRE(run_in_process_group({"/usr/bin/env"}, {{"PATH", "/usr/bin:/bin"}}, request, outcome));
+  REQUIRE(run_in_process_group({"/usr/bin/env"}, {{"PATH", "/usr/bin:/bin"}}, job, outcome));
   return outcome;
 }
 
@@ -59,11 +59,11 @@ TEST_CASE("a signal is passed to the wrapped command, and its group ends with it
 TEST_CASE("supervise $COMMAND; skipped since it needs the terminal of e2e/test_run_terminal.py" * doctest::skip()) {
   const Environment environment = current_environment();
   const std::string command = value_of(environment, "COMMAND");
-  Request request{.cwd = current_directory()};
-  for (const auto word : text::split(command, '\n')) request.argv.emplace_back(word);
+  Job job{.cwd = current_directory()};
+  for (const auto word : text::split(command, '\n')) job.argv.emplace_back(word);
   std::signal(SIGINT, SIG_DFL);
   Outcome outcome;
-  run_in_process_group({"/usr/bin/env"}, environment, request, outcome);
+  run_in_process_group({"/usr/bin/env"}, environment, job, outcome);
   if (outcome.interrupted) std::raise(SIGINT);
   std::_Exit(outcome.status);
 }

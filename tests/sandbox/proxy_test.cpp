@@ -9,8 +9,8 @@
 
 #include "base/error.hpp"
 #include "sandbox/egress.hpp"
+#include "sandbox/observation.hpp"
 #include "sandbox/proxy_request.hpp"
-#include "sandbox/refusals.hpp"
 #include "sandbox/servers.hpp"
 #include "support/test.hpp"
 
@@ -18,7 +18,7 @@ namespace sandcast::sandbox {
 namespace {
 
 using namespace std::string_literals;
-using Result = Connection::Result;
+using Result = Observation::Result;
 using State = ProxyRequest::State;
 using test::read_from;
 
@@ -47,6 +47,7 @@ class Rig {
       dialled_.push_back(to_string(address));
       return Endpoint{"127.0.0.1", server_.port()};
     };
+    settings.observer = [this](const Observation& observation) { log_.record(observation); };
     if (adjust) adjust(settings);
     UniqueFd listener = listen_on_loopback(0);
     port_ = port_of(listener.get());
@@ -68,9 +69,10 @@ class Rig {
     const std::lock_guard lock(mutex_);
     return text::join(dialled_, " ");
   }
-  std::vector<Connection> log() { return proxy_->log().entries(); }
+  std::vector<Observation> log() { return log_.entries(); }
 
  private:
+  ConnectionLog log_;
   test::Server server_;
   std::mutex mutex_;
   Strings dialled_;
@@ -123,7 +125,7 @@ TEST_CASE("an allowed host is reached by CONNECT, SOCKS5 and plain HTTP") {
   CHECK(rig.dialled() == "203.0.113.5:443 203.0.113.5:443 203.0.113.5:80");
   REQUIRE(rig.log().size() == 2);
   CHECK(rig.log()[0].count == 2);
-  CHECK(rig.log()[0].detail == "a.example");
+  CHECK(rig.log()[0].rule.value == "a.example");
 }
 
 TEST_CASE("a large stream arrives whole") {
@@ -183,7 +185,7 @@ TEST_CASE("a name that does not resolve is unreachable, not denied") {
   Rig rig({"gone.example"});
   CHECK(rig.tunnel("gone.example:443").starts_with("HTTP/1.1 502 "));
   CHECK(rig.log().at(0).result == Result::unreachable);
-  CHECK(refused_needs(rig.log()).empty());
+  CHECK(!rig.log().at(0).denial());
 }
 
 TEST_CASE("an upstream proxy gets what is allowed, and nothing behind a request's body") {
@@ -268,10 +270,10 @@ TEST_CASE("the proxy ends without waiting for a lookup that hangs") {
 
 TEST_CASE("a flood of allowed connections cannot push a refusal out of the log") {
   ConnectionLog log;
-  for (int port = 1; port < 1500; ++port) log.record({{"a.example", port}, Result::allowed});
-  log.record({{"b.example", 443}, Result::unlisted});
+  for (int port = 1; port < 1500; ++port) log.record(of_connection({"a.example", port}, Result::allowed));
+  log.record(of_connection({"b.example", 443}, Result::unlisted));
   CHECK(log.entries().size() == ConnectionLog::max_entries + 1);
-  CHECK(refused_needs(log.entries()).at(0).target == "b.example");
+  CHECK(log.entries().back().denial().value().need.target == "b.example");
 }
 
 }  // namespace

@@ -27,7 +27,7 @@ inline Scenario scenario(unsigned seed, const std::vector<int>& ports) {
   Scenario made;
   const auto add_rule = [&](const std::string& target, bool is_file, unsigned rarity) {
     for (const auto kind : {RuleKind::write, RuleKind::write, RuleKind::deny_write, RuleKind::deny_read}) {
-      if (one_in(rarity)) made.policy.add({.kind = kind, .target = target, .is_file = is_file});
+      if (one_in(rarity)) made.policy.add({kind, target, "", is_file});
     }
   };
   const auto add_file = [&](const std::string& file) {
@@ -48,18 +48,18 @@ inline Scenario scenario(unsigned seed, const std::vector<int>& ports) {
                            "~/.bashrc", "~/.npmrc", "~/new"}) {
     add_file(file);
   }
-  if (one_in(2)) made.policy.add({.kind = RuleKind::deny_read, .target = "./**/*.pem", .is_file = true});
+  if (one_in(2)) made.policy.add({RuleKind::deny_read, "./**/*.pem", "", true});
 
   for (const char* host : {"a.example", "b.a.example"}) {
-    if (one_in(2)) made.policy.add({.kind = RuleKind::host, .target = host + std::string(one_in(2) ? "" : ":8080")});
+    if (one_in(2)) made.policy.add({RuleKind::host, host + std::string(one_in(2) ? "" : ":8080")});
     for (const int port : {80, 8080}) made.probes.push_back({.kind = NeedKind::host, .target = host, .port = port});
   }
   for (const int port : ports) {
-    if (one_in(2)) made.policy.add({.kind = RuleKind::connect, .target = one_in(6) ? "0" : std::to_string(port)});
+    if (one_in(2)) made.policy.add({RuleKind::connect, one_in(6) ? "0" : std::to_string(port)});
     made.probes.push_back({.kind = NeedKind::connect, .target = std::to_string(port)});
   }
   for (const char* socket : {"~/run/1.sock", "~/run/2.sock", "./3.sock"}) {
-    if (one_in(2)) made.policy.add({.kind = RuleKind::socket, .target = socket, .is_file = true});
+    if (one_in(2)) made.policy.add({RuleKind::socket, socket, "", true});
     made.probes.push_back({.kind = NeedKind::socket, .target = socket});
   }
   return made;

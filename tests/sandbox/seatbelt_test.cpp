@@ -112,7 +112,7 @@ struct Mac {
 };
 
 bool has_gap(const Enforced& enforced, std::string_view code) {
-  return std::any_of(enforced.gaps.begin(), enforced.gaps.end(), [&](const Gap& gap) { return gap.code == code; });
+  return std::any_of(enforced.gaps.begin(), enforced.gaps.end(), [&](const Gap& gap) { return gap.kind.code == code; });
 }
 
 TEST_CASE("the judge, the profile, and the profile read back agree on random policies") {
@@ -220,7 +220,7 @@ TEST_CASE("the seatbelt target keeps the user's rules, and says what it cannot d
                     "\xEF\xBB\xBF" + text::replace_all(first.content, "\n", "\r\n") +
                         "(allow file-write* (subpath \"/opt/x\"))\r\n(allow file-read* (require-not (a)))\r\n");
   Policy policy;
-  policy.add({.kind = RuleKind::host, .target = "a.example"});
+  policy.add({RuleKind::host, "a.example"});
   const Enforced enforced = mac.under(policy, "seatbelt");
   CHECK(enforced.files.write("/opt/x/y").allowed);
   CHECK(!enforced.files.write(first.path).allowed);
@@ -235,8 +235,8 @@ TEST_CASE("the seatbelt target keeps the user's rules, and says what it cannot d
 TEST_CASE("the sandcast target opens neither a guard, nor a home, nor a port in silence") {
   Mac machine;
   Policy policy;
-  policy.add({.kind = RuleKind::write, .target = "~/.ssh/keys"});
-  policy.add({.kind = RuleKind::listen, .target = "3000"});
+  policy.add({RuleKind::write, "~/.ssh/keys"});
+  policy.add({RuleKind::listen, "3000"});
   CHECK(!machine.under(policy).files.read("/home/dev/.ssh/keys/a").allowed);
   CHECK(has_gap(machine.under(policy), "guarded-grant"));
   CHECK(has_gap(machine.under(policy), "shared-loopback"));

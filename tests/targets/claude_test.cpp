@@ -1,3 +1,4 @@
+#include "targets/claude/claude.hpp"
 #include "base/error.hpp"
 #include "targets/editing/json_file.hpp"
 #include "targets/workbench.hpp"
@@ -5,13 +6,12 @@
 namespace sandcast::test {
 namespace {
 
-using targets::Consent;
 using targets::Scope;
 constexpr const char* local = "./.claude/settings.local.json";
 constexpr const char* shared = "./.claude/settings.json";
 constexpr const char* user = "~/.claude/settings.json";
 
-targets::Value settings(const Workbench& bench, std::string_view file) {
+Node settings(const Workbench& bench, std::string_view file) {
   return targets::JsonFile("settings", bench.content(file)).root();
 }
 
@@ -86,7 +86,7 @@ TEST_CASE("Claude Code's settings fail closed, and bind the file tools") {
   bench.add(RuleKind::deny_write, "./.envrc", true);
   bench.add(RuleKind::outside, "git push *", false, true);
   bench.add(RuleKind::outside, "head -5");
-  CHECK(bench.render().consents == std::vector{Consent::auto_allow});
+  CHECK(bench.render().consents == std::vector{&targets::claude::auto_allow});
   bench.apply();
   CHECK(
       bench.content(local).starts_with("\xEF\xBB\xBF{\r\n    \"theme\": \"dark\",\r\n    \"sandbox\": {\r\n        "));
@@ -101,7 +101,7 @@ TEST_CASE("Claude Code's settings fail closed, and bind the file tools") {
 
 TEST_CASE("auto-approval needs consent, and the user's own refusals stand") {
   Workbench bench("claude");
-  bench.options.withheld = {Consent::auto_allow};
+  bench.options.withheld = {&targets::claude::auto_allow};
   CHECK_FALSE(bench.proposed().escapes.auto_allow);
   CHECK(gap(bench.proposed(), "consent-withheld") != "");
   bench.options.withheld.clear();

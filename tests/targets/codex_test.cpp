@@ -7,8 +7,6 @@
 namespace sandcast::test {
 namespace {
 
-using targets::CodexCredentials;
-using targets::Consent;
 using Mode = NetworkRules::Mode;
 constexpr const char* user_config = "~/.codex/config.toml";
 constexpr const char* project = "./.codex/config.toml";
@@ -98,14 +96,14 @@ TEST_CASE("legacy keys give way to the profile, and their roots carry over") {
 
 TEST_CASE("trust and the network each need consent") {
   Workbench bench("codex");
-  CHECK(bench.render().consents == std::vector{Consent::trust_project});
+  CHECK(bench.render().consents == std::vector{&targets::codex::trust_project});
   bench.add(RuleKind::host, "a.example");
   bench.add(RuleKind::deny_read, "~/.ssh");
-  CHECK(bench.render().consents == std::vector{Consent::open_network, Consent::trust_project});
-  bench.options.withheld = {Consent::open_network};
+  CHECK(bench.render().consents == std::vector{&targets::codex::open_network, &targets::codex::trust_project});
+  bench.options.withheld = {&targets::codex::open_network};
   CHECK(bench.proposed().network.mode == Mode::closed);
   CHECK_FALSE(bench.reads(bench.proposed(), "~/.ssh/id"));
-  bench.options.withheld = {Consent::trust_project};
+  bench.options.withheld = {&targets::codex::trust_project};
   CHECK(bench.reads(bench.proposed(), "~/.ssh/id"));
   CHECK(gap(bench.proposed(), "consent-withheld") != "");
   bench.options.withheld.clear();
@@ -133,14 +131,13 @@ TEST_CASE("each choice for credentials, in either order") {
   bench.add(RuleKind::outside, "gh pr view *");
   bench.add(RuleKind::outside, "git push *", false, true);
   bench.add(RuleKind::outside, "head -5");
-  for (const auto choice :
-       {CodexCredentials::hidden, CodexCredentials::git_hosts, CodexCredentials::readable, CodexCredentials::hidden}) {
-    bench.options.codex_credentials = choice;
+  for (const std::string choice : {"hidden", "git-hosts", "readable", "hidden"}) {
+    bench.options.answers["--codex-credentials"] = choice;
     bench.apply();
     const Enforced enforced = bench.today();
-    const bool readable = choice == CodexCredentials::readable;
-    CHECK(bench.reads(enforced, "~/.config/gh/hosts.yml") == (choice != CodexCredentials::hidden));
-    CHECK(enforced.unset_env.empty() == (choice != CodexCredentials::hidden));
+    const bool readable = choice == "readable";
+    CHECK(bench.reads(enforced, "~/.config/gh/hosts.yml") == (choice != "hidden"));
+    CHECK(enforced.unset_env.empty() == (choice != "hidden"));
     CHECK(bench.reads(enforced, "~/.ssh/id") == readable);
     CHECK(bench.reads(enforced, "./.env") == readable);
     CHECK(enforced.escapes.retry_keeps_hidden != readable);
@@ -188,7 +185,9 @@ TEST_CASE("an installed Codex is asked whether it has a host list") {
   const TempDir folder;
   const auto answer = [&](const std::string& script) {
     write_atomically(folder.path() + "/codex", "#!/bin/sh\n" + script + "\n", 0755);
-    return targets::why_codex_ignores_hosts(folder.path() + "/codex", "/bin").value_or("");
+    Site site = example_site();
+    site.environment["PATH"] = folder.path();
+    return targets::codex::vet_host_list(site).problem;
   };
   CHECK(answer("echo 'network_proxy   experimental  false'") == "");
   CHECK(text::contains(answer("echo 'network_proxy   removed  false'"), "lacks"));

@@ -127,11 +127,11 @@ TEST_CASE("JSON comments, where they are allowed, stay with what they speak of")
            {"{\r\n  \"u\": 0 /* a\r\n b */\r\n}", "{\r\n  \"u\": 0,\r\n  \"k\": 1 /* a\r\n b */\r\n}"},
            {"{ /* \"k\": 2 */ }", "{\"k\": 1 /* \"k\": 2 */ }"},
        }) {
-    JsonFile file("f.json", edit.before, JsonFile::Comments::allowed);
+    JsonFile file("f.json", edit.before, JsonDialect::comments);
     file.set("k", "1");
     CHECK(file.content() == edit.after);
   }
-  CHECK(error_of([] { JsonFile("f.json", "{\n/* open }", JsonFile::Comments::allowed); }).starts_with("f.json:2:"));
+  CHECK(error_of([] { JsonFile("f.json", "{\n/* open }", JsonDialect::comments); }).starts_with("f.json:2:"));
 }
 
 TEST_CASE("JSON in UTF-16 is refused as that") {

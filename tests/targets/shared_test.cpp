@@ -55,7 +55,7 @@ TEST_CASE("a rendered policy reads back as granted and guarded, here or for anot
         CHECK(enforced.network.listening("3000").allowed);
         CHECK(values(enforced.unset_env) == Strings{"GH_TOKEN"});
         CHECK(enforced.placeholders.seen_by_git == Strings());
-        for (const auto& told : enforced.gaps) CHECK(told.code != "");
+        for (const auto& told : enforced.gaps) CHECK(told.kind.code != "");
       };
       for_each_target(check, platform);
     }
@@ -86,7 +86,7 @@ TEST_CASE("withdrawn grants go, and the others stay") {
     bench.apply();
     for (const Rule& rule : {Rule{RuleKind::host, "old.example:8443"}, Rule{RuleKind::write, "~/.old"},
                              Rule{RuleKind::outside, "git push *"}, Rule{RuleKind::listen, "0"}}) {
-      bench.policy.remove(rule.kind, rule.target);
+      bench.policy.remove(rule);
       bench.options.withdrawn.add(rule);
     }
     const Enforced enforced = bench.proposed();
@@ -146,7 +146,7 @@ TEST_CASE("text that would turn into syntax is refused") {
                                             {RuleKind::outside, "gh:*"},
                                             {RuleKind::outside, "gh), Bash(rm *"},
                                             {RuleKind::connect, "80, 22"}}) {
-    CAPTURE(rule.target);
+    CAPTURE(rule.target());
     for_each_target([&](Workbench& bench) {
       const std::string clean = bench.render().files[0].content;
       bench.policy.add(rule);

@@ -21,7 +21,9 @@ struct Workbench {
   void put(std::string_view portable, std::string content) { disk.put_file(at(portable), std::move(content)); }
   std::string content(std::string_view portable) const { return disk.read(at(portable)).value_or(""); }
   void add(RuleKind kind, std::string rule_target, bool is_file = false, bool asks = false) {
-    policy.add({.kind = kind, .target = std::move(rule_target), .is_file = is_file, .asks = asks});
+    Rule rule(kind, std::move(rule_target), "", is_file);
+    rule.asks = asks;
+    policy.add(std::move(rule));
   }
 
   Enforced today() const { return target.read(site, disk); }
@@ -53,7 +55,7 @@ struct Workbench {
 template <class Result>
 std::string gap(const Result& result, std::string_view code) {
   std::string text;
-  for (const auto& one : result.gaps) text += one.code == code ? one.text : "";
+  for (const auto& one : result.gaps) text += one.kind.code == code ? one.text : "";
   return text;
 }
 

@@ -13,7 +13,7 @@ namespace sandcast::audit {
 namespace {
 
 // The first word that is no assignment. The others could hold a secret of any shape.
-std::string program_of(const Value& command) {
+std::string program_of(const Node& command) {
   const std::string& first = command.items.empty() ? command.text : command.items[0].text;
   for (const auto& word : text::words(first)) {
     if (!text::contains(word, "=")) return text::replace_all(word, "\"", "");
@@ -22,24 +22,18 @@ std::string program_of(const Value& command) {
   return "a command";
 }
 
-bool drives_browser(const Value& server) {
+bool drives_browser(const Node& server) {
   const std::string words =
       text::lower(server.key + " " + server["command"].text + " " + text::join(server["args"].strings(), " "));
   constexpr std::array signs{"playwright", "puppeteer", "chrome", "browser", "selenium", "firefox", "computer-use"};
   return std::any_of(signs.begin(), signs.end(), [&](const char* sign) { return text::contains(words, sign); });
 }
 
-// A gap names its file in passing, as "/path:12: problem" or as a portable path.
-Evidence placed(const Gap& gap, const Setup& setup, const Site& site, const Disk& disk) {
-  for (const auto& file : setup.files) {
-    if (const auto at = gap.text.find(file + ":"); at != std::string::npos) {
-      return evidence_from(InputError("", gap.text.substr(at, gap.text.rfind('.') - at), ""));
-    }
-    if (text::contains(gap.text, site.portable(file))) return {gap.text, file};
-  }
-  const auto colon = gap.text.find(": ");
-  std::string example = colon == std::string::npos ? "" : text::words(gap.text.substr(colon) + " .").at(1);
-  if (example.ends_with('.') || example.ends_with(',')) example.pop_back();
+// Where the gap does not know its file, that is the first which spells its subject out.
+Evidence placed(const Gap& gap, const Setup& setup, const Disk& disk) {
+  const bool is_fault = gap.kind.nature == GapKind::Nature::rejected_config;
+  if (!gap.place.name.empty()) return {is_fault ? gap.subject : gap.text, gap.place.name, gap.place.line};
+  const std::string& example = gap.subject;
   for (const auto& file : setup.files) {
     const auto line = line_with(disk.read(file).value_or(""), example.substr(example.starts_with("./") ? 2 : 0));
     if (line > 0) return {gap.text, file, line};
@@ -61,26 +55,24 @@ Enforced unconfined(const Site& site) {
                       .own_sockets = true}};
 }
 
-void note_gaps(Setup& setup, const Site& site, const Disk& disk) {
+void note_gaps(Setup& setup, const Disk& disk) {
   for (const auto& gap : setup.enforced.gaps) {
     const auto note = [&](Code code, const Advice& advice = {}) {
-      setup.findings.add(code, placed(gap, setup, site, disk), advice);
+      setup.findings.add(code, placed(gap, setup, disk), advice);
     };
-    if (gap.code == "config-rejected") {
-      note(Code::config_rejected);
-    } else if (text::is_one_of(gap.code, {"own-proxy", "files-unconfined"})) {
-      note(Code::sandbox_weakened);
-    } else if (text::is_one_of(gap.code, {"managed", "rules-unknown"})) {
-      note(Code::unreadable_file, {"Review that file yourself.", Severity::low});
-    } else if (text::is_one_of(gap.code,
-                               {"linux-glob", "linux-socket", "missing-grant", "symlink", "hosts-ignored",
-                                "grants-ignored", "write-rule", "untrusted", "legacy-wins", "rules-disabled"})) {
-      note(Code::inert_rule);
+    switch (gap.kind.nature) {
+      case GapKind::Nature::rejected_config: note(Code::config_rejected); break;
+      case GapKind::Nature::weakening: note(Code::sandbox_weakened); break;
+      case GapKind::Nature::unread_config:
+        note(Code::unreadable_file, {"Review that file yourself.", Severity::low});
+        break;
+      case GapKind::Nature::inert_rule: note(Code::inert_rule); break;
+      default: break;
     }
   }
 }
 
-void note_servers(Findings& findings, const Document& file, const Value& servers, const Strings& disabled) {
+void note_servers(Findings& findings, const Document& file, const Node& servers, const Strings& disabled) {
   for (const auto& server : servers.items) {
     for (const auto* key : {"env", "headers", "http_headers"}) note_secrets(findings, file, server[key], server.key);
     if (server["enabled"].is_false() || server["disabled"].is_true() || text::is_one_of(server.key, disabled)) continue;
@@ -95,7 +87,7 @@ void note_servers(Findings& findings, const Document& file, const Value& servers
   }
 }
 
-void note_hooks(Findings& findings, const Document& file, const Value& hooks) {
+void note_hooks(Findings& findings, const Document& file, const Node& hooks) {
   for (const auto& event : hooks.items) {
     for (const auto& group : event.items) {
       for (const auto& hook : group["hooks"].items) {
@@ -108,12 +100,12 @@ void note_hooks(Findings& findings, const Document& file, const Value& hooks) {
   }
 }
 
-void note_helper(Findings& findings, const Document& file, const Value& command, std::string_view name) {
+void note_helper(Findings& findings, const Document& file, const Node& command, std::string_view name) {
   if (command.text.empty() && command.items.empty()) return;
   findings.add(Code::hook, file.about(command, fmt::format("{} runs {}", name, program_of(command))));
 }
 
-void note_secrets(Findings& findings, const Document& file, const Value& variables, std::string_view owner) {
+void note_secrets(Findings& findings, const Document& file, const Node& variables, std::string_view owner) {
   for (const auto& variable : variables.items) {
     if (!holds_secret(variable.key, variable.text)) continue;
     findings.add(Code::secret_in_config, file.about(variable, fmt::format("{} in {}", variable.key, owner)));

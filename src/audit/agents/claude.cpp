@@ -7,6 +7,7 @@
 #include "base/path.hpp"
 #include "replay/exclusion.hpp"
 #include "targets/claude/settings.hpp"
+#include "targets/enforcers.hpp"
 
 namespace sandcast::audit {
 namespace {
@@ -37,7 +38,7 @@ class ClaudeReader {
  public:
   ClaudeReader(const Site& site, const Disk& disk) : site_(site), disk_(disk), settings_(site, disk, unused_gaps_) {
     for (const auto& layer : settings_.layers()) {
-      files_.push_back({layer.path, disk.read(layer.path).value_or(""), layer.settings});
+      files_.push_back({layer.path, layer.settings});
       setup_.files.push_back(layer.path);
     }
     for (const auto level :
@@ -50,7 +51,7 @@ class ClaudeReader {
   Setup read() {
     setup_.enforced = targets::claude::read_enforced(site_, disk_);
     setup_.file_tools = targets::claude::file_tool_rules(settings_, site_);
-    note_gaps(setup_, site_, disk_);
+    note_gaps(setup_, disk_);
     for (std::size_t i = 0; i < files_.size(); ++i) {
       inert_rules(files_[i], settings_.layers()[i].level);
       extensions(files_[i]);
@@ -74,8 +75,8 @@ class ClaudeReader {
     return nullptr;
   }
 
-  const Value& value_of_key(std::string_view key) const {
-    static const Value unset;
+  const Node& value_of_key(std::string_view key) const {
+    static const Node unset;
     const Document* file = file_with(key);
     return file != nullptr ? file->root.at(key) : unset;
   }
@@ -91,7 +92,7 @@ class ClaudeReader {
   bool is_on() const { return value_of_key("sandbox.enabled").is_true() && is_on_this_platform(); }
 
   bool is_on_this_platform() const {
-    const Value& platforms = value_of_key("sandbox.enabledPlatforms");
+    const Node& platforms = value_of_key("sandbox.enabledPlatforms");
     return !platforms.present() || text::is_one_of(name_of(site_.platform), platforms.strings());
   }
 
@@ -101,7 +102,7 @@ class ClaudeReader {
                                                                       : "no settings file sets sandbox.enabled";
     findings_.add(Code::sandbox_off, about("sandbox.enabledPlatforms", why));
     for (const auto& file : files_) {
-      const Value& sandbox = file.root["sandbox"];
+      const Node& sandbox = file.root["sandbox"];
       if (sandbox.items.size() > (sandbox["enabled"].present() ? 1U : 0U)) {
         findings_.add(Code::inert_rule, file.about(sandbox, "sandbox.* does nothing while the sandbox is off"));
       }
@@ -168,7 +169,7 @@ class ClaudeReader {
   }
 
   void inert_rules(const Document& file, targets::claude::Level level) {
-    const auto inert = [&](const Value& at, std::string text) {
+    const auto inert = [&](const Node& at, std::string text) {
       findings_.add(Code::inert_rule, file.about(at, std::move(text)));
     };
     for (const std::string table : {"sandbox", "sandbox.filesystem", "sandbox.network", "sandbox.credentials"}) {
@@ -205,7 +206,7 @@ class ClaudeReader {
   }
 
   void extensions(const Document& file) {
-    const Value& root = file.root;
+    const Node& root = file.root;
     if (!value_of_key("disableAllHooks").is_true()) {
       note_hooks(findings_, file, root["hooks"]);
       note_helper(findings_, file, root.at("statusLine.command"), "statusLine");
@@ -230,20 +231,18 @@ class ClaudeReader {
     for (const auto& file : files_) {
       for (const auto& name : file.root["disabledMcpjsonServers"].strings()) disabled.push_back(name);
     }
-    const std::string moved = value_of(site_.environment, "CLAUDE_CONFIG_DIR");
-    if (const auto state =
-            load_document(disk_, path::join(moved.empty() ? site_.home : moved, ".claude.json"), findings_)) {
-      const Value& project = state->root["projects"][site_.workspace];
+
+    if (const auto state = load_document(disk_, targets::claude::state_file(site_), findings_)) {
+      const Node& project = state->root["projects"][site_.workspace];
       for (const auto& name : project["disabledMcpjsonServers"].strings()) disabled.push_back(name);
-      for (const Value* owner : {&state->root, &project}) {
+      for (const Node* owner : {&state->root, &project}) {
         note_servers(findings_, *state, (*owner)["mcpServers"], project["disabledMcpServers"].strings());
       }
-      if (const Value& chrome = state->root["claudeInChromeDefaultEnabled"]; chrome.is_true()) {
+      if (const Node& chrome = state->root["claudeInChromeDefaultEnabled"]; chrome.is_true()) {
         findings_.add(Code::browser, state->about(chrome, "Claude in Chrome acts with your browser's logins"));
       }
     }
-    const std::string managed =
-        site_.platform == Platform::macos ? "/Library/Application Support/ClaudeCode" : "/etc/claude-code";
+    const std::string managed = targets::claude::managed_folder(site_);
     for (const auto& place : {path::join(site_.project(), ".mcp.json"), managed + "/managed-mcp.json"}) {
       if (const auto file = load_document(disk_, place, findings_)) {
         setup_.files.push_back(place);
@@ -257,7 +256,8 @@ class ClaudeReader {
   targets::GapList unused_gaps_;  // read_enforced tells the same ones
   targets::claude::Settings settings_;
   std::vector<Document> files_;  // strongest first
-  Setup setup_{.target = "claude", .findings = Findings("Claude Code")};
+  Setup setup_{.target = &targets::claude_target(),
+               .findings = Findings(std::string(targets::claude_target().title()))};
   Findings& findings_ = setup_.findings;
 };
 

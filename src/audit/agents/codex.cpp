@@ -2,6 +2,7 @@
 
 #include "audit/agents/agents.hpp"
 #include "targets/codex/config.hpp"
+#include "targets/enforcers.hpp"
 
 namespace sandcast::audit {
 namespace {
@@ -21,7 +22,7 @@ class CodexReader {
       text::add_once(setup_.files, untrusted);
     }
     setup_.enforced = targets::codex::read_enforced(site_, disk_);
-    note_gaps(setup_, site_, disk_);
+    note_gaps(setup_, disk_);
     if (config_.selector.text.ends_with("danger-full-access")) {
       unsandboxed();
     } else {
@@ -32,9 +33,7 @@ class CodexReader {
   }
 
  private:
-  Evidence about(const Value& value, std::string text) const {
-    return {std::move(text), value.origin, line_with(disk_.read(value.origin).value_or(""), value.key)};
-  }
+  Evidence about(const Node& value, std::string text) const { return {std::move(text), value.origin, value.line}; }
 
   void unsandboxed() {
     findings_.add(Code::sandbox_off, about(config_.selector, config_.selector.key + " is " + config_.selector.text));
@@ -43,20 +42,20 @@ class CodexReader {
     setup_.enforced.unset_env = unset;
     setup_.isolation = "Neither: the sandbox is off.";
     setup_.escapes = "There is nothing to escape, and Codex seldom asks.";
-    if (const Value& policy = config_.merged["approval_policy"]; policy.text == "never") {
+    if (const Node& policy = config_.merged["approval_policy"]; policy.text == "never") {
       findings_.add(Code::bypass_mode, about(policy, "approval_policy is never, with no sandbox"));
       setup_.escapes = "There is nothing to escape, and nobody is asked.";
     }
   }
 
   void sandboxed() {
-    const Value& merged = config_.merged;
+    const Node& merged = config_.merged;
     const Escapes& escapes = setup_.enforced.escapes;
     setup_.boundary = Boundary::commands;
     setup_.isolation = "Each shell command. The agent, MCP servers and hooks are outside.";
     setup_.escapes = escapes.retry ? "You do, for one command, or for good by saving a rule."
                                    : "Nobody: requests to leave the sandbox are refused.";
-    if (const Value& reviewer = merged["approvals_reviewer"];
+    if (const Node& reviewer = merged["approvals_reviewer"];
         escapes.retry && reviewer.present() && reviewer.text != "user") {
       findings_.add(Code::model_approves, about(reviewer, "approvals_reviewer is " + reviewer.text));
       setup_.escapes = "A second model does, call by call.";
@@ -65,21 +64,21 @@ class CodexReader {
       setup_.escapes += fmt::format(" Saved rules that leave it unasked: {}.", escapes.excluded.size());
     }
     const bool has_profile = config_.selector.key == "default_permissions";
-    if (const Value& table = merged["sandbox_workspace_write"]; has_profile && table.present()) {
+    if (const Node& table = merged["sandbox_workspace_write"]; has_profile && table.present()) {
       findings_.add(Code::inert_rule, about(table, "[sandbox_workspace_write] is ignored under a permission profile"));
     }
-    const Value profile = has_profile ? config_.profile(config_.selector.text) : Value();
+    const Node profile = has_profile ? config_.profile(config_.selector.text) : Node();
     if (setup_.enforced.network.mode == NetworkRules::Mode::open) {
-      const Value& opener =
+      const Node& opener =
           has_profile ? profile.at("network.enabled") : merged.at("sandbox_workspace_write.network_access");
       findings_.add(Code::network_open, about(opener, "the network is on, and features.network_proxy is off"));
     }
-    if (const Value& domains = profile.at("network.domains");
+    if (const Node& domains = profile.at("network.domains");
         domains.present() && !(config_.proxy_is_on() && profile.at("network.enabled").is_true())) {
       findings_.add(Code::inert_rule,
                     about(domains, "the host list counts only with network.enabled and features.network_proxy"));
     }
-    if (const Value& sockets = profile.at("network.unix_sockets");
+    if (const Node& sockets = profile.at("network.unix_sockets");
         sockets.present() && site_.platform == Platform::linux_os) {
       findings_.add(Code::inert_rule, about(sockets, "on Linux unix_sockets does nothing"));
     }
@@ -92,7 +91,7 @@ class CodexReader {
     Findings told_already;  // a faulty config is among the gaps
     const auto file = load_document(disk_, folder + "/config.toml", told_already);
     if (!file) return;
-    const Value& root = file->root;
+    const Node& root = file->root;
     Strings disabled;
     for (const auto& server : config_.merged["mcp_servers"].items) {
       if (server["enabled"].is_false()) disabled.push_back(server.key);
@@ -114,7 +113,7 @@ class CodexReader {
   const Disk& disk_;
   targets::GapList unused_gaps_;  // read_enforced tells the same ones
   targets::codex::Config config_;
-  Setup setup_{.target = "codex", .findings = Findings("Codex")};
+  Setup setup_{.target = &targets::codex_target(), .findings = Findings(std::string(targets::codex_target().title()))};
   Findings& findings_ = setup_.findings;
 };
 

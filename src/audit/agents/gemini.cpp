@@ -1,8 +1,7 @@
 #include <fmt/core.h>
 
 #include "audit/agents/agents.hpp"
-#include "base/path.hpp"
-#include "targets/target.hpp"
+#include "targets/enforcers.hpp"
 
 namespace sandcast::audit {
 namespace {
@@ -13,8 +12,7 @@ constexpr const char* general_fix =
 class GeminiReader {
  public:
   GeminiReader(const Site& site, const Disk& disk) : site_(site), disk_(disk) {
-    const std::string moved = value_of(site.environment, "GEMINI_CLI_HOME");
-    folder_ = path::join(path::is_absolute(moved) ? moved : site.home, ".gemini");
+    folder_ = site.home_of(Agent::gemini);
     const std::string system =
         site.platform == Platform::macos ? "/Library/Application Support/GeminiCli" : "/etc/gemini-cli";
     for (const auto& place : {system + "/settings.json", site.absolute("./.gemini/settings.json"),
@@ -53,21 +51,21 @@ class GeminiReader {
   }
 
   // The value in force, and where it is set.
-  std::pair<Value, Evidence> setting(const std::string& key) const {
+  std::pair<Node, Evidence> setting(const std::string& key) const {
     for (const auto& file : files_) {
-      if (const Value& value = file.root.at(key); value.present()) return {value, file.about(value, key)};
+      if (const Node& value = file.root.at(key); value.present()) return {value, file.about(value, key)};
     }
     return {};
   }
 
   // What encloses the whole process: a provider's name, "true" for whichever is found, or nothing.
   std::string provider() const {
-    const Value chosen = setting("tools.sandbox").first;
+    const Node chosen = setting("tools.sandbox").first;
     std::string name = text::lower(value_of(site_.environment, "GEMINI_SANDBOX"));
     if (name.empty() && !chosen["enabled"].is_false()) {
-      name = chosen.kind != Value::Kind::table ? chosen.text
-             : chosen["command"].present()     ? chosen["command"].text
-                                               : chosen["enabled"].text;
+      name = chosen.kind != Node::Kind::table ? chosen.text
+             : chosen["command"].present()    ? chosen["command"].text
+                                              : chosen["enabled"].text;
     }
     if (name == "1" || name == "true") return site_.platform == Platform::macos ? "sandbox-exec" : "docker";
     return name == "0" || name == "false" ? "" : name;
@@ -82,7 +80,7 @@ class GeminiReader {
         findings_.add(Code::inert_rule, std::move(evidence));
       }
     }
-    const Enforced per_call = targets::target_named("gemini").read(site_, disk_);
+    const Enforced per_call = setup_.target->read(site_, disk_);
     if (setting("security.toolSandboxing").first.is_true()) {
       setup_.boundary = Boundary::commands;
       setup_.enforced = per_call;
@@ -146,10 +144,10 @@ class GeminiReader {
             rule["commandPrefix"].present() || rule["commandRegex"].present() || rule["argsPattern"].present();
         if (rule["decision"].text == "allow" && !is_narrowed &&
             text::is_one_of(rule["toolName"].text, {"run_shell_command", "*"})) {
-          approves_every_command({"a rule allows every shell command", file->path, line_with(file->content, "allow")});
+          approves_every_command(file->about(rule["decision"], "a rule allows every shell command"));
         }
       }
-      if (const Value& commands = file->root["commands"]; commands.present() && site_.platform == Platform::linux_os) {
+      if (const Node& commands = file->root["commands"]; commands.present() && site_.platform == Platform::linux_os) {
         findings_.add(Code::inert_rule, file->about(commands, "on Linux [commands.*] grants have no effect"));
       }
     }
@@ -161,7 +159,8 @@ class GeminiReader {
 
   const Site& site_;
   const Disk& disk_;
-  Setup setup_{.target = "gemini", .findings = Findings("Gemini CLI", general_fix)};
+  Setup setup_{.target = &targets::gemini_target(),
+               .findings = Findings(std::string(targets::gemini_target().title()), general_fix)};
   Findings& findings_ = setup_.findings;
   std::string folder_;
   std::vector<Document> files_;  // strongest first

@@ -2,76 +2,35 @@
 
 #include <fmt/core.h>
 
-#include "audit/reach.hpp"
+#include "base/glob.hpp"
 #include "base/path.hpp"
-#include "model/host.hpp"
-#include "replay/exclusion.hpp"
 
 namespace sandcast::audit {
 namespace {
 
-// Stands for whatever a wildcard or a folder holds.
+// Stands for whatever a folder holds.
 constexpr const char* any_name = "any-name";
-// Stands for every port: no rule that names a port names this one.
-constexpr int any_port = 65'536;
+// What a list of grants is called in a report, and the kind of rule that would ask for the same.
+struct GrantList {
+  RuleKind kind;
+  const Entries& entries;
+  std::string_view wording;
+};
 
-std::string sample_of(const std::string& pattern) {
-  return text::replace_all(text::replace_all(pattern, "**", std::string(any_name) + "/" + any_name), "*", any_name);
-}
-
-bool allows_host(const NetworkRules& network, const std::string& pattern) {
-  const Endpoint endpoint = parse_endpoint(pattern).value_or(Endpoint{pattern});
-  return network.host(sample_of(endpoint.host), endpoint.port == 0 ? any_port : endpoint.port).allowed;
-}
-
-void compare_network(const NetworkRules& ours, const NetworkRules& theirs, std::vector<Difference>& found) {
-  if (ours.mode == NetworkRules::Mode::open && theirs.mode != NetworkRules::Mode::open) {
-    // That opens loopback and sockets too, which need no lines of their own.
-    found.push_back({"opens the network to every host"});
-    return;
-  }
-  for (const auto& entry : ours.allowed) {
-    if (allows_host(ours, entry.value) && !allows_host(theirs, entry.value)) {
-      found.push_back({"allows the host " + entry.value, entry});
-    }
-  }
-  for (const auto& entry : theirs.denied) {
-    if (allows_host(ours, entry.value)) found.push_back({"no longer denies the host " + entry.value});
-  }
-  const auto port = [](const Entry& entry) { return entry.value == "0" ? "any port" : "port " + entry.value; };
-  for (const auto& entry : ours.listen) {
-    if (!theirs.listening(entry.value).allowed)
-      found.push_back({"allows listening on " + port(entry), {"", entry.origin}});
-  }
-  for (const auto& entry : ours.connect) {
-    if (!theirs.connecting(entry.value).allowed) {
-      found.push_back(
-          {"allows loopback connections to " + port(entry), {entry.value == "0" ? "" : entry.value, entry.origin}});
-    }
-  }
-  for (const auto& entry : ours.sockets) {
-    if (theirs.socket(entry.value).allowed) continue;
-    found.push_back({entry.value == "/" ? "allows every Unix socket" : "allows the socket " + entry.value, entry});
-  }
-}
-
-void compare_escapes(const Escapes& ours, const Escapes& theirs, std::vector<Difference>& found) {
-  for (const auto& entry : ours.excluded) {
-    const Strings words = text::words(entry.value);
-    if (!replay::is_listed(words, theirs.excluded)) {
-      found.push_back({fmt::format("runs `{}` outside the sandbox", entry.value), entry});
-    } else if (replay::is_listed(words, theirs.asked) && !replay::is_listed(words, ours.asked)) {
-      found.push_back({fmt::format("runs `{}` outside the sandbox without its ask rule", entry.value), entry});
-    }
-  }
-  if (ours.retry && !theirs.retry) found.push_back({"lets the agent retry a command outside the sandbox"});
+bool allows(const Enforced& enforced, RuleKind kind, const std::string& target) {
+  if (kind == RuleKind::outside) return enforced.allows({kind, target}).allowed;
+  const Rule sample(kind, kind == RuleKind::host && text::contains(target, "[") ? target : glob::example_of(target));
+  // A host with no port stands for every port, which the enforcer's own answer does not ask.
+  const bool on_every_port = kind != RuleKind::host || enforced.network.mode != NetworkRules::Mode::listed ||
+                             covering(enforced.network.allowed, sample.form(), sample.target()) != nullptr;
+  return on_every_port && enforced.allows(sample).allowed;
 }
 
 // A folder is open if a file in it is: a rule may guard only what it holds, which is enough.
 bool is_open(const FileRules& files, const Rule& guard, const Site& site) {
-  const std::string place = sample_of(guard.absolute_target(site));
+  const std::string place = glob::example_of(guard.absolute_target(site));
   const std::string probe = guard.is_file ? place : path::join(place, any_name);
-  return (guard.kind == RuleKind::deny_read ? files.read(probe) : files.write(probe)).allowed;
+  return (guard.kind() == RuleKind::deny_read ? files.read(probe) : files.write(probe)).allowed;
 }
 
 }  // namespace
@@ -81,42 +40,68 @@ std::vector<Difference> grants_beyond(const Setup& setup, const Setup& other, co
   const Enforced& theirs = other.enforced;
   std::vector<Difference> found;
   if (other.boundary == Boundary::none) return found;
-  compare_network(ours.network, theirs.network, found);
-  for (const auto& entry : ours.files.writable) {
-    const std::string place = sample_of(entry.value);
-    if (ours.files.write(place).allowed && !theirs.files.write(place).allowed) {
-      found.push_back({"allows writing " + site.portable(entry.value), entry});
+  const std::vector<GrantList> lists{{RuleKind::host, ours.network.allowed, "allows the host {}"},
+                                     {RuleKind::listen, ours.network.listen, "allows listening on {}"},
+                                     {RuleKind::connect, ours.network.connect, "allows loopback connections to {}"},
+                                     {RuleKind::socket, ours.network.sockets, "allows the socket {}"},
+                                     {RuleKind::write, ours.files.writable, "allows writing {}"},
+                                     {RuleKind::outside, ours.escapes.excluded, "runs `{}` outside the sandbox"}};
+  // That opens loopback and sockets too, which need no lines of their own.
+  const bool is_opened =
+      ours.network.mode == NetworkRules::Mode::open && theirs.network.mode != NetworkRules::Mode::open;
+  if (is_opened) found.push_back({"opens the network to every host"});
+  for (const auto& [kind, entries, wording] : lists) {
+    for (const auto& entry : is_opened&& kind != RuleKind::write && kind != RuleKind::outside ? Entries() : entries) {
+      if (!allows(ours, kind, entry.value) || allows(theirs, kind, entry.value)) continue;
+      const bool is_port = traits_of(kind).form == TargetForm::port;
+      const std::string shown = !is_port             ? Rule(kind, entry.value).portable(site).target()
+                                : entry.value == "0" ? "any port"
+                                                     : "port " + entry.value;
+      found.push_back({kind == RuleKind::socket && entry.value == "/" ? "allows every Unix socket"
+                                                                      : text::replace_all(wording, "{}", shown),
+                       {is_port && entry.value == "0" ? "" : entry.value, entry.origin}});
     }
   }
+  for (const auto& entry : is_opened ? Entries() : theirs.network.denied) {
+    if (allows(ours, RuleKind::host, entry.value)) found.push_back({"no longer denies the host " + entry.value});
+  }
   for (const auto& entry : ours.files.readable) {
-    const std::string place = sample_of(entry.value);
-    if (entry.origin != built_in && ours.files.read(place).allowed && !theirs.files.read(place).allowed) {
+    const std::string place = glob::example_of(entry.value);
+    if (!entry.is_built_in() && ours.files.read(place).allowed && !theirs.files.read(place).allowed) {
       found.push_back({"allows reading " + site.portable(entry.value), entry});
     }
   }
   for (const auto& system : ours.systems) {
     if (!text::is_one_of(system, theirs.systems)) found.push_back({"allows " + system});
   }
-  compare_escapes(ours.escapes, theirs.escapes, found);
+  for (const auto& entry : ours.escapes.excluded) {
+    const auto lists_it = [&](const Entries& entries) {
+      return covering(entries, TargetForm::command, entry.value) != nullptr;
+    };
+    if (lists_it(theirs.escapes.excluded) && lists_it(theirs.escapes.asked) && !lists_it(ours.escapes.asked))
+      found.push_back({fmt::format("runs `{}` outside the sandbox without its ask rule", entry.value), entry});
+  }
+  if (ours.escapes.retry && !theirs.escapes.retry)
+    found.push_back({"lets the agent retry a command outside the sandbox"});
   return found;
 }
 
 std::vector<Difference> guards_lacking(const Setup& setup, const Setup& other, const Policy& guards, const Site& site) {
   std::vector<Difference> found;
   for (const auto& guard : guards.rules()) {
-    if (guard.kind == RuleKind::deny_env) {
-      const std::string name = sample_of(guard.target);
-      if (names_variable(other.enforced.unset_env, name) && !names_variable(setup.enforced.unset_env, name)) {
-        found.push_back({"leaves the variable " + guard.target + " set", {}, guard.portable_id()});
+    if (guard.kind() == RuleKind::deny_env) {
+      const std::string name = glob::example_of(guard.target());
+      if (other.enforced.unsets(name) && !setup.enforced.unsets(name)) {
+        found.push_back({"leaves the variable " + guard.target() + " set", {}, guard.portable_id()});
       }
     }
-    if (guard.kind != RuleKind::deny_read && guard.kind != RuleKind::deny_write) continue;
-    const std::string verb = guard.kind == RuleKind::deny_read ? "read " : "write ";
+    if (guard.kind() != RuleKind::deny_read && guard.kind() != RuleKind::deny_write) continue;
+    const std::string verb = guard.kind() == RuleKind::deny_read ? "read " : "write ";
     if (is_open(setup.enforced.files, guard, site) && !is_open(other.enforced.files, guard, site)) {
-      found.push_back({"lets commands " + verb + guard.target, {}, guard.portable_id()});
+      found.push_back({"lets commands " + verb + guard.target(), {}, guard.portable_id()});
     } else if (setup.file_tools && other.file_tools && is_open(*setup.file_tools, guard, site) &&
                !is_open(*other.file_tools, guard, site)) {
-      found.push_back({"lets the agent's file tools " + verb + guard.target, {}, guard.portable_id()});
+      found.push_back({"lets the agent's file tools " + verb + guard.target(), {}, guard.portable_id()});
     }
   }
   return found;
@@ -126,8 +111,8 @@ Policy denials_of(const Setup& setup, const Site& site) {
   Policy denials;
   const auto add = [&](RuleKind kind, const Entries& entries) {
     for (const auto& entry : entries) {
-      const std::string target = has_path_target(kind) ? site.portable(entry.value) : entry.value;
-      if (entry.origin != built_in) denials.add({.kind = kind, .target = target, .is_file = true});
+      const std::string target = traits_of(kind).form == TargetForm::path ? site.portable(entry.value) : entry.value;
+      if (!entry.is_built_in()) denials.add({kind, target, "", true});
     }
   };
   for (const FileRules* files : {&setup.enforced.files, setup.file_tools ? &*setup.file_tools : nullptr}) {

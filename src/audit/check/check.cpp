@@ -12,6 +12,7 @@
 #include "audit/reach.hpp"
 #include "base/path.hpp"
 #include "infer/infer.hpp"
+#include "model/rules_file.hpp"
 #include "policy/guards.hpp"
 #include "policy/limits.hpp"
 #include "replay/judge.hpp"
@@ -107,6 +108,9 @@ class Checker {
   }
 
   void choose_targets() {
+    const auto is_an_agents = [](const targets::TargetTraits& traits) {
+      return traits.agent && !traits.shared_config.empty();
+    };
     Strings chosen;
     for (const auto& target : checked_targets()) {
       if (request_.target.empty() ? now_.has_config(target) : target == request_.target) chosen.push_back(target);
@@ -115,7 +119,7 @@ class Checker {
       throw InputError("", "nothing to check: the project shares no sandcast.toml and no agent config",
                        "Run `sandcast apply --scope project`, and commit what it writes.");
     }
-    for (const auto& target : chosen.empty() ? Strings{"claude", "codex"} : chosen) {
+    for (const auto& target : chosen.empty() ? targets::target_names(is_an_agents) : chosen) {
       const std::string file = path::relative(SharedVersion::config_of(target), site_.project());
       check_.checked.push_back(
           {target, std::string(targets::target_named(target).title()), now_.has_config(target) ? file : ""});
@@ -123,9 +127,11 @@ class Checker {
   }
 
   void limits() {
-    for (const auto& rule : now_.policy_file()->policy.rules()) {
-      if (const auto why = policy::why_never(rule, site_, now_.policy())) {
-        report(Fault::forbidden_grant, in_policy(rule.target, fmt::format("{} ({})", rule.portable_id(), *why)));
+    for (const auto* grants : {&now_.in_force().rejected, &now_.in_force().withheld}) {
+      for (const auto& [rule, reason, why_never] : *grants) {
+        if (!why_never.empty())
+          report(Fault::forbidden_grant,
+                 in_policy(rule.target(), fmt::format("{} ({})", rule.portable_id(), why_never)));
       }
     }
   }
@@ -150,7 +156,7 @@ class Checker {
   // The policy's own guards that not even a fresh rendering holds.
   void unenforced_guards(const Setup& setup) {
     const Policy& own = now_.policy_file()->policy;
-    const Setup ideal{.enforced = {.files = replay::guard_paths(own, site_)}};
+    const Setup ideal{.enforced = {.files = PathGuards(own, site_).files()}};
     const auto open = guards_lacking(setup, ideal, own, site_);
     if (open.empty()) return;
     const Setup fresh = now_.rendered(target_, site_.platform, site_.platform).setup;
@@ -206,11 +212,11 @@ class Checker {
   void expectations(const Sandbox& sandbox) {
     if (check_.expectations == 0) return;
     const infer::Engine engine(sandbox.disk, {.registries = request_.registries});
-    const FileRules guards = replay::guard_paths(now_.policy(), site_);
+    const PathGuards guards(now_.policy(), site_);
     for (const bool should_work : {true, false}) {
       for (const auto& command : should_work ? now_.policy_file()->expect_works : now_.policy_file()->expect_blocked) {
         Inference inference = engine.infer({.text = command, .cwd = site_.workspace, .site = &site_});
-        analysis::add_guarded_reach(inference, guards, site_, sandbox.disk);
+        analysis::add_guarded_reach(inference, guards.files(), site_, sandbox.disk);
         judge(command, should_work, inference, replay::judge(inference, sandbox.setup.enforced, guards));
       }
     }
@@ -225,7 +231,7 @@ class Checker {
     if (should_work && is_stopped) {
       const DeniedNeed& denied = judgement.denied.at(0);
       tell(Fault::expected_to_work, fmt::format("needs {} {}, but {}", name_of(denied.need.kind), denied.need.target,
-                                                denied.rule.substr(0, denied.rule.rfind(" (/"))));
+                                                why_denied(denied, false)));
     } else if (should_work && judgement.verdict == Verdict::unknown) {
       tell(Fault::outcome_unknown, unknown.empty() ? "may not find its registry, which only a hidden file names"
                                                    : "has a part whose needs are not known: " + unknown);
@@ -241,8 +247,7 @@ class Checker {
     try {
       return {*request_.earlier, request_.rendering};
     } catch (const InputError& error) {
-      const Evidence fault = evidence_from(error);
-      throw InputError(fmt::format("{}:{}:{}", request_.ref, policy::policy_file_name, fault.line), fault.text,
+      throw InputError({request_.ref + ":" + policy::policy_file_name, error.place().line}, error.problem(),
                        "Compare with a ref where that file is sound.");
     }
   }
@@ -269,16 +274,16 @@ class Checker {
 
   void compare_policy_files(const policy::PolicyFile& old, const policy::PolicyFile& now) {
     for (const auto& rule : now.policy.rules()) {
-      const Rule* earlier = old.policy.find(rule.kind, rule.target);
-      if (earlier == nullptr && !is_guard(rule.kind)) {
-        report(Fault::access_added, in_policy(rule.target, "grants " + rule.portable_id()));
+      const Rule* earlier = old.policy.find(rule.kind(), rule.target());
+      if (earlier == nullptr && !rule.is_guard()) {
+        report(Fault::access_added, in_policy(rule.target(), "grants " + rule.portable_id()));
       } else if (earlier != nullptr && earlier->asks && !rule.asks) {
-        report(Fault::access_added, in_policy(rule.target, "no longer asks before `" + rule.target + "`"));
+        report(Fault::access_added, in_policy(rule.target(), "no longer asks before `" + rule.target() + "`"));
       }
     }
     for (const auto& rule : old.policy.rules()) {
-      if (is_guard(rule.kind) && now_.policy().find(rule.kind, rule.target) == nullptr) {
-        report(Fault::access_added, in_policy(list_name(rule.kind), "drops the guard " + rule.portable_id()));
+      if (rule.is_guard() && !now_.policy().has(rule)) {
+        report(Fault::access_added, in_policy(traits_of(rule.kind()).list, "drops the guard " + rule.portable_id()));
       }
     }
     for (const auto& command : old.expect_blocked) {
@@ -337,27 +342,18 @@ std::string_view name_of(Level level) {
   return names.at(static_cast<std::size_t>(level));
 }
 
-const std::array<FaultKind, 11>& fault_kinds() {
-  static constexpr std::array<FaultKind, 11> kinds{{
-      {"config-rejected", Level::error, "The agent would reject a config", "Mend the file at that place."},
-      {"sandbox-off", Level::error, "A config leaves the sandbox off", "Run `sandcast apply --scope project`."},
-      {"guard-missing", Level::error, "A guard is missing", "Run `sandcast apply --scope project`."},
-      {"exceeds-policy", Level::error, "A config grants more than the policy",
-       "Remove it from the config, or grant it in sandcast.toml if it is meant."},
-      {"forbidden-grant", Level::error, "A grant is past the limits of any policy", "Remove it, or narrow it."},
-      {"expected-to-work", Level::error, "A command expected to work would break",
-       "Grant its need in sandcast.toml, then run `sandcast apply --scope project`, with --platform if one fails."},
-      {"expected-blocked", Level::error, "A command expected to be blocked would pass",
-       "Remove the grant that lets it through, or add a guard to sandcast.toml and apply."},
-      {"silent-escape", Level::warning, "An allow rule also approves running outside the sandbox",
-       "Remove the rule, or run `sandcast apply --scope project --strict`."},
-      {"outcome-unknown", Level::warning, "A command expected to work cannot be judged in full",
-       "List the commands that it runs instead. For a registry, give --registry TOOL=HOST."},
-      {"guard-partial", Level::warning, "A shared config cannot carry a guard",
-       "It is a personal path, or a missing one that would leave a placeholder on Linux. `sandcast apply` adds what it "
-       "can for one developer."},
-      {"access-added", Level::note, "Access was added", "Make sure that it is meant."},
-  }};
+const std::vector<FaultKind>& fault_kinds() {
+  static const auto kinds = [] {
+    const Node file = rules_file("findings.toml");
+    std::vector<FaultKind> all;
+    for (const Node& row : file["fault"].items) {
+      const Level level = row["level"].text == "error"  ? Level::error
+                          : row["level"].text == "note" ? Level::note
+                                                        : Level::warning;
+      all.push_back({row["code"].text, level, row["summary"].text, row["fix"].text});
+    }
+    return all;
+  }();
   return kinds;
 }
 
@@ -370,9 +366,8 @@ std::size_t Check::count(Level level) const {
       std::count_if(problems.begin(), problems.end(), [&](const Problem& each) { return each.level == level; }));
 }
 
-const Strings& checked_targets() {
-  static const Strings names{"claude", "codex", "srt"};
-  return names;
+Strings checked_targets() {
+  return targets::target_names([](const auto& traits) { return !traits.shared_config.empty(); });
 }
 
 Check run_check(const CheckRequest& request) {

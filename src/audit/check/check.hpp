@@ -1,7 +1,6 @@
 // Holds a project's shared agent configs to its sandcast.toml, for both platforms, with no history and no home.
 #pragma once
 
-#include <array>
 #include <cstdint>
 #include <string>
 #include <string_view>
@@ -32,12 +31,12 @@ enum class Fault : std::uint8_t {
 };
 
 struct FaultKind {
-  std::string_view name;  // stable
+  std::string name;  // stable
   Level level;
-  std::string_view summary;
-  std::string_view fix;
+  std::string summary;
+  std::string fix;
 };
-const std::array<FaultKind, 11>& fault_kinds();
+const std::vector<FaultKind>& fault_kinds();
 const FaultKind& kind_of(Fault fault);
 
 struct Problem {
@@ -79,8 +78,8 @@ struct Check {
   bool passed() const { return count(Level::error) == 0; }
 };
 
-// claude, codex and srt.
-const Strings& checked_targets();
+// Those whose config a project can commit.
+Strings checked_targets();
 
 // An InputError when there is nothing to check, or sandcast.toml is malformed.
 Check run_check(const CheckRequest& request);

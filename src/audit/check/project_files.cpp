@@ -4,7 +4,6 @@
 
 #include "base/error.hpp"
 #include "base/path.hpp"
-#include "base/process.hpp"
 
 namespace sandcast::audit {
 namespace {
@@ -28,10 +27,9 @@ Site neutral_site(Platform platform) {
 }
 
 ProjectFiles::ProjectFiles(const Site& real, const Environment& environment, const Version& version)
-    : root_(real.project()),
-      environment_{{"GIT_NO_LAZY_FETCH", "1"}, {"GIT_ALLOW_PROTOCOL", ""}, {"GIT_NO_REPLACE_OBJECTS", "1"}} {
+    : root_(real.project()) {
   // The home for safe.directory, and the index that git hands to a pre-commit hook.
-  for (const auto* name : {"PATH", "HOME", "XDG_CONFIG_HOME", "GIT_CONFIG_GLOBAL", "GIT_INDEX_FILE"}) {
+  for (const auto* name : {"HOME", "XDG_CONFIG_HOME", "GIT_CONFIG_GLOBAL", "GIT_INDEX_FILE"}) {
     if (environment.contains(name)) environment_[name] = value_of(environment, name);
   }
   for (const auto* name : {".git/hooks", ".git/info", ".git/objects", ".git/refs"}) {
@@ -45,8 +43,7 @@ ProjectFiles::ProjectFiles(const Site& real, const Environment& environment, con
   }
   // Targets leave a secret readable if git tracks it, which they learn from the index.
   if (real.repository)
-    put_file(path::join(neutral_project, ".git/index"),
-             real_disk().read(real.repository->git_dir + "/index").value_or(""));
+    put_tracked_files(path::join(neutral_project, ".git"), *real_disk().tracked_files(real.repository->git_dir));
   if (!real.repository) {
     add_folder("");
   } else if (version.kind == Version::Kind::commit) {
@@ -77,11 +74,9 @@ std::optional<std::string> ProjectFiles::read_up_to(const std::string& path, std
 }
 
 std::string ProjectFiles::git(const Strings& words, std::string_view place, std::string_view remedy) const {
-  const auto program = find_program("git", value_of(environment_, "PATH"), {root_});
-  if (!program) throw InputError("", "git is not on PATH", "Install it: it tells which files the project shares.");
-  Strings argv{*program, "-c", "core.fsmonitor=false", "--no-optional-locks"};
-  argv.insert(argv.end(), words.begin(), words.end());
-  ProcessResult result = run_process({.argv = argv, .cwd = root_, .environment = environment_, .timeout_ms = 60'000});
+  ProcessResult result = ask_git(words, root_, root_, environment_);
+  if (result.status == 127)
+    throw InputError("", "git is not on PATH", "Install it: it tells which files the project shares.");
   if (result.status == 0) return std::move(result.out);
   const std::string_view reason = text::split(result.err, '\n').at(0);
   throw InputError(place, reason.empty() ? "git cannot find it" : fmt::format("git says \"{}\"", reason), remedy);

@@ -7,7 +7,7 @@
 #include "base/glob.hpp"
 #include "base/path.hpp"
 #include "policy/guards.hpp"
-#include "policy/limits.hpp"
+#include "targets/common/placeholders.hpp"
 
 namespace sandcast::audit {
 namespace {
@@ -17,13 +17,8 @@ const Site& anywhere() {
   return site;
 }
 
-// The main config first.
 Strings config_files(std::string_view target, const Disk& disk) {
-  Strings files{SharedVersion::config_of(target)};
-  if (target == "claude") files.push_back(anywhere().absolute("./.claude/settings.local.json"));
-  const std::string rules = anywhere().absolute("./.codex/rules");
-  for (const auto& name : target == "codex" ? disk.list(rules) : Strings()) files.push_back(path::join(rules, name));
-  return files;
+  return targets::target_named(target).shared_files(anywhere(), disk);
 }
 
 // A link out of the project leads to something else on every machine.
@@ -39,25 +34,15 @@ bool is_shared(const std::string& file, const Disk& disk) {
 SharedVersion::SharedVersion(const Disk& files, targets::Options rendering)
     : files_(files), rendering_(std::move(rendering)) {
   rendering_.scope = targets::Scope::project;
-  for (const auto platform : both_platforms) policy_.add_all(policy::fixed_guards(platform));
+  policy::Decisions decisions{.trusted = true};
+  for (const auto platform : both_platforms) decisions.guards.add_all(policy::fixed_guards(platform));
   const std::string file = path::join(anywhere().project(), policy::policy_file_name);
-  if (!is_shared(file, files)) return;
-  policy_file_ = policy::parse_policy_file(*files.read_config(file), file);
-  const auto& rules = policy_file_->policy.rules();
-  for (const auto& rule : rules) {
-    if (is_guard(rule.kind)) policy_.add(rule);
-  }
-  const Policy guards = policy_;
-  for (const auto& rule : rules) {
-    const bool is_refused = text::is_one_of(rule.portable_id(), policy_file_->refused);
-    if (!is_refused && !policy::why_never(rule, anywhere(), guards)) policy_.add(rule);
-  }
+  if (is_shared(file, files)) policy_file_ = decisions.file = policy::parse_policy_file(*files.read_config(file), file);
+  in_force_ = policy::policy_in_force(decisions, anywhere(), files);
 }
 
 std::string SharedVersion::config_of(std::string_view target) {
-  return anywhere().absolute(target == "claude"  ? "./.claude/settings.json"
-                             : target == "codex" ? "./.codex/config.toml"
-                                                 : "./.srt-settings.json");
+  return anywhere().absolute(targets::target_named(target).traits().shared_config);
 }
 
 bool SharedVersion::has_config(std::string_view target) const {
@@ -69,12 +54,8 @@ bool SharedVersion::has_config(std::string_view target) const {
 MemoryDisk SharedVersion::machine() const {
   const Site& site = anywhere();
   MemoryDisk disk(&files_);
-  disk.put_file(site.absolute("~/.claude.json"),
-                R"({"projects": {")" + site.project() + R"(": {"hasTrustDialogAccepted": true}}})");
-  // Not in ~/.codex, whose presence would make this developer a user of Codex, with more to guard.
-  disk.put_file("/etc/codex/config.toml", "[projects.\"" + site.project() + "\"]\ntrust_level = \"trusted\"\n");
-  disk.put_directory("/tmp/claude");
-  for (const auto& grant : policy_.of(RuleKind::write)) {
+  for (const auto* target : targets::all_targets()) target->assume_in_use(site, disk);
+  for (const auto& grant : policy().of(RuleKind::write)) {
     const std::string place = grant.absolute_target(site);
     if (grant.is_file && !disk.exists(place)) disk.put_file(place, "");
     if (!disk.exists(place)) disk.put_directory(place);
@@ -88,10 +69,10 @@ Sandbox SharedVersion::configured(std::string_view target, Platform platform) co
   MemoryDisk disk = machine();
   // Linux skips a grant whose path is missing, but some developer has it. macOS skips none, and so names them all.
   for (const auto& grant : enforcer.read(neutral_site(Platform::macos), disk).files.writable) {
-    const bool is_listed = grant.origin != built_in && !glob::has_wildcard(grant.value);
+    const bool is_listed = !grant.is_built_in() && !glob::has_wildcard(grant.value);
     if (is_listed && !disk.exists(grant.value)) disk.put_directory(grant.value);
   }
-  Setup setup = read_setup(target, site, disk);
+  Setup setup = read_setup(enforcer, site, disk);
   if (setup.enforced.placeholders.seen_by_git.empty()) {
     return {std::move(disk), std::move(setup)};
   }
@@ -101,7 +82,7 @@ Sandbox SharedVersion::configured(std::string_view target, Platform platform) co
     if (!disk.exists(placeholder)) excluded += "/" + path::relative(placeholder, site.project()) + "\n";
   }
   disk.put_file(site.absolute("./.git/info/exclude"), excluded);
-  setup = read_setup(target, site, disk);
+  setup = read_setup(enforcer, site, disk);
   return {std::move(disk), std::move(setup)};
 }
 
@@ -109,10 +90,9 @@ Sandbox SharedVersion::rendered(std::string_view target, Platform platform, Plat
   MemoryDisk disk = machine();
   for (const auto& file : config_files(target, files_)) disk.remove(file);
   const targets::Rendering rendering =
-      targets::target_named(target).render(policy_, neutral_site(written_on), disk, rendering_);
-  for (const auto& folder : rendering.folders) disk.put_directory(folder);
-  for (const auto& file : rendering.files) disk.put_file(file.path, file.content);
-  Setup setup = read_setup(target, neutral_site(platform), disk);
+      targets::target_named(target).render(policy(), neutral_site(written_on), disk, rendering_);
+  targets::put(rendering, disk);
+  Setup setup = read_setup(targets::target_named(target), neutral_site(platform), disk);
   return {std::move(disk), std::move(setup)};
 }
 

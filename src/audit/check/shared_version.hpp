@@ -7,7 +7,7 @@
 #include <string_view>
 
 #include "audit/setup.hpp"
-#include "policy/policy_file.hpp"
+#include "policy/in_force.hpp"
 #include "targets/target.hpp"
 
 namespace sandcast::audit {
@@ -27,8 +27,9 @@ class SharedVersion {
 
   const Disk& files() const { return files_; }
   const std::optional<policy::PolicyFile>& policy_file() const { return policy_file_; }
-  // The file's guards and the built-in ones of both platforms, and the file's grants that are within the limits.
-  const Policy& policy() const { return policy_; }
+  // As for a developer who has accepted the file, with the built-in guards of both platforms.
+  const policy::PolicyInForce& in_force() const { return in_force_; }
+  const Policy& policy() const { return in_force_.portable; }
 
   // The target's main config, present or not.
   static std::string config_of(std::string_view target);
@@ -45,7 +46,7 @@ class SharedVersion {
   const Disk& files_;
   targets::Options rendering_;
   std::optional<policy::PolicyFile> policy_file_;
-  Policy policy_;
+  policy::PolicyInForce in_force_;
 };
 
 }  // namespace sandcast::audit

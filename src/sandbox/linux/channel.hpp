@@ -15,7 +15,7 @@ struct Message {
     root,           // with a handle on the sandbox's view of the files
     mount_table,    // with its mountinfo
     proxy_port,     // with the listening socket
-    notifications,  // with the broker's end of the filter
+    notifications,  // with the mediator's end of the filter
     failed,         // `number` is the Stage
     mount_failed,   // `number` is the step
     exec_failed,

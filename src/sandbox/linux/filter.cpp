@@ -78,7 +78,7 @@ class Rules {
 constexpr std::uint32_t not_permitted = SCMP_ACT_ERRNO(EPERM);
 constexpr std::uint32_t pretend_missing = SCMP_ACT_ERRNO(ENOSYS);  // callers then fall back on an older call
 
-void limit_sockets(Rules& rules, bool brokered, bool datagrams_are_confined) {
+void limit_sockets(Rules& rules, bool mediated, bool datagrams_are_confined) {
   // A network namespace confines these four families, but not all others: AF_VSOCK reaches the hypervisor.
   constexpr std::uint32_t no_such_family = SCMP_ACT_ERRNO(EAFNOSUPPORT);
   rules.add(no_such_family, SCMP_SYS(socket), {{0, SCMP_CMP_GT, AF_NETLINK, 0}});
@@ -86,7 +86,7 @@ void limit_sockets(Rules& rules, bool brokered, bool datagrams_are_confined) {
     if (family != AF_INET6) rules.add(no_such_family, SCMP_SYS(socket), {{0, SCMP_CMP_EQ, family, 0}});
   }
   rules.add(no_such_family, SCMP_SYS(socketpair), {{0, SCMP_CMP_NE, AF_UNIX, 0}});
-  if (brokered) {
+  if (mediated) {
     rules.add(SCMP_ACT_NOTIFY, SCMP_SYS(connect));
     rules.add(SCMP_ACT_NOTIFY, SCMP_SYS(listen));
   } else {
@@ -103,11 +103,11 @@ void limit_sockets(Rules& rules, bool brokered, bool datagrams_are_confined) {
 
 }  // namespace
 
-Filter::Filter(bool brokered) : brokered_(brokered), landlock_abi_(::syscall(SYS_landlock_create_ruleset, 0, 0, 1)) {
+Filter::Filter(bool mediated) : mediated_(mediated), landlock_abi_(::syscall(SYS_landlock_create_ruleset, 0, 0, 1)) {
   Rules rules;
-  limit_sockets(rules, brokered, landlock_abi_ >= abi_with_unix_paths);
+  limit_sockets(rules, mediated, landlock_abi_ >= abi_with_unix_paths);
   // These type into the terminal, for the user's shell to run afterwards.
-  for (const unsigned request : {TIOCSTI, TIOCLINUX}) rules.add(not_permitted, SCMP_SYS(ioctl), {int_is(1, request)});
+  for (const unsigned job : {TIOCSTI, TIOCLINUX}) rules.add(not_permitted, SCMP_SYS(ioctl), {int_is(1, job)});
   // io_uring connects and opens without passing any filter, and clone3 keeps its flags where none can see them.
   for (const int call :
        {SCMP_SYS(io_uring_setup), SCMP_SYS(io_uring_enter), SCMP_SYS(io_uring_register), SCMP_SYS(clone3)}) {
@@ -117,7 +117,7 @@ Filter::Filter(bool brokered) : brokered_(brokered), landlock_abi_(::syscall(SYS
   for (const int call : {SCMP_SYS(unshare), SCMP_SYS(clone)}) {
     rules.add(not_permitted, call, {masked(0, CLONE_NEWUSER, CLONE_NEWUSER)});
   }
-  // A listener of its own could answer in the broker's place.
+  // A listener of its own could answer in the mediator's place.
   rules.add(not_permitted, SCMP_SYS(seccomp),
             {int_is(0, SECCOMP_SET_MODE_FILTER),
              masked(1, SECCOMP_FILTER_FLAG_NEW_LISTENER, SECCOMP_FILTER_FLAG_NEW_LISTENER)});
@@ -153,8 +153,8 @@ bool Filter::install(UniqueFd& notifications) {
   const auto load = [&](unsigned long flags) {
     return static_cast<int>(::syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, flags, &program));
   };
-  if (!brokered_) return load(0) == 0;
-  // Before Linux 5.19 a signal can restart a call that the broker has already made.
+  if (!mediated_) return load(0) == 0;
+  // Before Linux 5.19 a signal can restart a call that the mediator has already made.
   notifications.reset(load(SECCOMP_FILTER_FLAG_NEW_LISTENER | wait_killable_once_received));
   if (!notifications && errno == EINVAL) notifications.reset(load(SECCOMP_FILTER_FLAG_NEW_LISTENER));
   return static_cast<bool>(notifications);

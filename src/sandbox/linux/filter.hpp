@@ -11,17 +11,17 @@ namespace sandcast::sandbox {
 
 class Filter {
  public:
-  // `brokered`: connect() and listen() go to the broker. Otherwise no Unix socket can be made, but for pairs.
-  explicit Filter(bool brokered);
+  // `mediated`: connect() and listen() go to the mediator. Otherwise no Unix socket can be made, but for pairs.
+  explicit Filter(bool mediated);
 
-  // Confines this process for good. `notifications` gets the broker's end. False, with errno set, on failure.
+  // Confines this process for good. `notifications` gets the mediator's end. False, with errno set, on failure.
   // Does not allocate.
   bool install(UniqueFd& notifications);
 
  private:
   bool enter_landlock() const;
 
-  bool brokered_;
+  bool mediated_;
   long landlock_abi_;
   std::vector<sock_filter> program_;
 };

@@ -1,21 +1,14 @@
 #include "sandbox/linux/git_excludes.hpp"
 
-#include "base/git.hpp"
+#include "base/glob.hpp"
 #include "base/path.hpp"
 
 namespace sandcast::sandbox {
 namespace {
 
-std::string as_git_pattern(std::string place) {
-  for (const std::string special : {"\\", "*", "?", "["}) place = text::replace_all(place, special, "\\" + special);
-  return place;
-}
-
 // Git reads one such file only, so ours starts with the user's, unless the sandbox hides that.
 std::string personal_excludes(const Layout& layout, const Site& site) {
-  const auto moved = GitConfig(real_disk(), site.home, site.repository).get("core.excludesfile");
-  const std::string file =
-      real_disk().resolve(moved ? site.absolute(*moved) : path::parent(site.config_dir()) + "/git/ignore");
+  const std::string file = real_disk().resolve(site.personal_git_excludes(real_disk()));
   const Layer* layer = layer_at(layout.layers, file);
   const bool is_hidden = (layer != nullptr && layer->access == Access::hidden) || path::is_within(file, "/proc");
   return is_hidden ? "" : real_disk().read(file).value_or("");
@@ -31,7 +24,7 @@ void exclude_placeholders(const Layout& layout, const Site& site, MountScript& s
   for (const auto& layer : layout.layers) {
     if (!layer.placeholder || !layer.is_guard || !layer.is_folder || !path::is_within(layer.path, root)) continue;
     const std::string name = path::relative(layer.path, root);
-    if (!text::contains(name, "\n")) patterns += "/" + as_git_pattern(name) + "/\n";
+    if (!text::contains(name, "\n")) patterns += "/" + glob::escaped(name) + "/\n";
   }
   const std::string given = value_of(environment, "GIT_CONFIG_COUNT");
   const auto count = given.empty() ? 0 : text::to_integer(given).value_or(-1);
@@ -39,7 +32,7 @@ void exclude_placeholders(const Layout& layout, const Site& site, MountScript& s
 
   const std::string excludes = script.add_file("gitignore", personal_excludes(layout, site) + "\n" + patterns);
   const std::string index = std::to_string(count);
-  environment["GIT_CONFIG_KEY_" + index] = "includeIf.gitdir:" + as_git_pattern(git_dir) + ".path";
+  environment["GIT_CONFIG_KEY_" + index] = "includeIf.gitdir:" + glob::escaped(git_dir) + ".path";
   environment["GIT_CONFIG_VALUE_" + index] = script.add_file("gitconfig", "[core]\nexcludesFile = " + excludes + "\n");
   environment["GIT_CONFIG_COUNT"] = std::to_string(count + 1);
 }

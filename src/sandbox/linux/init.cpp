@@ -97,11 +97,11 @@ class FirstProcess {
     hand_over(Kind::proxy_port, listen_on_loopback(proxy_port), Stage::network);
     require(drop_privileges(), Stage::privileges);
     // The folder that we were cloned in lies beneath the new mounts.
-    require(::chdir(launch_.request.cwd.c_str()) == 0, Stage::folder);
+    require(::chdir(launch_.job.cwd.c_str()) == 0, Stage::folder);
   }
 
   [[noreturn]] void become_command() {
-    require(apply_limits(launch_.request.limits), Stage::limits);
+    require(apply_limits(launch_.job.limits), Stage::limits);
     UniqueFd notifications;
     require(launch_.filter.install(notifications), Stage::filter);
     if (notifications) hand_over(Kind::notifications, notifications, Stage::filter);
@@ -180,7 +180,7 @@ void report_failure(const Launch& launch, const Message& failure) {
   switch (static_cast<Stage>(failure.number)) {
     case Stage::identity: throw error("map your user into the sandbox", namespace_remedy(real_disk()));
     case Stage::network: throw error("set up the sandbox's loopback", namespace_remedy(real_disk()));
-    case Stage::folder: throw error("enter " + launch.request.cwd, "Start in a folder that the policy does not hide.");
+    case Stage::folder: throw error("enter " + launch.job.cwd, "Start in a folder that the policy does not hide.");
     case Stage::fork:
     case Stage::limits: throw error("start the command", "Check `ulimit -a` and the limits that you gave.");
     case Stage::streams: throw error("pass on descriptors", newer_kernel);

@@ -7,7 +7,6 @@
 #include <sys/types.h>
 
 #include <csignal>
-#include <string>
 
 #include "sandbox/environment.hpp"
 #include "sandbox/linux/channel.hpp"
@@ -24,7 +23,7 @@ inline constexpr int proxy_port = 61080;
 enum class Stage : std::uint8_t { identity, streams, network, folder, privileges, fork, limits, filter };
 
 struct Launch {
-  const Request& request;
+  const Job& job;
   const Streams& streams;
   Terminal& terminal;
   MountScript& mounts;

@@ -36,6 +36,9 @@ class Planner {
     for (const auto& entry : rules.read_only) add_guard(entry, real_.read_only, rules.writable);
     for (const auto& entry : rules.hidden) add_guard(entry, real_.hidden, rules.writable);
     for (const auto& entry : enforced.network.sockets) add_socket(entry);
+    for (const auto& stand_in : enforced.stand_ins) {
+      if (stand_in.path.empty()) layout_.stand_ins[follow(stand_in.hidden).real] = stand_in.content;
+    }
     refuse_planted_links();
   }
 
@@ -90,7 +93,7 @@ class Planner {
     Trail trail = follow(entry.value);
     if (trail.barred || is_replaced(trail.real)) return;
     if (trail.real == "/" && &resolved == &real_.writable) {
-      throw InputError(entry.origin, "makes the whole disk writable", "Grant the folders that are needed.");
+      throw InputError(entry.origin.file, "makes the whole disk writable", "Grant the folders that are needed.");
     }
     resolved.push_back({trail.real});
     points_.try_emplace(trail.real, entry.is_file);
@@ -215,7 +218,7 @@ class Planner {
     }
   }
 
-  // The broker lets a granted socket through only on a read-only mount, where no other can be given its name.
+  // The mediator lets a granted socket through only on a read-only mount, where no other can be given its name.
   void expose_socket(const std::string& socket) {
     const Layer* layer = layer_at(layout_.layers, socket);
     const Access around = access_around(socket);

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <string>
 #include <vector>
 
@@ -27,7 +28,8 @@ struct Layout {
   std::vector<Layer> layers;  // parents first
   Strings pinned;             // writable folders on the way to a guard, which must keep their names; parents first
   Strings absent_secrets;     // hidden paths that only the host can create, and that no mount covers
-  Strings sockets;            // the socket grants, resolved
+  std::map<std::string, std::string> stand_ins;  // what some hidden files show instead, by their paths
+  Strings sockets;                               // the socket grants, resolved
 };
 
 // With `private_tmp`, whatever lies in /tmp gets a layer of its own, so that it can be carried into an empty one.

@@ -111,9 +111,8 @@ void MountScript::build_dev(const std::vector<std::pair<std::size_t, std::string
 // stays readable because git warns of a folder that it cannot list.
 std::string MountScript::make_mask(const Layout& layout, const Layer& layer) {
   std::string mask = path::join(masks, std::to_string(steps_.size()));
-  // Maven needs no settings, but does not start if they are unreadable or empty.
-  if (!layer.is_folder && layer.path.ends_with("/.m2/settings.xml")) {
-    steps_.push_back({Op::make_file, mask, "<settings><!-- sandcast hides this file --></settings>\n", "", 0444});
+  if (const auto stand_in = layout.stand_ins.find(layer.path); stand_in != layout.stand_ins.end()) {
+    steps_.push_back({Op::make_file, mask, stand_in->second, "", 0444});
     return mask;
   }
   std::vector<Step> inner;

@@ -1,4 +1,4 @@
-// The supervisor: stays outside, serves the proxy and the broker, watches the guards, and waits.
+// The supervisor: stays outside, serves the proxy and the mediator, watches the guards, and waits.
 #include <fcntl.h>
 #include <poll.h>
 #include <sys/signalfd.h>
@@ -8,12 +8,12 @@
 #include <cerrno>
 
 #include "base/error.hpp"
-#include "sandbox/linux/broker.hpp"
 #include "sandbox/linux/ephemeral.hpp"
 #include "sandbox/linux/git_excludes.hpp"
 #include "sandbox/linux/guard_watch.hpp"
 #include "sandbox/linux/init.hpp"
 #include "sandbox/linux/placeholders.hpp"
+#include "sandbox/linux/socket_mediator.hpp"
 #include "sandbox/sandbox.hpp"
 
 namespace sandcast::sandbox {
@@ -57,7 +57,7 @@ class HeldSignals {
   UniqueFd fd_;
 };
 
-// The way to the first process, shared with the broker's threads.
+// The way to the first process, shared with the mediator's threads.
 struct Orders {
   UniqueFd socket_inside(int family) {
     const std::lock_guard lock(mutex);
@@ -73,11 +73,11 @@ struct Orders {
 class Supervisor {
  public:
   Supervisor(Launch& launch, const Layout& layout, std::shared_ptr<Proxy> proxy, Streams& streams)
-      : request_(launch.request),
+      : job_(launch.job),
         terminal_(launch.terminal),
         streams_(streams),
         proxy_(std::move(proxy)),
-        deadline_(launch.request.timeout_ms),
+        deadline_(launch.job.timeout_ms),
         guards_{layout} {
     init_ = start_init(launch);
     if (terminal_.is_ours_alone()) terminal_.set_group(init_.pid);
@@ -99,7 +99,7 @@ class Supervisor {
       std::array<pollfd, 7> events{{{init_.reports.get(), POLLIN, 0},
                                     {guards_.mount_table.get(), POLLPRI, 0},
                                     {listener_.get(), POLLIN, 0},
-                                    {broker_ && broker_has_callers_ ? broker_->fd() : -1, POLLIN, 0},
+                                    {mediator_ && mediator_has_callers_ ? mediator_->fd() : -1, POLLIN, 0},
                                     {signals.fd(), POLLIN, 0},
                                     {readers[0], POLLIN, 0},
                                     {readers[1], POLLIN, 0}}};
@@ -108,8 +108,8 @@ class Supervisor {
       }
       if (events[1].revents != 0 || next_look_.passed()) watch_guards(outcome);
       if (events[2].revents != 0) proxy_->serve(std::move(listener_));
-      if ((events[3].revents & POLLIN) != 0) broker_->take_call();
-      if ((events[3].revents & POLLHUP) != 0) broker_has_callers_ = false;
+      if ((events[3].revents & POLLIN) != 0) mediator_->take_call();
+      if ((events[3].revents & POLLHUP) != 0) mediator_has_callers_ = false;
       if (events[4].revents != 0) pass_on(signals);
       terminal_.lend();
       if (events[5].revents != 0 || events[6].revents != 0) streams_.read_into(outcome);
@@ -184,9 +184,9 @@ class Supervisor {
       case Kind::mount_table: guards_.mount_table = std::move(fd); break;
       case Kind::proxy_port: listener_ = std::move(fd); break;
       case Kind::notifications:
-        broker_.emplace(Broker::Parts{std::move(fd), UniqueFd(::fcntl(guards_.root.get(), F_DUPFD_CLOEXEC, 0)),
-                                      guards_.layout.sockets, proxy_, request_.port_is_taken,
-                                      [orders = orders_](int family) { return orders->socket_inside(family); }});
+        mediator_.emplace(SocketMediator::Parts{
+            std::move(fd), UniqueFd(::fcntl(guards_.root.get(), F_DUPFD_CLOEXEC, 0)), guards_.layout.sockets, proxy_,
+            job_.port_is_taken, [orders = orders_](int family) { return orders->socket_inside(family); }});
         break;
       case Kind::exec_failed: outcome.start_error = report->error; break;
       case Kind::stopped:
@@ -198,7 +198,7 @@ class Supervisor {
     }
   }
 
-  const Request& request_;
+  const Job& job_;
   Terminal& terminal_;
   Streams& streams_;
   std::shared_ptr<Proxy> proxy_;
@@ -208,77 +208,77 @@ class Supervisor {
   Init init_;
   GuardWatch guards_;
   UniqueFd listener_;
-  std::optional<Broker> broker_;
-  bool broker_has_callers_ = true;
+  std::optional<SocketMediator> mediator_;
+  bool mediator_has_callers_ = true;
   bool heard_ctrl_c_ = false;
   bool heard_of_stop_ = false;
   bool is_resuming_ = false;  // a stop that is reported meanwhile is over already
   std::optional<Message> failure_;
 };
 
-void check_request(const Request& request) {
-  if (request.limits.processes != 0 && ::getuid() == 0) {
+void check_job(const Job& job) {
+  if (job.limits.processes != 0 && ::getuid() == 0) {
     throw InputError("--max-processes", "the kernel does not hold root to this limit", "Run as an ordinary user.");
   }
 }
 
-// The kernel allows one broker for a process, and some container runtimes and WSL have taken that place.
-bool only_lacks_broker(const Message& failure) {
+// The kernel allows one mediator for a process, and some container runtimes and WSL have taken that place.
+bool only_lacks_mediator(const Message& failure) {
   return failure.kind == Kind::failed && static_cast<Stage>(failure.number) == Stage::filter && failure.error == EBUSY;
 }
 
-void refuse_brokered_grants(const NetworkRules& rules) {
+void refuse_mediated_grants(const NetworkRules& rules) {
   const auto refuse = [](const std::string& id) {
     throw InputError(id, "cannot be granted, as another seccomp supervisor already watches this process",
                      "Run outside that container or sandbox, or with a policy that lacks this rule.");
   };
   for (const auto& entry : rules.sockets) refuse("socket:" + entry.value);
   for (const auto& entry : rules.connect) refuse("connect:" + entry.value);
-  for (const auto& entry : rules.listen) {
-    if (entry.origin != built_in) refuse("listen:" + entry.value);
-  }
+  for (const auto& entry : rules.published) refuse("listen:" + entry.value);
 }
 
 }  // namespace
 
-Outcome run(const Enforced& enforced, const Request& request) {
-  check_request(request);
+Outcome run(const Enforced& enforced, const Job& job) {
+  check_job(job);
   fill_closed_streams();
-  Streams streams(request.capture);
-  Terminal terminal(!request.capture);
-  const HeldSignals signals(!request.capture);
-  const auto proxy = std::make_shared<Proxy>(ProxySettings{enforced.network, request.routes});
+  Streams streams(job.capture);
+  Terminal terminal(!job.capture);
+  const HeldSignals signals(!job.capture);
+  const auto proxy = std::make_shared<Proxy>(ProxySettings{enforced.network, job.routes, job.observer});
 
-  PlaceholderLease placeholders(request.state_dir);
+  const std::string state_dir = job.site.state_dir();
+  write_stand_in_copies(enforced);
+  PlaceholderLease placeholders(state_dir);
   std::optional<Ephemeral> ephemeral;
-  if (request.ephemeral) ephemeral.emplace(request.state_dir, request.keep_dir);
-  Layout layout = plan_layout(enforced, request.cwd, request.ephemeral);
-  placeholders.provide(layout, request.ignored_by_git);
+  if (job.ephemeral) ephemeral.emplace(state_dir, job.keep_dir);
+  Layout layout = plan_layout(enforced, job.cwd, job.ephemeral);
+  placeholders.provide(layout, enforced.placeholders.files);
 
   Outcome outcome;
-  for (const bool brokered : {true, false}) {
+  for (const bool mediated : {true, false}) {
     MountScript mounts;
     if (ephemeral) ephemeral->prepare(layout, mounts);
-    Environment environment = command_environment(enforced, request.environment, proxy_port);
-    if (request.site) exclude_placeholders(layout, *request.site, mounts, environment);
+    Environment environment = command_environment(enforced, job.environment, proxy_port);
+    exclude_placeholders(layout, job.site, mounts, environment);
     mounts.build(layout, static_cast<bool>(terminal));
-    Launch launch{request,
+    Launch launch{job,
                   streams,
                   terminal,
                   mounts,
-                  Filter(brokered),
-                  ExecList(request.argv),
+                  Filter(mediated),
+                  ExecList(job.argv),
                   ExecList(environment),
                   signals.mask_before()};
     const auto failure = Supervisor(launch, layout, proxy, streams).wait(signals, outcome);
     if (!failure) break;
-    if (!brokered || !only_lacks_broker(*failure)) report_failure(launch, *failure);
-    refuse_brokered_grants(enforced.network);
-    if (ephemeral) ephemeral.emplace(request.state_dir, request.keep_dir);
+    if (!mediated || !only_lacks_mediator(*failure)) report_failure(launch, *failure);
+    refuse_mediated_grants(enforced.network);
+    if (ephemeral) ephemeral.emplace(state_dir, job.keep_dir);
   }
   while (streams.read_into(outcome)) {
   }
-  outcome.connections = proxy->log().entries();
+
   if (ephemeral) outcome.changes = ephemeral->collect();
   return outcome;
 }

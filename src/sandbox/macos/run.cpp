@@ -17,9 +17,9 @@ namespace {
 
 constexpr const char* sandbox_exec = "/usr/bin/sandbox-exec";
 
-void check_request(const Request& request) {
-  if (request.ephemeral) throw InputError("--ephemeral", "works on Linux only", "Run it in a copy of the project.");
-  if (request.limits.processes != 0 || request.limits.memory_bytes != 0) {
+void check_job(const Job& job) {
+  if (job.ephemeral) throw InputError("--ephemeral", "works on Linux only", "Run it in a copy of the project.");
+  if (job.limits.processes != 0 || job.limits.memory_bytes != 0) {
     throw InputError("", "macOS cannot limit one command's processes or memory", "Leave those limits out.");
   }
   if (::access(sandbox_exec, X_OK) != 0) {
@@ -29,10 +29,11 @@ void check_request(const Request& request) {
 
 }  // namespace
 
-Outcome run(const Enforced& enforced, const Request& request) {
-  check_request(request);
+Outcome run(const Enforced& enforced, const Job& job) {
+  check_job(job);
   fill_closed_streams();
-  Proxy proxy({enforced.network, request.routes});
+  write_stand_in_copies(enforced);
+  Proxy proxy({enforced.network, job.routes, job.observer});
   UniqueFd listener = listen_on_loopback(0);
   if (!listener) throw SystemError("open a port for the proxy", errno);
   const int port = port_of(listener.get());
@@ -40,13 +41,13 @@ Outcome run(const Enforced& enforced, const Request& request) {
 
   const std::string profile = seatbelt::profile(seatbelt::with_links_followed(enforced, real_disk()), port);
   Outcome outcome;
-  if (!run_in_process_group({sandbox_exec, "-p", profile}, command_environment(enforced, request.environment, port),
-                            request, outcome) &&
+  if (!run_in_process_group({sandbox_exec, "-p", profile}, command_environment(enforced, job.environment, port), job,
+                            outcome) &&
       !outcome.interrupted) {
     throw InputError("", "sandbox-exec could not set up the sandbox" + (outcome.err.empty() ? "" : ": " + outcome.err),
                      "Run outside any other sandbox, as Seatbelt does not nest, and in a folder that exists.");
   }
-  outcome.connections = proxy.log().entries();
+
   return outcome;
 }
 

@@ -1,12 +1,10 @@
 #include "targets/claude/claude.hpp"
 
-#include <algorithm>
-
 #include "base/glob.hpp"
 #include "base/path.hpp"
 #include "targets/claude/settings.hpp"
 #include "targets/common/literal.hpp"
-#include "targets/common/npm_mirror.hpp"
+#include "targets/common/npm_settings.hpp"
 #include "targets/common/placeholders.hpp"
 #include "targets/srt/runtime.hpp"
 
@@ -46,7 +44,7 @@ class Writer {
         [&](const std::string& path) { return spell(path); }, survey_, gaps_);
     write_tool_rules(plan);
     tell_reach();
-    const auto npm_copy = write_npm_mirror(policy);
+    const auto npm_copy = write_npm_copy(policy);
     rendering_.files.push_back({path_, file_.content(), "Claude Code's sandbox and permission rules"});
     if (npm_copy) rendering_.files.push_back(*npm_copy);
     gaps_.append_to(rendering_.gaps);
@@ -69,8 +67,8 @@ class Writer {
 
   // Edit rules reach the sandbox too, so its own list names only what a command could otherwise write.
   FilePlan for_sandbox(FilePlan plan) const {
-    std::erase_if(plan.read_only, [&](const PlannedPath& one) {
-      return !path::is_within(one.path, site_.project()) && !lies_in(one.path, plan.writable);
+    std::erase_if(plan.read_only, [&](const Entry& one) {
+      return !path::is_within(one.value, site_.project()) && !lies_in(one.value, plan.writable);
     });
     return plan;
   }
@@ -79,10 +77,10 @@ class Writer {
     const std::string wanted = value ? "true" : "false";
     file_.set("sandbox." + key, wanted);
     for (const auto& layer : settings_.layers()) {
-      const Value& stronger = layer.settings["sandbox"][key];
+      const Node& stronger = layer.settings["sandbox"][key];
       if (layer.level >= level_ || !stronger.present()) continue;
       if (stronger.text != wanted) {
-        gaps_.add("overridden", "A stronger settings file overrides this one: {}. Change it there.",
+        gaps_.add(gap::overridden, "A stronger settings file overrides this one: {}. Change it there.",
                   "sandbox." + key + " is " + stronger.text + " in " + site_.portable(layer.path));
       }
       return;
@@ -98,7 +96,7 @@ class Writer {
     }
     for (const auto& folder : level_ == Level::project ? options_.start_folders : Strings()) {
       if (!survey_.in_work_tree(folder) || text::contains(folder, "/.claude/worktrees/")) continue;
-      gaps_.add("subfolder-sessions",
+      gaps_.add(gap::subfolder_sessions,
                 "A session that starts in a subfolder does not read the shared file, and so gets no sandbox from it: "
                 "{}. The local scope holds there.",
                 site_.portable(folder));
@@ -121,13 +119,12 @@ class Writer {
       }
       return;
     }
-    const auto& withheld = options_.withheld;
-    if (std::find(withheld.begin(), withheld.end(), Consent::auto_allow) != withheld.end()) {
+    if (options_.withholds(auto_allow)) {
       gaps_.add("consent-withheld",
                 "Sandboxed commands still ask for approval, since auto-approval was not agreed to.");
     } else {
       set_switch("autoAllowBashIfSandboxed", true);
-      rendering_.consents.push_back(Consent::auto_allow);
+      rendering_.consents.push_back(&auto_allow);
     }
   }
 
@@ -135,8 +132,8 @@ class Writer {
     Strings excluded;
     Strings asked;
     for (const auto& rule : policy.of(RuleKind::outside)) {
-      excluded.push_back(rule.target);
-      if (rule.asks) asked.push_back(permission_rule("Bash", rule.target));
+      excluded.push_back(rule.target());
+      if (rule.asks) asked.push_back(permission_rule("Bash", rule.target()));
     }
     // An ask rule stays when its exclusion goes: it may be the user's own, and it allows nothing.
     file_.remove_items("sandbox.excludedCommands", withdrawn_targets(options_.withdrawn, policy, RuleKind::outside));
@@ -144,9 +141,9 @@ class Writer {
     file_.add_strings("permissions.ask", asked);
   }
 
-  std::optional<RenderedFile> write_npm_mirror(const Policy& policy) {
-    auto copy =
-        NpmMirror(policy, site_, survey_.disk(), settings_.variables()).copy_for(path_, shared_, options_, gaps_);
+  std::optional<RenderedFile> write_npm_copy(const Policy& policy) {
+    auto copy = npm_copy_for(policy, site_, survey_.disk(), options_,
+                             {path_, settings_.variables(), shared_ ? shared_config_obstacle : ""}, gaps_);
     const std::string key = std::string("env.") + npm_copy_variable;
     if (copy) {
       file_.set(key, string_literal(copy->path));
@@ -159,19 +156,19 @@ class Writer {
   // The sandbox does not bind Read, Edit and Write, which run inside the client.
   void write_tool_rules(const FilePlan& plan) {
     Strings rules;
-    const auto deny = [&](std::string_view tool, const PlannedPath& one) {
-      rules.push_back(permission_rule(tool, spell_in_rule(one.path) + (one.is_file ? "" : "/**")));
+    const auto deny = [&](std::string_view tool, const Entry& one) {
+      rules.push_back(permission_rule(tool, spell_in_rule(one.value) + (one.is_file ? "" : "/**")));
     };
     // The Linux sandbox skips a rule with an inner wildcard, which therefore leaves no placeholder.
-    const auto deny_edit_only = [&](const PlannedPath& one) {
-      const std::string anywhere = path::parent(one.path) + "/**/" + path::basename(one.path);
-      const bool wild = glob::has_wildcard(one.path);
-      deny("Edit", wild ? one : PlannedPath{one.is_file ? anywhere : one.path + "/**/*", true});
+    const auto deny_edit_only = [&](const Entry& one) {
+      const std::string anywhere = path::parent(one.value) + "/**/" + path::basename(one.value);
+      const bool wild = glob::has_wildcard(one.value);
+      deny("Edit", wild ? one : Entry{one.is_file ? anywhere : one.value + "/**/*", {}, true});
     };
     // Every worktree reads the one local file, so what they have in common is also named from the working folder.
-    const auto deny_in_worktrees = [&](std::string_view tool, const PlannedPath& one) {
-      if (shared_ || !site_.portable(one.path).starts_with("./")) return;
-      rules.push_back(permission_rule(tool, site_.portable(one.path) + (one.is_file ? "" : "/**")));
+    const auto deny_in_worktrees = [&](std::string_view tool, const Entry& one) {
+      if (shared_ || !site_.portable(one.value).starts_with("./")) return;
+      rules.push_back(permission_rule(tool, site_.portable(one.value) + (one.is_file ? "" : "/**")));
     };
     // A Read denial stops the editing tools as well.
     for (const auto& one : plan.hidden) {
@@ -179,7 +176,7 @@ class Writer {
       deny_in_worktrees("Read", one);
     }
     for (const auto& one : plan.read_only) {
-      if (level_ == Level::local && !survey_.tracked(one.path).empty()) deny_in_worktrees("Edit", one);
+      if (level_ == Level::local && !survey_.tracked(one.value).empty()) deny_in_worktrees("Edit", one);
     }
     for (const auto& one : plan.read_only) deny("Edit", one);
     for (const auto& one : plan.absent) deny_edit_only(one);
@@ -199,15 +196,69 @@ class Writer {
   Rendering rendering_;
 };
 
+// Hooks, plugins, helpers and variables would run or leak under the client; only these two keys shape its sandbox.
+std::string sandbox_part(const std::string& path, const Disk& disk) try {
+  const JsonFile file = open_settings(path, disk);
+  Strings members;
+  for (const std::string key : {"sandbox", "permissions"}) {
+    const Node& value = file.root()[key];
+    if (value.present()) members.push_back(file.content().substr(value.start, value.end - value.start));
+  }
+  return "{" + text::join(members, ", ") + "}\n";
+} catch (const InputError&) {
+  return "{}\n";  // the client discards such a file
+}
+
 class ClaudeCode : public Target {
  public:
-  std::string_view name() const override { return "claude"; }
-  std::string_view title() const override { return "Claude Code"; }
+  ClaudeCode()
+      : Target({.name = "claude",
+                .title = "Claude Code",
+                .agent = Agent::claude,
+                .is_applied = true,
+                .shared_config = "./.claude/settings.json",
+                .signs = {"~/.claude.json", "./.claude/settings.json", "./.claude/settings.local.json"},
+                .own_guards = {"./.claude/settings.json", "./.claude/settings.local.json"},
+                .consents = {&auto_allow}}) {}
 
   Enforced read(const Site& site, const Disk& disk) const override { return read_enforced(site, disk); }
 
   Rendering render(const Policy& policy, const Site& site, const Disk& disk, const Options& options) const override {
     return Writer(site, disk, options).render(policy, *this);
+  }
+
+  bool is_in_use(const Site& site, const Disk& disk) const override {
+    // An empty list may be a stand-in that guards the path under another agent.
+    return Target::is_in_use(site, disk) || !read_if_valid(disk, site.absolute("./.mcp.json"))["mcpServers"].empty();
+  }
+  Strings shared_files(const Site& site, const Disk& /*disk*/) const override {
+    return {settings_path(Level::project, site, site.project()), settings_path(Level::local, site, site.project())};
+  }
+  void assume_in_use(const Site& site, MemoryDisk& disk) const override {
+    disk.put_file(state_file(site),
+                  R"({"projects": {)" + string_literal(site.project()) + R"(: {"hasTrustDialogAccepted": true}}})");
+  }
+  std::string instruction_file(const Site& site, std::optional<Scope> scope) const override {
+    if (scope == Scope::user) return site.home_of(Agent::claude) + "/CLAUDE.md";
+    return site.absolute(scope == Scope::project ? "./CLAUDE.md" : "./CLAUDE.local.md");
+  }
+
+  AppliedConfig applied_config(const Site& site, const Disk& disk) const override {
+    AppliedConfig config;
+    bool mentions_sandbox = false;
+    for (const auto level : {Level::local, Level::project, Level::user}) {
+      const std::string path = settings_path(level, site, site.workspace);
+      const auto content = disk.read_config(path);
+      if (content) config.files[path] = sandbox_part(path, disk);
+      mentions_sandbox = mentions_sandbox || text::contains(content.value_or(""), "\"sandbox\"");
+    }
+    if (!mentions_sandbox) return {};
+    if (GapList ignored; !Settings(site, disk, ignored).sandbox("enabled").first->is_true())
+      config.switched_off = "sandbox.enabled is not true in any settings file that Claude Code accepts";
+    return config;
+  }
+  Launch launch(const std::string& program, const Site& /*site*/, const Strings& argv) const override {
+    return scripted_session(program, text::shell_join(argv));
   }
 };
 

@@ -5,8 +5,7 @@
 #include "base/glob.hpp"
 #include "base/path.hpp"
 #include "targets/claude/settings.hpp"
-#include "targets/common/hidden_mirrors.hpp"
-#include "targets/common/npm_mirror.hpp"
+#include "targets/common/hidden_settings.hpp"
 #include "targets/srt/runtime.hpp"
 
 namespace sandcast::targets::claude {
@@ -57,14 +56,15 @@ class Reader {
   Enforced read() {
     add_defaults();
     for (const auto& layer : settings_.layers()) add_layer(layer);
-    // Claude Code makes its temporary folder itself.
+    // Claude Code makes these two folders itself.
     enforced_.tmpdir = tmpdir_of(site_);
-    runtime::settle([&](std::string_view key) { return settings_.sandbox(key); }, survey_, enforced_, gaps_);
+    runtime::settle([&](std::string_view key) { return settings_.sandbox(key); }, survey_, enforced_, gaps_,
+                    site_.workspace + "/.claude");
     enforced_.files.writable.push_back({enforced_.tmpdir, built_in});
     add_switches();
+    enforced_.set_env = settings_.variables();
     gaps_.append_to(enforced_.gaps);
-    find_hidden_mirrors(enforced_, site_, survey_.disk());
-    NpmMirror::find_lost(enforced_, site_, survey_.disk(), settings_.variables());
+    find_lost_settings(enforced_, site_, survey_.disk());
     return std::move(enforced_);
   }
 
@@ -74,7 +74,7 @@ class Reader {
     const auto add = [](Entries& entries, const std::string& folder, const auto& names, bool is_file) {
       for (const char* name : names) entries.push_back({path::join(folder, name), built_in, is_file});
     };
-    const std::string config = path::parent(settings_path(Level::user, site_, site_.workspace));
+    const std::string config = site_.home_of(Agent::claude);
     files.writable.push_back({site_.workspace, built_in});
     files.hidden.push_back({config + "/.credentials.json", built_in, true});
     if (settings_.sandbox("credentials.preset").first->text != "none") {
@@ -103,7 +103,7 @@ class Reader {
   }
 
   void add_layer(const Layer& layer) {
-    const Value& sandbox = layer.settings["sandbox"];
+    const Node& sandbox = layer.settings["sandbox"];
     const bool grants = settings_.obeys_grants(layer.level);
     Entries& domains = enforced_.network.allowed;
     const std::size_t domain_count = domains.size();
@@ -113,11 +113,13 @@ class Reader {
     add_permissions(layer, grants);
     if (domains.size() > domain_count && !settings_.obeys_domains(layer.level)) {
       domains.resize(domain_count);
-      gaps_.add("hosts-ignored", "strictAllowlist or a managed setting voids the allowed hosts in {}.", name_of(layer));
+      gaps_.add(gap::hosts_ignored, "strictAllowlist or a managed setting voids the allowed hosts in {}.",
+                name_of(layer), layer.path);
     }
     drop_void_exceptions(layer, reopened_count);
     if (!grants && sandbox.present()) {
-      gaps_.add("grants-ignored", "Managed settings void the grants in {}. Use the user scope.", name_of(layer));
+      gaps_.add(gap::grants_ignored, "Managed settings void the grants in {}. Use the user scope.", name_of(layer),
+                layer.path);
     }
     for (const auto& port : sandbox.at("network.allowLocalPorts").items) {
       enforced_.network.connect.push_back({port.text, layer.path});
@@ -126,7 +128,7 @@ class Reader {
       if (settings_.obeys_exclusions(layer.level)) {
         enforced_.escapes.excluded.push_back({command_pattern(command), layer.path});
       } else {
-        gaps_.add("grants-ignored", "Managed settings void the exclusions in {}.", name_of(layer));
+        gaps_.add(gap::grants_ignored, "Managed settings void the exclusions in {}.", name_of(layer), layer.path);
       }
     }
     if (layer.settings.at("permissions.defaultMode").text == "bypassPermissions") {
@@ -144,7 +146,7 @@ class Reader {
     for (std::size_t i = readable.size(); i-- > first;) {
       bool in_preset = false;
       for (const auto& hidden : enforced_.files.hidden) {
-        in_preset = in_preset || (hidden.origin == built_in && path::is_within(readable[i].value, hidden.value));
+        in_preset = in_preset || (hidden.is_built_in() && path::is_within(readable[i].value, hidden.value));
       }
       if (locked || (in_project && in_preset)) readable.erase(readable.begin() + static_cast<std::ptrdiff_t>(i));
     }
@@ -155,7 +157,7 @@ class Reader {
     for (const bool allows : {true, false}) {
       for (const auto& item :
            layer.settings.at(allows ? "sandbox.filesystem.allow" : "sandbox.filesystem.deny").items) {
-        const std::string& spelled = item.kind == Value::Kind::string ? item.text : item["path"].text;
+        const std::string& spelled = item.kind == Node::Kind::string ? item.text : item["path"].text;
         const std::string& access = item["access"].text;
         if (spelled.empty() || (allows && !grants)) continue;
         Entries& list = allows ? (access == "read" ? files.readable : files.writable)
@@ -167,7 +169,7 @@ class Reader {
 
   void add_permissions(const Layer& layer, bool grants) {
     FileRules& files = enforced_.files;
-    const Value& permissions = layer.settings["permissions"];
+    const Node& permissions = layer.settings["permissions"];
     const bool approves = settings_.obeys_approvals(layer.level);
     for (const auto& folder : permissions["additionalDirectories"].strings()) {
       if (grants) files.writable.push_back({runtime::absolute_path(folder, site_.workspace, site_), layer.path});
@@ -198,7 +200,7 @@ class Reader {
       if (survey_.on_linux() && glob::has_wildcard(entry.value)) return;
       (denies ? enforced_.files.read_only : enforced_.files.writable).push_back(std::move(entry));
     } else if (rule.tool == "Write" && denies) {
-      gaps_.add("write-rule", "Write(...) rules match nothing; spell them Edit(...): {}.", rule.argument);
+      gaps_.add(gap::write_rule, "Write(...) rules match nothing; spell them Edit(...): {}.", rule.argument);
     }
   }
 
@@ -226,7 +228,7 @@ class Reader {
   Survey survey_;
   GapList gaps_;
   Settings settings_;
-  Enforced enforced_{.target = "claude"};
+  Enforced enforced_;
 };
 
 }  // namespace

@@ -9,7 +9,7 @@
 namespace sandcast::targets::claude {
 namespace {
 
-using Kind = Value::Kind;
+using Kind = Node::Kind;
 
 bool in_project(Level level) {
   return level == Level::local || level == Level::project;
@@ -17,8 +17,7 @@ bool in_project(Level level) {
 
 Strings managed_files(const Site& site, const Disk& disk) {
   if (!site.on_disk) return {};
-  const std::string folder =
-      site.platform == Platform::macos ? "/Library/Application Support/ClaudeCode" : "/etc/claude-code";
+  const std::string folder = managed_folder(site);
   Strings files{folder + "/managed-settings.json"};
   for (const auto& name : disk.list(folder + "/managed-settings.d")) {
     if (name.ends_with(".json")) files.insert(files.begin(), folder + "/managed-settings.d/" + name);
@@ -28,12 +27,11 @@ Strings managed_files(const Site& site, const Disk& disk) {
 
 bool is_trusted(const Site& site, const Disk& disk) {
   if (!site.on_disk) return true;
-  const std::string moved = value_of(site.environment, "CLAUDE_CONFIG_DIR");
-  const std::string path = path::join(path::is_absolute(moved) ? moved : site.home, ".claude.json");
+  const std::string path = state_file(site);
   try {
     const JsonFile state(path, disk.read(path).value_or(""));
     const auto& projects = state.root()["projects"].items;
-    return std::any_of(projects.begin(), projects.end(), [&](const Value& project) {
+    return std::any_of(projects.begin(), projects.end(), [&](const Node& project) {
       return path::is_within(site.workspace, project.key) && project["hasTrustDialogAccepted"].is_true();
     });
   } catch (const InputError&) {
@@ -51,8 +49,16 @@ bool is_ignored_in_projects(std::string_view key) {
 std::string settings_path(Level level, const Site& site, const std::string& folder) {
   if (level == Level::local) return path::join(main_project(site), ".claude/settings.local.json");
   if (level == Level::project) return path::join(folder, ".claude/settings.json");
-  const std::string moved = value_of(site.environment, "CLAUDE_CONFIG_DIR");
-  return path::join(path::is_absolute(moved) ? moved : path::join(site.home, ".claude"), "settings.json");
+  return site.home_of(Agent::claude) + "/settings.json";
+}
+
+std::string state_file(const Site& site) {
+  const bool is_moved = !value_of(site.environment, traits_of(Agent::claude).variable).empty();
+  return path::join(is_moved ? site.home_of(Agent::claude) : site.home, ".claude.json");
+}
+
+std::string managed_folder(const Site& site) {
+  return site.platform == Platform::macos ? "/Library/Application Support/ClaudeCode" : "/etc/claude-code";
 }
 
 JsonFile open_settings(const std::string& path, const Disk& disk) {
@@ -69,7 +75,7 @@ JsonFile open_settings(const std::string& path, const Disk& disk) {
                       Kind::boolean);
   runtime::check_kind(file, "", {"includeCoAuthoredBy"}, Kind::boolean);
   runtime::check_types(file, "sandbox.");
-  const Value& mode = file.root().at("permissions.defaultMode");
+  const Node& mode = file.root().at("permissions.defaultMode");
   if (mode.present() && !text::is_one_of(mode.text, {"default", "manual", "acceptEdits", "plan", "auto", "dontAsk",
                                                      "bypassPermissions"})) {
     throw InputError(file.place_of(mode), "permissions.defaultMode is no known mode",
@@ -85,8 +91,8 @@ Settings::Settings(const Site& site, const Disk& disk, GapList& gaps) {
       const std::string root = in_project(level) ? site.workspace : path::parent(path);
       layers_.push_back({level, path, root, open_settings(path, disk).root()});
     } catch (const InputError& error) {
-      gaps.add("config-rejected", "Claude Code discards a whole settings file, deny rules included, over this: {}.",
-               problem_of(error));
+      gaps.add(gap::config_rejected, "Claude Code discards a whole settings file, deny rules included, over this: {}.",
+               error);
     }
   };
   for (const auto& path : managed_files(site, disk)) load(Level::managed, path);
@@ -105,27 +111,26 @@ Settings::Settings(const Site& site, const Disk& disk, GapList& gaps) {
   load(Level::user, user_file);
 }
 
-std::pair<const Value*, std::string> Settings::sandbox(std::string_view key) const {
-  static const Value unset;
+std::pair<const Node*, std::string> Settings::sandbox(std::string_view key) const {
+  static const Node unset;
   for (const auto& layer : layers_) {
     if (in_project(layer.level) && is_ignored_in_projects(key)) continue;
-    if (const Value& value = layer.settings["sandbox"].at(key); value.present()) return {&value, layer.path};
+    if (const Node& value = layer.settings["sandbox"].at(key); value.present()) return {&value, layer.path};
   }
-  return {&unset, built_in};
+  return {&unset, ""};
 }
 
-Value Settings::variables() const {
-  Value variables{.kind = Value::Kind::table};
+std::vector<SetVariable> Settings::variables() const {
+  std::vector<SetVariable> variables;
   for (auto layer = layers_.rbegin(); layer != layers_.rend(); ++layer) {
-    const auto& set = layer->settings["env"].items;
-    variables.items.insert(variables.items.end(), set.begin(), set.end());
+    for (const auto& set : layer->settings["env"].items) variables.push_back({set.key, set.text});
   }
   return variables;
 }
 
 bool Settings::managed(std::string_view key, bool value) const {
   return std::any_of(layers_.begin(), layers_.end(), [&](const Layer& layer) {
-    const Value& set = layer.settings["sandbox"].at(key);
+    const Node& set = layer.settings["sandbox"].at(key);
     return layer.level == Level::managed && (value ? set.is_true() : set.is_false());
   });
 }

@@ -20,7 +20,7 @@ struct Layer {
   Level level = Level::user;
   std::string path;
   std::string root;  // where its relative paths start
-  Value settings;
+  Node settings;
 };
 
 // Whether a key below "sandbox" counts only in user and managed settings.
@@ -28,6 +28,10 @@ bool is_ignored_in_projects(std::string_view key);
 
 // The local, project or user file of a session that starts in `folder`.
 std::string settings_path(Level level, const Site& site, const std::string& folder);
+
+// Where it records trusted projects and MCP servers.
+std::string state_file(const Site& site);
+std::string managed_folder(const Site& site);
 
 // An InputError for a file that Claude Code would discard.
 JsonFile open_settings(const std::string& path, const Disk& disk);
@@ -39,9 +43,9 @@ class Settings {
 
   const std::vector<Layer>& layers() const { return layers_; }
   // The value in force for a key below "sandbox", and the file that sets it.
-  std::pair<const Value*, std::string> sandbox(std::string_view key) const;
-  // The table of variables that "env" sets, weakest first.
-  Value variables() const;
+  std::pair<const Node*, std::string> sandbox(std::string_view key) const;
+  // The variables that "env" sets, weakest first.
+  std::vector<SetVariable> variables() const;
   // Whether a managed file sets this key below "sandbox" to that value.
   bool managed(std::string_view key, bool value) const;
 

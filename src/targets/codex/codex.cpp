@@ -38,7 +38,7 @@ void write_trust(Edit& edit) {
   // Parsed in any case: Codex does not start with a broken user file.
   TomlFile user(edit.user_path, old);
   if (edit.config.trusted ||
-      !edit.agree(Consent::trust_project, "Nothing of this is in force until you trust the project in Codex.")) {
+      !edit.agree(trust_project, "Nothing of this is in force until you trust the project in Codex.")) {
     return;
   }
   if (text::valid_utf8(root) != root)
@@ -49,10 +49,10 @@ void write_trust(Edit& edit) {
 }
 
 void tell_reach(Edit& edit) {
-  const Value& selector = edit.config.selector;
+  const Node& selector = edit.config.selector;
   if (selector.origin != edit.path && selector.origin != edit.user_path &&
       path::is_within(selector.origin, edit.site.project()) && selector.text != own_profile) {
-    edit.gaps.add("overridden", "A stronger file overrides this one: {}. Change it there.",
+    edit.gaps.add(gap::overridden, "A stronger file overrides this one: {}. Change it there.",
                   selector.key + " in " + edit.site.portable(selector.origin));
   }
   if (edit.path == edit.user_path) {
@@ -69,8 +69,16 @@ void tell_reach(Edit& edit) {
 
 class Codex : public Target {
  public:
-  std::string_view name() const override { return "codex"; }
-  std::string_view title() const override { return "Codex"; }
+  Codex()
+      : Target({.name = "codex",
+                .title = "Codex",
+                .agent = Agent::codex,
+                .is_applied = true,
+                .shared_config = "./.codex/config.toml",
+                .signs = {"./.codex/config.toml", "./.codex/rules"},
+                .own_guards = {"./.codex"},
+                .consents = {&trust_project, &open_network},
+                .question = &credentials_question()}) {}
 
   Enforced read(const Site& site, const Disk& disk) const override { return read_enforced(site, disk); }
 
@@ -82,7 +90,7 @@ class Codex : public Target {
     reopen_credentials(edit, policy, chosen, plan);
     write_network(edit, chosen);
     write_environment(edit, chosen);
-    const auto npm_copy = write_npm_mirror(edit, chosen);
+    const auto npm_copy = write_npm_copy(edit, chosen);
     edit.rendering.files.push_back({edit.path, edit.file.checked_content(), "Codex's permission profile"});
     if (npm_copy) edit.rendering.files.push_back(*npm_copy);
     write_rules(edit, chosen, plan);
@@ -98,8 +106,8 @@ class Codex : public Target {
     Enforced enforced = Target::read_back(policy, site, disk, options);
     Survey survey(site, disk);
     for (const auto& rule : policy.rules()) {
-      if (!has_path_target(rule.kind)) continue;
-      const std::string path = site.absolute(rule.target);
+      if (!rule.has_path()) continue;
+      const std::string path = site.absolute(rule.target());
       const std::string real = survey.real(path);
       if (real == path) continue;
       for (Entries* entries : {&enforced.files.writable, &enforced.files.read_only, &enforced.files.hidden}) {
@@ -109,6 +117,38 @@ class Codex : public Target {
       }
     }
     return enforced;
+  }
+
+  Strings shared_files(const Site& site, const Disk& disk) const override {
+    Strings files = Target::shared_files(site, disk);
+    const std::string rules = site.absolute("./.codex/rules");
+    for (const auto& name : disk.list(rules)) files.push_back(path::join(rules, name));
+    return files;
+  }
+  // Not in ~/.codex, whose presence would give every other target more to guard.
+  void assume_in_use(const Site& site, MemoryDisk& disk) const override {
+    disk.put_file("/etc/codex/config.toml",
+                  "[projects." + string_literal(site.project()) + "]\ntrust_level = \"trusted\"\n");
+  }
+  std::string instruction_file(const Site& site, std::optional<Scope> scope) const override {
+    return path::join(scope == Scope::user ? site.home_of(Agent::codex) : site.project(), "AGENTS.md");
+  }
+
+  AppliedConfig applied_config(const Site& site, const Disk& disk) const override {
+    AppliedConfig config;
+    bool has_profile = false;
+    for (const auto& path : {site.home_of(Agent::codex) + "/config.toml", site.absolute(traits().shared_config)}) {
+      const auto content = disk.read_config(path);
+      if (content) config.files[path] = *content;
+      has_profile = has_profile || text::contains(content.value_or(""), "default_permissions");
+    }
+    // The older `sandbox_mode` cannot hold a guard, so no policy has been applied.
+    return has_profile ? config : AppliedConfig();
+  }
+  Launch launch(const std::string& program, const Site& site, const Strings& argv) const override {
+    Launch launch{.argv = {program, "sandbox", "--"}, .folders = {site.home_of(Agent::codex)}};
+    launch.argv.insert(launch.argv.end(), argv.begin(), argv.end());
+    return launch;
   }
 };
 

@@ -1,17 +1,29 @@
 // Codex CLI: a permission profile in config.toml, its network proxy, and command rules.
 #pragma once
 
-#include <optional>
-#include <string>
+#include "targets/enforcers.hpp"
 
-#include "targets/target.hpp"
+namespace sandcast::targets::codex {
 
-namespace sandcast::targets {
+// A Codex that ignores the host list would open the whole network, so the one on the user's PATH is asked.
+Vetting vet_host_list(const Site& site);
 
-const Target& codex_target();
+inline constexpr Consent trust_project{.flag = "--trust-project",
+                                       .help = "Mark the project as trusted in the agent's config",
+                                       .meaning =
+                                           "Trust this project. The agent reads a project's config only then, and from "
+                                           "then on obeys whatever config, hooks and rules the repository holds.",
+                                       .until_given =
+                                           "Codex ignores its file until the project is trusted, in its own prompt or "
+                                           "with --trust-project. --scope user needs no trust."};
+inline constexpr Consent open_network{.flag = "--open-network",
+                                      .help = "Open Codex's network to the listed hosts",
+                                      .meaning =
+                                          "Open Codex's network. Commands then reach the listed hosts through its "
+                                          "proxy, and can listen on loopback; otherwise they have no network at all.",
+                                      .vet = vet_host_list};
 
-// Why the Codex at `program` might ignore a host list, which would leave the whole network open; nothing when it
-// honours one. Asks it for its features, with an empty home. `search_path` is the PATH that it runs with.
-std::optional<std::string> why_codex_ignores_hosts(const std::string& program, const std::string& search_path);
+// Under Codex any read denial keeps even approved commands from the user's credentials.
+const Question& credentials_question();
 
-}  // namespace sandcast::targets
+}  // namespace sandcast::targets::codex

@@ -2,8 +2,8 @@
 
 #include "base/error.hpp"
 #include "base/path.hpp"
+#include "document/parse.hpp"
 #include "targets/common/survey.hpp"
-#include "targets/editing/toml_value.hpp"
 
 namespace sandcast::targets::codex {
 namespace {
@@ -12,11 +12,6 @@ constexpr int max_extends = 16;
 
 }  // namespace
 
-std::string home_of(const Site& site) {
-  const std::string moved = value_of(site.environment, "CODEX_HOME");
-  return path::is_absolute(moved) ? path::normalize(moved) : path::join(site.home, ".codex");
-}
-
 Config::Config(const Site& site, const Disk& disk, GapList& gaps) {
   const auto load = [&](const std::string& folder) {
     folders.push_back(folder);
@@ -24,24 +19,24 @@ Config::Config(const Site& site, const Disk& disk, GapList& gaps) {
     try {
       const auto content = disk.read_config(path);
       if (!content) return;
-      const Value layer = parse_toml(path, *content);
+      const Node layer = parse_toml(path, *content);
       merged.merge(layer);
       for (const char* key : {"sandbox_mode", "default_permissions"}) {
         if (layer[key].present()) selector = layer[key];
       }
     } catch (const InputError& error) {
-      gaps.add("config-rejected", "Codex does not start until this is mended: {}.", problem_of(error));
+      gaps.add(gap::config_rejected, "Codex does not start until this is mended: {}.", error);
     }
   };
   if (site.on_disk) load("/etc/codex");
-  load(home_of(site));
+  load(site.home_of(Agent::codex));
   if (site.on_disk && (disk.exists("/etc/codex/requirements.toml") || disk.exists("/etc/codex/managed_config.toml"))) {
-    gaps.add("managed", "An administrator's files in /etc/codex may limit these settings; they were not read.");
+    gaps.add(gap::managed, "An administrator's files in /etc/codex may limit these settings; they were not read.");
   }
 
   for (const auto& folder : {main_project(site), site.project(), site.workspace}) {
     // Codex knows its folder by the real path.
-    const Value& level = merged["projects"][site.on_disk ? disk.resolve(folder) : folder]["trust_level"];
+    const Node& level = merged["projects"][site.on_disk ? disk.resolve(folder) : folder]["trust_level"];
     if (level.present()) trusted = level.text == "trusted";
   }
   Strings in_project;
@@ -50,25 +45,26 @@ Config::Config(const Site& site, const Disk& disk, GapList& gaps) {
     if (folder == "/") break;
   }
   for (const auto& folder : in_project) {
-    if (folder == home_of(site) || !disk.is_directory(folder)) continue;
+    if (folder == site.home_of(Agent::codex) || !disk.is_directory(folder)) continue;
     if (trusted) {
       load(folder);
     } else if (disk.exists(folder + "/config.toml")) {
-      gaps.add("untrusted", "Codex skips {} until the project is trusted.", site.portable(folder + "/config.toml"));
+      gaps.add(gap::untrusted, "Codex skips {} until the project is trusted.", site.portable(folder + "/config.toml"),
+               folder + "/config.toml");
     }
   }
 }
 
-Value Config::profile(const std::string& name) const {
-  std::vector<const Value*> chain;
+Node Config::profile(const std::string& name) const {
+  std::vector<const Node*> chain;
   std::string next = name;
   for (; !next.empty() && !next.starts_with(':'); next = (*chain.back())["extends"].text) {
     chain.push_back(&merged["permissions"][next]);
-    if (chain.back()->kind != Value::Kind::table || chain.size() > max_extends) return {};
+    if (chain.back()->kind != Node::Kind::table || chain.size() > max_extends) return {};
   }
-  Value whole{.kind = Value::Kind::table};
+  Node whole{.kind = Node::Kind::table};
   for (auto link = chain.rbegin(); link != chain.rend(); ++link) whole.merge(**link);
-  whole.items.push_back({.kind = Value::Kind::string, .key = "extends", .text = next});
+  whole.items.push_back({.kind = Node::Kind::string, .key = "extends", .text = next});
   return whole;
 }
 

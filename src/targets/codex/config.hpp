@@ -3,11 +3,10 @@
 
 #include <array>
 #include <string>
-#include <vector>
 
+#include "document/node.hpp"
 #include "model/enforced.hpp"
 #include "targets/common/gaps.hpp"
-#include "targets/editing/value.hpp"
 
 namespace sandcast::targets::codex {
 
@@ -15,20 +14,18 @@ namespace sandcast::targets::codex {
 // file too, and then fails to start.
 inline constexpr std::array protected_names{".git", ".codex", ".agents", ".aws"};
 
-std::string home_of(const Site& site);
-
 struct Config {
   // A file that Codex would refuse or skip is left out, with a gap.
   Config(const Site& site, const Disk& disk, GapList& gaps);
 
   // A named profile with all that it extends merged in; "extends" then holds the built-in profile beneath, if any.
   // Absent when a name on the way is not defined.
-  Value profile(const std::string& name) const;
+  Node profile(const std::string& name) const;
   bool proxy_is_on() const;
 
-  Value merged{.kind = Value::Kind::table};
+  Node merged{.kind = Node::Kind::table};
   // default_permissions or sandbox_mode, from the strongest file that has either; absent when none has.
-  Value selector;
+  Node selector;
   Strings folders;  // of the files that count, weakest first; rules lie below them
   bool trusted = false;
 };

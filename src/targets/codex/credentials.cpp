@@ -8,27 +8,55 @@ namespace sandcast::targets::codex {
 namespace {
 
 bool is_git_host_login(const Rule& guard) {
-  return text::is_one_of(guard.target, git_host_tokens()) ||
-         text::is_one_of(guard.target,
+  return text::is_one_of(guard.target(), git_host_tokens()) ||
+         text::is_one_of(guard.target(),
                          {"~/.config/gh", "~/.config/glab-cli", "~/.git-credentials", "~/.config/git/credentials"});
 }
 
 }  // namespace
+
+const Question& credentials_question() {
+  static const Question question{
+      .flag = "--codex-credentials",
+      .help = "Under Codex, hide all secrets (the default), all but the logins of gh and git, or none",
+      .title = "Codex and your credentials",
+      .lead =
+          "Codex hides a secret even from commands that you approve, such as gh and git push. Replaying {} under each "
+          "--codex-credentials choice, with the project trusted and its hosts open:",
+      .hint = "Codex hides credentials even on approval; compare --codex-credentials readable.",
+      .answers = {
+          {"hidden", "This is the default. No command can read your keys and tokens; run gh and git push yourself."},
+          {"git-hosts",
+           "gh and git over HTTPS work where their hosts are allowed, and every command can read and use those "
+           "logins."},
+          {"readable",
+           "Every command can read ~/.ssh, your tokens and .env, and send them to an allowed host that takes "
+           "uploads."}}};
+  return question;
+}
+
+Credentials Edit::credentials() const {
+  const std::string answer = options.answer_to(credentials_question());
+  return answer == "readable"    ? Credentials::readable
+         : answer == "git-hosts" ? Credentials::git_hosts
+                                 : Credentials::hidden;
+}
 
 Strings git_host_tokens() {
   return {"GH_TOKEN", "GITHUB_TOKEN", "GITLAB_TOKEN"};
 }
 
 Policy with_credentials(Edit& edit, const Policy& policy) {
-  const CodexCredentials choice = edit.options.codex_credentials;
+  const Credentials choice = edit.credentials();
   Policy chosen;
   for (Rule rule : policy.rules()) {
-    const bool opened = choice != CodexCredentials::hidden && is_git_host_login(rule);
-    if (rule.kind == RuleKind::deny_env && opened) continue;
-    if (rule.kind == RuleKind::deny_read && (opened || choice == CodexCredentials::readable)) {
-      edit.gaps.add("secrets-readable", "With this --codex-credentials choice every command can read {}.", rule.target);
-      if (path::is_within(rule.target, ".")) continue;
-      rule.kind = RuleKind::deny_write;
+    const bool opened = choice != Credentials::hidden && is_git_host_login(rule);
+    if (rule.kind() == RuleKind::deny_env && opened) continue;
+    if (rule.kind() == RuleKind::deny_read && (opened || choice == Credentials::readable)) {
+      edit.gaps.add("secrets-readable", "With this --codex-credentials choice every command can read {}.",
+                    rule.target());
+      if (path::is_within(rule.target(), ".")) continue;
+      rule = {RuleKind::deny_write, rule.target(), rule.reason, rule.is_file};
     }
     chosen.add(std::move(rule));
   }
@@ -36,14 +64,13 @@ Policy with_credentials(Edit& edit, const Policy& policy) {
 }
 
 void reopen_credentials(Edit& edit, const Policy& whole, const Policy& policy, const FilePlan& plan) {
-  if (edit.options.codex_credentials == CodexCredentials::hidden) return;
+  if (edit.credentials() == Credentials::hidden) return;
   Strings opened;
   for (const auto& guard : whole.of(RuleKind::deny_read)) {
-    if (policy.find(guard.kind, guard.target) == nullptr)
-      opened.push_back(edit.survey.real(guard.absolute_target(edit.site)));
+    if (!policy.has(guard)) opened.push_back(edit.survey.real(guard.absolute_target(edit.site)));
   }
-  const Value& own = edit.file.original()["permissions"][own_profile]["filesystem"];
-  const auto reopen = [&](const Value& table, const Strings& name) {
+  const Node& own = edit.file.original()["permissions"][own_profile]["filesystem"];
+  const auto reopen = [&](const Node& table, const Strings& name) {
     for (const auto& item : table.items) {
       const std::string path = edit.survey.real(edit.site.absolute(item.key));
       const bool given_up =

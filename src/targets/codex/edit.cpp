@@ -1,7 +1,5 @@
 #include "targets/codex/edit.hpp"
 
-#include <algorithm>
-
 #include "base/path.hpp"
 
 namespace sandcast::targets::codex {
@@ -15,7 +13,7 @@ Edit::Edit(const Site& where, const Disk& disk, const Options& given)
     : site(where),
       options(given),
       survey(site, disk),
-      user_path(home_of(site) + "/config.toml"),
+      user_path(site.home_of(Agent::codex) + "/config.toml"),
       path(options.scope == Scope::user ? user_path : path::join(site.project(), ".codex/config.toml")),
       shared(options.scope == Scope::project || (path != user_path && !survey.tracked(path).empty())),
       file(path, disk.read_config(path).value_or("")),
@@ -28,12 +26,12 @@ Edit::Edit(const Site& where, const Disk& disk, const Options& given)
   }
 }
 
-bool Edit::agree(Consent consent, std::string_view without_it) {
-  if (std::find(options.withheld.begin(), options.withheld.end(), consent) != options.withheld.end()) {
+bool Edit::agree(const Consent& consent, std::string_view without_it) {
+  if (options.withholds(consent)) {
     gaps.add("consent-withheld", without_it);
     return false;
   }
-  rendering.consents.push_back(consent);
+  rendering.consents.push_back(&consent);
   return true;
 }
 

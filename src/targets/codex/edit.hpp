@@ -5,6 +5,7 @@
 #include <string>
 #include <string_view>
 
+#include "targets/codex/codex.hpp"
 #include "targets/codex/config.hpp"
 #include "targets/common/file_plan.hpp"
 #include "targets/editing/toml_file.hpp"
@@ -16,14 +17,22 @@ inline constexpr const char* own_profile = "sandcast";
 // The full key of something in that profile.
 Strings in_profile(Strings key);
 
+// The answers to credentials_question(), in order.
+enum class Credentials : std::uint8_t {
+  hidden,     // every secret is hidden; gh and git over SSH cannot work
+  git_hosts,  // all but the logins for git hosts are; gh and git over HTTPS work inside
+  readable,   // no secret is hidden; excluded commands run outside
+};
+
 struct Edit {
   Edit(const Site& where, const Disk& disk, const Options& given);
 
   // Whether the user agrees. If not, `without_it` becomes a gap.
-  bool agree(Consent consent, std::string_view without_it);
+  bool agree(const Consent& consent, std::string_view without_it);
   // Whether the sandbox was described by sandbox_mode, or not at all.
   bool was_legacy() const { return config.selector.key != "default_permissions"; }
   bool has_other_worktrees() const;
+  Credentials credentials() const;
 
   const Site& site;
   const Options& options;
@@ -49,7 +58,7 @@ FilePlan write_files(Edit& edit, Policy policy);
 void write_network(Edit& edit, const Policy& policy);
 void write_environment(Edit& edit, const Policy& policy);
 // The copy of npm's settings that the config then names.
-std::optional<RenderedFile> write_npm_mirror(Edit& edit, const Policy& policy);
+std::optional<RenderedFile> write_npm_copy(Edit& edit, const Policy& policy);
 void write_rules(Edit& edit, const Policy& policy, const FilePlan& plan);
 
 }  // namespace sandcast::targets::codex

@@ -6,8 +6,7 @@
 #include "model/host.hpp"
 #include "targets/codex/config.hpp"
 #include "targets/codex/rules.hpp"
-#include "targets/common/hidden_mirrors.hpp"
-#include "targets/common/npm_mirror.hpp"
+#include "targets/common/hidden_settings.hpp"
 #include "targets/common/placeholders.hpp"
 
 namespace sandcast::targets::codex {
@@ -39,23 +38,23 @@ class Reader {
     read_rules();
     read_environment();
     gaps_.append_to(enforced_.gaps);
-    find_hidden_mirrors(enforced_, site_, survey_.disk());
-    NpmMirror::find_lost(enforced_, site_, survey_.disk(), config_.merged.at("shell_environment_policy.set"));
+    find_lost_settings(enforced_, site_, survey_.disk());
     return std::move(enforced_);
   }
 
  private:
-  void reject(const Value& value, const std::string& problem) {
-    gaps_.add("config-rejected", "Codex does not start until this is mended: {}.", value.origin + ": " + problem);
+  void reject(const Node& value, const std::string& problem) {
+    gaps_.add(gap::config_rejected, "Codex does not start until this is mended: {}.",
+              InputError({value.origin, value.line}, problem, ""));
   }
 
   void fail_commands(const Entry& entry, const std::string& problem) {
-    gaps_.add("config-rejected", "Every Codex command fails until this is mended: {}.",
-              entry.origin + ": " + site_.portable(entry.value) + " " + problem);
+    gaps_.add(gap::config_rejected, "Every Codex command fails until this is mended: {}.",
+              InputError(entry.origin.file, site_.portable(entry.value) + " " + problem, ""));
   }
 
   void check_top_level() {
-    const Value& merged = config_.merged;
+    const Node& merged = config_.merged;
     if (merged["profile"].present()) reject(merged["profile"], "`profile` is no longer accepted");
     if (merged["approval_policy"].text == "untrusted")
       reject(merged["approval_policy"], "approval_policy is untrusted");
@@ -74,8 +73,8 @@ class Reader {
     return without_private(path::is_within(key, "~") ? site_.absolute(key) : path::join(root, key), site_.platform);
   }
 
-  void add_workspace(const std::string& root, const std::string& origin) {
-    enforced_.files.writable.push_back({root, origin});
+  void add_workspace(const std::string& root) {
+    enforced_.files.writable.push_back({root, built_in});
     for (const char* name : protected_names) {
       enforced_.files.read_only.push_back({path::join(root, name), built_in});
     }
@@ -86,14 +85,15 @@ class Reader {
 
   void read_legacy() {
     if (config_.merged["default_permissions"].present()) {
-      gaps_.add("legacy-wins", "sandbox_mode in {} voids the permission profile with all its denials. Remove that key.",
-                site_.portable(config_.selector.origin));
+      gaps_.add(gap::legacy_wins,
+                "sandbox_mode in {} voids the permission profile with all its denials. Remove that key.",
+                site_.portable(config_.selector.origin), {config_.selector.origin, config_.selector.line});
     }
-    const Value& table = config_.merged["sandbox_workspace_write"];
+    const Node& table = config_.merged["sandbox_workspace_write"];
     const bool writes = config_.selector.text != "read-only";
     read_network(writes && table["network_access"].is_true(), config_.merged.at("features.network_proxy"));
     if (!writes) return;
-    add_workspace(site_.workspace, built_in);
+    add_workspace(site_.workspace);
     if (!table["exclude_slash_tmp"].is_true()) enforced_.files.writable.push_back({"/tmp", built_in});
     if (!table["exclude_tmpdir_env_var"].is_true() && enforced_.tmpdir != "/tmp") {
       enforced_.files.writable.push_back({enforced_.tmpdir, built_in});
@@ -104,7 +104,7 @@ class Reader {
   }
 
   void read_profile() {
-    const Value profile = config_.profile(config_.selector.text);
+    const Node profile = config_.profile(config_.selector.text);
     if (!profile.present()) reject(config_.selector, "default_permissions names a profile that is not defined");
     const bool writes =
         !profile.present() || text::is_one_of(profile["extends"].text, {":workspace", ":danger-full-access"});
@@ -113,7 +113,7 @@ class Reader {
       if (root.is_true()) roots.push_back(absolute(root.key, site_.workspace));
     }
     if (writes) {
-      for (const auto& root : roots) add_workspace(root, built_in);
+      for (const auto& root : roots) add_workspace(root);
       enforced_.files.writable.push_back({"/tmp", built_in});
       if (enforced_.tmpdir != "/tmp") enforced_.files.writable.push_back({enforced_.tmpdir, built_in});
     }
@@ -123,14 +123,14 @@ class Reader {
         continue;
       }
       for (const auto& place : places_of(item, roots)) {
-        if (item.kind != Value::Kind::table) set_access(place, item.text, item.origin);
+        if (item.kind != Node::Kind::table) set_access(place, item.text, item.origin);
         for (const auto& below : item.items) set_access(absolute(below.key, place), below.text, below.origin);
       }
     }
     read_network(profile.at("network.enabled").is_true(), profile["network"]);
   }
 
-  Strings places_of(const Value& item, const Strings& roots) {
+  Strings places_of(const Node& item, const Strings& roots) {
     if (item.key == ":workspace_roots" || item.key == ":project_roots") return roots;
     if (item.key == ":tmpdir") return {enforced_.tmpdir};
     if (item.key == ":slash_tmp") return {"/tmp"};
@@ -149,7 +149,7 @@ class Reader {
       return;
     }
     // An entry of the user's replaces a built-in one for the same path.
-    const auto is_default = [&](const Entry& entry) { return entry.value == path && entry.origin == built_in; };
+    const auto is_default = [&](const Entry& entry) { return entry.value == path && entry.is_built_in(); };
     const bool was_protected = std::any_of(files.read_only.begin(), files.read_only.end(), is_default);
     if (access == "read" && was_protected) return;
     std::erase_if(files.read_only, is_default);
@@ -159,7 +159,7 @@ class Reader {
 
   void check_mounts(const Entries& denials, bool hides, std::map<std::string, int>& missing_parents) {
     for (const auto& entry : denials) {
-      if (entry.origin == built_in || glob::has_wildcard(entry.value)) continue;
+      if (entry.is_built_in() || glob::has_wildcard(entry.value)) continue;
       const bool in_writable = lies_in(entry.value, enforced_.files.writable);
       if ((hides || in_writable) && survey_.disk().entry_kind(entry.value) == FileKind::symlink) {
         fail_commands(entry, "is a symlink");
@@ -187,7 +187,7 @@ class Reader {
     Entries& writable = enforced_.files.writable;
     for (const auto& grant : Entries(writable)) {
       const FileKind kind = survey_.disk().kind(grant.value);
-      if (grant.origin == built_in || kind == FileKind::directory) continue;
+      if (grant.is_built_in() || kind == FileKind::directory) continue;
       const auto is_below = [&](const Entry& entry) {
         return path::parent(entry.value) == grant.value &&
                std::count(protected_names.begin(), protected_names.end(), path::basename(entry.value)) > 0;
@@ -211,8 +211,8 @@ class Reader {
     }
     if (survey_.on_linux()) {
       std::erase_if(files.writable, [&](const Entry& entry) {
-        if (entry.origin == built_in || !survey_.missing(entry.value)) return false;
-        gaps_.add("missing-grant", "On Linux a grant does nothing while its path is missing: {}.",
+        if (entry.is_built_in() || !survey_.missing(entry.value)) return false;
+        gaps_.add(gap::missing_grant, "On Linux a grant does nothing while its path is missing: {}.",
                   site_.portable(entry.value));
         return true;
       });
@@ -242,13 +242,13 @@ class Reader {
     enforced_.files.hidden = std::move(limited);
   }
 
-  void read_network(bool enabled, const Value& table) {
+  void read_network(bool enabled, const Node& table) {
     NetworkRules& network = enforced_.network;
     enforced_.expressible.connect = enforced_.expressible.sockets = !survey_.on_linux();
     if (!enabled) return;
     // The network part of Codex's Seatbelt profile opens the certificate service.
     if (!survey_.on_linux()) enforced_.systems.emplace_back("trustd");
-    const Entries any_port{{"0", table.present() ? table.origin : built_in}};
+    const Entries any_port{{"0", table.present() ? Origin(table.origin) : Origin()}};
     if (!config_.proxy_is_on()) {
       network = {.mode = Mode::open, .listen = any_port, .connect = any_port, .sockets = {{"/", any_port[0].origin}}};
       network.own_sockets = true;
@@ -297,14 +297,13 @@ class Reader {
     }
     for (const auto& allowed : escapes.approved) {
       // The strictest match wins.
-      const auto overrules = [&](const Entry& stricter) {
-        return allowed.value.starts_with(std::string_view(stricter.value).substr(0, stricter.value.size() - 1));
+      const auto overrules = [&](const Entries& stricter) {
+        return covering(stricter, TargetForm::command, allowed.value) != nullptr;
       };
       if (escapes.retry_keeps_hidden) {
-        gaps_.add("rules-disabled", "While any path is hidden, commands with an allow rule stay in the sandbox: {}.",
+        gaps_.add(gap::rules_disabled, "While any path is hidden, commands with an allow rule stay in the sandbox: {}.",
                   allowed.value);
-      } else if (std::none_of(escapes.asked.begin(), escapes.asked.end(), overrules) &&
-                 std::none_of(forbidden.begin(), forbidden.end(), overrules)) {
+      } else if (!overrules(escapes.asked) && !overrules(forbidden)) {
         escapes.excluded.push_back(allowed);
       }
     }
@@ -313,7 +312,7 @@ class Reader {
   void read_rule_file(const std::string& path, Entries& forbidden) {
     const RuleFile file = parse_rules(survey_.disk().read(path).value_or(""));
     if (!file.understood)
-      gaps_.add("rules-unknown", "Rules made by code in {} are unknown here.", site_.portable(path));
+      gaps_.add(gap::rules_unknown, "Rules made by code in {} are unknown here.", site_.portable(path), path);
     for (const auto& [prefix, decision] : file.commands) {
       Escapes& escapes = enforced_.escapes;
       (decision == "allow"    ? escapes.approved
@@ -328,7 +327,8 @@ class Reader {
   }
 
   void read_environment() {
-    const Value& policy = config_.merged["shell_environment_policy"];
+    const Node& policy = config_.merged["shell_environment_policy"];
+    for (const auto& set : policy["set"].items) enforced_.set_env.push_back({set.key, set.text});
     for (const auto& name : policy["exclude"].items) enforced_.unset_env.push_back({name.text, name.origin});
     if (!policy["ignore_default_excludes"].is_false()) return;
     for (const char* name : {"*KEY*", "*SECRET*", "*TOKEN*"}) enforced_.unset_env.push_back({name, policy.origin});
@@ -339,7 +339,7 @@ class Reader {
   GapList gaps_;
   Config config_;
   std::int64_t scan_depth_ = 0;
-  Enforced enforced_{.target = "codex"};
+  Enforced enforced_;
 };
 
 }  // namespace

@@ -5,12 +5,12 @@
 #include <algorithm>
 #include <optional>
 
-#include "targets/editing/value.hpp"
+#include "document/node.hpp"
 
 namespace sandcast::targets::codex {
 namespace {
 
-using Kind = Value::Kind;
+using Kind = Node::Kind;
 constexpr int max_depth = 4;
 constexpr std::size_t max_alternatives = 1000;
 
@@ -24,8 +24,8 @@ class Parser {
   }
 
   // The call's name as `text`, and its arguments as the items of a table.
-  std::optional<Value> call() {
-    Value found{.kind = Kind::table, .text = name()};
+  std::optional<Node> call() {
+    Node found{.kind = Kind::table, .text = name()};
     if (found.text.empty() || !take('(')) return std::nullopt;
     while (!take(')')) {
       std::string key = name();
@@ -63,9 +63,9 @@ class Parser {
     return found;
   }
 
-  std::optional<Value> literal(int depth) {
+  std::optional<Node> literal(int depth) {
     if (depth < max_depth && take('[')) {
-      Value list{.kind = Kind::list};
+      Node list{.kind = Kind::list};
       while (!take(']')) {
         auto item = literal(depth + 1);
         if (!item) return std::nullopt;
@@ -75,7 +75,7 @@ class Parser {
       return list;
     }
     const char quote = take('"') ? '"' : take('\'') ? '\'' : '\0';
-    Value string{.kind = Kind::string};
+    Node string{.kind = Kind::string};
     for (std::size_t i = 0; quote != '\0' && i < rest_.size() && rest_[i] != '\n'; ++i) {
       if (rest_[i] == quote) {
         rest_.remove_prefix(i + 1);
@@ -92,7 +92,7 @@ class Parser {
 };
 
 // A list within the pattern holds alternatives for one word.
-Strings prefixes_of(const Value& pattern) {
+Strings prefixes_of(const Node& pattern) {
   Strings prefixes(pattern.items.empty() ? 0 : 1);
   for (const auto& word : pattern.items) {
     const Strings choices = word.kind == Kind::list ? word.strings() : Strings{word.text};

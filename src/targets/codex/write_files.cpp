@@ -19,7 +19,7 @@ void carry_over_roots(Edit& edit, Policy& policy) {
   for (const auto& root : edit.config.merged.at("sandbox_workspace_write.writable_roots").items) {
     const std::string path = path::is_within(root.text, "~") ? edit.site.absolute(root.text)
                                                              : path::join(path::parent(root.origin), root.text);
-    roots.add({.kind = RuleKind::write, .target = edit.site.portable(path)});
+    roots.add({RuleKind::write, edit.site.portable(path)});
   }
   policy.add_all(writable_part(roots, edit.site, edit.shared, edit.gaps));
 }
@@ -28,9 +28,9 @@ void carry_over_roots(Edit& edit, Policy& policy) {
 void guard_claude_folder_whole(const Edit& edit, Policy& policy) {
   if (!edit.survey.on_linux() && !edit.shared) return;
   for (const auto& guard : policy.of(RuleKind::deny_write)) {
-    if (!guard.target.starts_with("./.claude/") || guard.target.starts_with("./.claude/worktrees/")) continue;
-    policy.remove(guard.kind, guard.target);
-    policy.add({.kind = guard.kind, .target = "./.claude"});
+    if (!guard.target().starts_with("./.claude/") || guard.target().starts_with("./.claude/worktrees/")) continue;
+    policy.remove(guard);
+    policy.add({guard.kind(), "./.claude"});
   }
 }
 
@@ -54,14 +54,14 @@ void guard_worktree_data_whole(Edit& edit, Policy& policy) {
   }
   for (const auto& guard : is_whole ? policy.of(RuleKind::deny_write) : std::vector<Rule>()) {
     if (!path::is_within(guard.absolute_target(edit.site), folder)) continue;
-    policy.remove(guard.kind, guard.target);
-    policy.add({.kind = guard.kind, .target = edit.site.portable(folder)});
+    policy.remove(guard);
+    policy.add({guard.kind(), edit.site.portable(folder)});
   }
 }
 
 // A shared file cannot name git's folder: where .git is a file, an entry below it stops every command.
 void leave_git_alone_if_unsafe(Edit& edit, Policy& policy) {
-  if (!edit.shared || !edit.site.repository || policy.find(RuleKind::write, "./.git") == nullptr) return;
+  if (!edit.shared || !edit.site.repository || policy.find(RuleKind::write, git_data) == nullptr) return;
   if (edit.site.repository->git_dir == path::join(edit.site.project(), ".git") && !edit.has_other_worktrees()) {
     edit.gaps.add(
         "shared-git",
@@ -69,7 +69,7 @@ void leave_git_alone_if_unsafe(Edit& edit, Policy& policy) {
         "command redirect git's hooks through .git/commondir. The local scope has neither fault.");
     return;
   }
-  policy.remove(RuleKind::write, "./.git");
+  policy.remove({RuleKind::write, git_data});
   edit.gaps.add("shared-git",
                 "Commits stay closed: a shared file cannot open git's folder for a repository with "
                 "worktrees. The local scope can.");
@@ -81,8 +81,8 @@ void make_shared_parents(Edit& edit, const FilePlan& plan) {
   if (!edit.survey.on_linux()) return;
   Strings seen;
   for (const auto& secret : plan.hidden) {
-    if (glob::has_wildcard(secret.path)) continue;
-    for (auto folder = path::parent(secret.path); edit.survey.missing(folder); folder = path::parent(folder)) {
+    if (glob::has_wildcard(secret.value)) continue;
+    for (auto folder = path::parent(secret.value); edit.survey.missing(folder); folder = path::parent(folder)) {
       if (text::is_one_of(folder, seen) && path::is_within(folder, edit.site.home))
         text::add_once(edit.rendering.folders, folder);
       seen.push_back(folder);
@@ -132,7 +132,7 @@ void write_entries(Edit& edit, const Policy& policy, const FilePlan& plan, const
   };
   const Strings absolute_table = in_profile({"filesystem"});
   const Strings relative_table = in_profile({"filesystem", ":workspace_roots"});
-  const Value& own = edit.file.original()["permissions"][own_profile]["filesystem"];
+  const Node& own = edit.file.original()["permissions"][own_profile]["filesystem"];
   const auto access_of = [&](const std::string& path) -> const std::string& {
     return (is_relative(path) ? own[":workspace_roots"] : own)[key_of(path)].text;
   };
@@ -147,7 +147,7 @@ void write_entries(Edit& edit, const Policy& policy, const FilePlan& plan, const
     for (const char* name : protected_names) remove(path::join(path, name), "write");
   }
   for (const auto& one : plan.absent) {
-    if (edit.survey.missing(one.path)) remove(one.path, "read");
+    if (edit.survey.missing(one.value)) remove(one.value, "read");
   }
 
   TomlFile::Pairs absolute;
@@ -156,32 +156,32 @@ void write_entries(Edit& edit, const Policy& policy, const FilePlan& plan, const
     (is_relative(path) ? relative : absolute).emplace_back(key_of(path), string_literal(access));
   };
   const bool searches = std::any_of(plan.hidden.begin(), plan.hidden.end(),
-                                    [](const PlannedPath& one) { return glob::has_wildcard(one.path); });
+                                    [](const Entry& one) { return glob::has_wildcard(one.value); });
   if (searches && !own["glob_scan_max_depth"].present()) absolute.emplace_back("glob_scan_max_depth", scan_depth);
-  for (const auto& one : plan.hidden) set(one.path, "deny");
+  for (const auto& one : plan.hidden) set(one.value, "deny");
   for (const auto& one : plan.writable) {
     // Here the deeper entry wins, so a grant could lift a denial.
-    const Decision now = today.files.write(one.path);
-    const bool users_denial = !now.allowed && now.entry != nullptr && now.entry->origin != built_in;
-    if (users_denial || lies_in(one.path, plan.hidden) || lies_in(one.path, plan.read_only)) {
-      edit.gaps.add("grant-denied", "Not granted, because a denial covers it: {}.", edit.site.portable(one.path));
-    } else if (one.path != "/tmp") {
-      set(one.path, "write");
+    const Decision now = today.files.write(one.value);
+    const bool users_denial = !now.allowed && now.entry != nullptr && !now.entry->is_built_in();
+    if (users_denial || lies_in(one.value, plan.hidden) || lies_in(one.value, plan.read_only)) {
+      edit.gaps.add("grant-denied", "Not granted, because a denial covers it: {}.", edit.site.portable(one.value));
+    } else if (one.value != "/tmp") {
+      set(one.value, "write");
       const Disk& disk = edit.survey.disk();
-      const bool is_file = disk.exists(one.path) ? disk.is_file(one.path) : one.is_file;
+      const bool is_file = disk.exists(one.value) ? disk.is_file(one.value) : one.is_file;
       if (!is_file || !(edit.survey.on_linux() || edit.shared)) continue;
-      for (const char* name : protected_names) set(path::join(one.path, name), "write");
+      for (const char* name : protected_names) set(path::join(one.value, name), "write");
     }
   }
   for (const auto& one : plan.read_only) {
-    const bool in_reach = lies_in(one.path, plan.writable) || lies_in(one.path, today.files.writable) ||
-                          edit.survey.in_work_tree(one.path);
-    const bool closed_anyway = edit.site.repository && path::is_within(one.path, edit.site.repository->common_dir) &&
-                               !lies_in(one.path, plan.writable) &&
-                               (edit.shared || !today.files.write(one.path).allowed);
+    const bool in_reach = lies_in(one.value, plan.writable) || lies_in(one.value, today.files.writable) ||
+                          edit.survey.in_work_tree(one.value);
+    const bool closed_anyway = edit.site.repository && path::is_within(one.value, edit.site.repository->common_dir) &&
+                               !lies_in(one.value, plan.writable) &&
+                               (edit.shared || !today.files.write(one.value).allowed);
     // "read" would reopen what a denial above it hides.
-    const bool hidden = lies_in(one.path, plan.hidden) || !today.files.read(one.path).allowed;
-    if (in_reach && !closed_anyway && !hidden) set(one.path, "read");
+    const bool hidden = lies_in(one.value, plan.hidden) || !today.files.read(one.value).allowed;
+    if (in_reach && !closed_anyway && !hidden) set(one.value, "read");
   }
   tell_other_checkouts(edit, absolute);
   edit.file.set(absolute_table, absolute);

@@ -1,6 +1,5 @@
 // The profile's network table, and the proxy without which Codex ignores it.
 #include "base/path.hpp"
-#include "model/host.hpp"
 #include "targets/codex/edit.hpp"
 
 namespace sandcast::targets::codex {
@@ -21,11 +20,11 @@ void write_macos_network(Edit& edit, const Policy& policy) {
   }
   TomlFile::Pairs sockets;
   for (const auto& rule : policy.of(RuleKind::socket)) {
-    if (edit.shared && !path::is_absolute(rule.target)) {
+    if (edit.shared && !path::is_absolute(rule.target())) {
       edit.gaps.add("personal-path", "Left out of the shared file as personal: {}. The local scope takes them.",
                     rule.portable_id());
     } else {
-      sockets.emplace_back(edit.site.absolute(rule.target), "\"allow\"");
+      sockets.emplace_back(edit.site.absolute(rule.target()), "\"allow\"");
     }
   }
   edit.file.set(in_profile({"network", "unix_sockets"}), sockets);
@@ -34,23 +33,23 @@ void write_macos_network(Edit& edit, const Policy& policy) {
 }  // namespace
 
 void write_network(Edit& edit, const Policy& policy) {
-  const auto host_of = [](const std::string& target) { return parse_endpoint(target).value_or(Endpoint()).host; };
-  const Value before = edit.was_legacy() ? edit.config.merged.at("features.network_proxy")
-                                         : edit.config.profile(edit.config.selector.text)["network"];
+  const Node before = edit.was_legacy() ? edit.config.merged.at("features.network_proxy")
+                                        : edit.config.profile(edit.config.selector.text)["network"];
   const bool was_on = edit.was_legacy() ? edit.config.merged.at("sandbox_workspace_write.network_access").is_true()
                                         : before["enabled"].is_true();
-  for (const auto& target : withdrawn_targets(edit.options.withdrawn, policy, RuleKind::host)) {
-    if (before["domains"][host_of(target)].text == "allow")
-      edit.file.remove(in_profile({"network", "domains", host_of(target)}));
+  for (const auto& rule : edit.options.withdrawn.of(RuleKind::host)) {
+    const std::string& host = rule.endpoint().host;
+    if (!policy.has(rule) && before["domains"][host].text == "allow")
+      edit.file.remove(in_profile({"network", "domains", host}));
   }
   TomlFile::Pairs domains;
-  for (const auto& domain : edit.was_legacy() ? before["domains"].items : std::vector<Value>()) {
+  for (const auto& domain : edit.was_legacy() ? before["domains"].items : std::vector<Node>()) {
     domains.emplace_back(domain.key, string_literal(domain.text));
   }
   for (const auto& rule : policy.of(RuleKind::host)) {
-    const std::string host = host_of(rule.target);
-    if (host != rule.target)
-      edit.gaps.add("no-ports", "Codex cannot limit ports, so all are open for {}.", rule.target);
+    const std::string& host = rule.endpoint().host;
+    if (host != rule.target())
+      edit.gaps.add("no-ports", "Codex cannot limit ports, so all are open for {}.", rule.target());
     if (before["domains"][host].text != "deny") domains.emplace_back(host, "\"allow\"");
   }
   const auto has = [&](RuleKind kind) { return !policy.of(kind).empty(); };
@@ -58,14 +57,14 @@ void write_network(Edit& edit, const Policy& policy) {
       has(RuleKind::listen) || (!edit.survey.on_linux() && (has(RuleKind::connect) || has(RuleKind::socket)));
   if (edit.survey.on_linux()) tell_linux_limits(policy, edit.site, edit.gaps);
   const bool wanted = !domains.empty() || local;
-  if (!was_on && (!wanted || !edit.agree(Consent::open_network,
+  if (!was_on && (!wanted || !edit.agree(open_network,
                                          "Codex's network stays closed, so no host can be reached "
                                          "and no port opened."))) {
     return;
   }
   // Without this switch the host list is ignored, so the two always go into the same file.
-  if (edit.config.merged.at("features.network_proxy").kind == Value::Kind::table &&
-      edit.file.original().at("features.network_proxy").kind != Value::Kind::boolean) {
+  if (edit.config.merged.at("features.network_proxy").kind == Node::Kind::table &&
+      edit.file.original().at("features.network_proxy").kind != Node::Kind::boolean) {
     edit.file.set({"features", "network_proxy"}, {{"enabled", "true"}});
   } else {
     edit.file.set({"features"}, {{"network_proxy", "true"}});

@@ -9,9 +9,9 @@
 namespace sandcast::targets {
 namespace {
 
-void add_path(PlannedPaths& paths, const std::string& path, bool is_file) {
-  const bool known = std::any_of(paths.begin(), paths.end(), [&](const auto& one) { return one.path == path; });
-  if (!known) paths.push_back({path, is_file});
+void add_path(Entries& paths, const std::string& path, bool is_file) {
+  const bool known = std::any_of(paths.begin(), paths.end(), [&](const auto& one) { return one.value == path; });
+  if (!known) paths.push_back({path, {}, is_file});
 }
 
 // A tool's lock, log or cache index, which may start out empty. Any other empty file could be taken for data.
@@ -35,13 +35,13 @@ class Planner {
   FilePlan take() { return std::move(plan_); }
 
   void grant(const Rule& rule) {
-    const std::string path = site_.absolute(rule.target);
+    const std::string path = site_.absolute(rule.target());
     // An empty .git would make the folder look like a repository.
-    if (rule.target == "./.git" && survey_.missing(path)) return;
+    if (rule.is_git_data() && survey_.missing(path)) return;
     const std::string real = survey_.real(path);
     if (real != path && !may_follow(path, real)) {
-      gaps_.add("symlink", "Not granted, because it is a symlink that leads too far: {}. Grant its target by name.",
-                rule.target);
+      gaps_.add(gap::symlink, "Not granted, because it is a symlink that leads too far: {}. Grant its target by name.",
+                rule.target());
       return;
     }
     if (!add(plan_.writable, path, rule.is_file) || !survey_.missing(real) || survey_.in_work_tree(real)) return;
@@ -49,13 +49,13 @@ class Planner {
       text::add_once(plan_.folders, real);
     } else if (!survey_.on_linux()) {
       if (survey_.missing(path::parent(real))) text::add_once(plan_.folders, path::parent(real));
-    } else if (may_start_empty(rule.target)) {
+    } else if (may_start_empty(rule.target())) {
       plan_.stand_ins.push_back({real, "", "an empty file, because a grant for a missing one does nothing"});
     }
   }
 
   void hide(const Rule& rule) {
-    const std::string path = site_.absolute(rule.target);
+    const std::string path = site_.absolute(rule.target());
     const Strings tracked = survey_.tracked(path);
     for (const auto& file : tracked) {
       gaps_.add("tracked-secret",
@@ -63,7 +63,7 @@ class Planner {
                 "Untrack it with `git rm --cached`, then apply again.",
                 site_.portable(file));
     }
-    if (tracked.empty() && glob::has_wildcard(rule.target)) {
+    if (tracked.empty() && glob::has_wildcard(rule.target())) {
       add(plan_.hidden, path, rule.is_file);
       return;
     }
@@ -73,7 +73,7 @@ class Planner {
       }
       // Wildcards come first in a policy, and need no placeholder.
       const bool is_covered = std::any_of(plan_.hidden.begin(), plan_.hidden.end(),
-                                          [&](const auto& one) { return path_covers(one.path, match); });
+                                          [&](const auto& one) { return path_covers(one.value, match); });
       if (engine_ == Engine::codex && is_covered && survey_.in_work_tree(match)) continue;
       if (engine_ == Engine::runtime || suits_codex(match)) {
         add(plan_.hidden, match, rule.is_file);
@@ -84,13 +84,13 @@ class Planner {
   }
 
   void protect(const Rule& rule) {
-    const std::string path = site_.absolute(rule.target);
-    if (!glob::has_wildcard(rule.target) || (!survey_.on_linux() && engine_ == Engine::runtime)) {
+    const std::string path = site_.absolute(rule.target());
+    if (!glob::has_wildcard(rule.target()) || (!survey_.on_linux() && engine_ == Engine::runtime)) {
       protect(path, rule.is_file);
       return;
     }
-    gaps_.add("linux-glob", "The sandbox ignores wildcards in write rules, so {} guards only what exists now.",
-              rule.target);
+    gaps_.add(gap::linux_glob, "The sandbox ignores wildcards in write rules, so {} guards only what exists now.",
+              rule.target());
     add_path(plan_.absent, path, rule.is_file);
     for (const auto& match : survey_.expand(path)) protect(match, rule.is_file);
   }
@@ -121,13 +121,13 @@ class Planner {
   }
 
   // Lists where a path leads. Codex fails to start on a link, while the runtime's file rules match either spelling.
-  bool add(PlannedPaths& list, const std::string& path, bool is_file) {
+  bool add(Entries& list, const std::string& path, bool is_file) {
     const std::string real = survey_.real(path);
     if (real == path || engine_ == Engine::runtime) add_path(list, path, is_file);
     if (real == path) return true;
     const bool sound = is_literal_path(real) || glob::has_wildcard(path);
     if (!sound || (shared_ && is_personal(site_.portable(real), site_))) {
-      gaps_.add("symlink", "{} is a symlink to a path that cannot go into this file, so its rule may not hold.",
+      gaps_.add(gap::symlink, "{} is a symlink to a path that cannot go into this file, so its rule may not hold.",
                 site_.portable(path));
       return false;
     }
@@ -158,7 +158,13 @@ class Planner {
     if (site_.repository && path::is_within(path, site_.repository->common_dir)) {
       return !needs_placeholder(path) || stands_in(path, is_file);
     }
+    // git runs a hook as soon as one appears, and passes over an empty folder.
+    if (!is_file && !shared_ && needs_placeholder(path) && is_hooks_folder(path)) {
+      text::add_once(plan_.folders, path);
+      return true;
+    }
     const bool is_obeyed = needs_placeholder(path) && is_obeyed_unasked(path);
+
     if (engine_ == Engine::runtime) return !needs_placeholder(path) || !survey_.in_work_tree(path) || is_obeyed;
     const bool lists_servers = path::basename(path) == ".mcp.json";
     if (!is_obeyed || (is_file && !lists_servers) || shared_) return suits_codex(path);
@@ -169,6 +175,12 @@ class Planner {
       text::add_once(plan_.folders, path);
     }
     return true;
+  }
+
+  bool is_hooks_folder(const std::string& path) {
+    if (!survey_.in_work_tree(path)) return false;
+    if (!hooks_folders_) hooks_folders_ = site_.moved_hooks_folders(survey_.disk());
+    return text::is_one_of(path, *hooks_folders_) && !lies_in(path, plan_.read_only);
   }
 
   void leave_out(const std::string& path, bool is_file) {
@@ -189,8 +201,10 @@ class Planner {
     const std::string below = path::relative(path, site_.project());
     const std::string top = below.substr(0, below.find('/'));
     if (top == ".mcp.json" || top == ".vscode") return true;
-    return text::is_one_of(top, {".claude", ".codex", ".agents", ".gemini", ".cursor", ".openhands"}) &&
-           survey_.disk().is_directory(path::join(site_.home, top));
+    for (const auto& traits : agents()) {
+      if (traits.folder == top) return survey_.disk().is_directory(site_.home_of(traits.agent));
+    }
+    return text::is_one_of(top, {".agents", ".cursor"}) && survey_.disk().is_directory(path::join(site_.home, top));
   }
 
   // git reads its own folder at every start and trips over a placeholder there, so the real thing is made instead.
@@ -219,6 +233,7 @@ class Planner {
   const PlanRequest& request_;
   GapList& gaps_;
   FilePlan plan_;
+  std::optional<Strings> hooks_folders_;
 };
 
 }  // namespace
@@ -230,21 +245,17 @@ FilePlan plan_files(const Policy& policy, const Survey& survey, const PlanReques
   Survey ahead(survey.site(), with_configs);
   Planner planner(ahead, request, gaps);
   if (const Site& site = survey.site(); path::is_within(site.home, site.workspace)) {
-    gaps.add("home-as-project",
+    gaps.add(gap::home_as_project,
              "{} holds your whole home, so commands can write all of it that is not guarded. Start the agent, and "
              "sandcast, in a project's folder.",
              site.workspace);
   }
   for (const auto& rule : policy.rules()) {
-    if (rule.kind == RuleKind::write) planner.grant(rule);
-    if (rule.kind == RuleKind::deny_read) planner.hide(rule);
-    if (rule.kind == RuleKind::deny_write) planner.protect(rule);
+    if (rule.kind() == RuleKind::write) planner.grant(rule);
+    if (rule.kind() == RuleKind::deny_read) planner.hide(rule);
+    if (rule.kind() == RuleKind::deny_write) planner.protect(rule);
   }
   return planner.take();
-}
-
-bool lies_in(std::string_view path, const PlannedPaths& roots) {
-  return std::any_of(roots.begin(), roots.end(), [&](const auto& root) { return path::is_within(path, root.path); });
 }
 
 bool lies_in(std::string_view path, const Entries& roots) {
@@ -254,7 +265,7 @@ bool lies_in(std::string_view path, const Entries& roots) {
 Strings withdrawn_targets(const Policy& withdrawn, const Policy& policy, RuleKind kind) {
   Strings targets;
   for (const auto& rule : withdrawn.of(kind)) {
-    if (policy.find(kind, rule.target) == nullptr) targets.push_back(rule.target);
+    if (policy.find(kind, rule.target()) == nullptr) targets.push_back(rule.target());
   }
   return targets;
 }

@@ -3,7 +3,6 @@
 // where a guarded path is missing.
 #pragma once
 
-#include <string>
 #include <vector>
 
 #include "targets/common/gaps.hpp"
@@ -12,18 +11,12 @@
 
 namespace sandcast::targets {
 
-struct PlannedPath {
-  std::string path;  // absolute
-  bool is_file = false;
-};
-using PlannedPaths = std::vector<PlannedPath>;
-
 struct FilePlan {
-  PlannedPaths writable;
-  PlannedPaths read_only;
-  PlannedPaths hidden;  // may hold wildcards
-  PlannedPaths absent;  // write guards that the sandbox is not given, since they do not exist; may hold wildcards
-  Strings folders;      // to create
+  Entries writable;
+  Entries read_only;
+  Entries hidden;   // may hold wildcards
+  Entries absent;   // write guards that the sandbox is not given, since they do not exist; may hold wildcards
+  Strings folders;  // to create
   std::vector<RenderedFile> stand_ins;
 };
 
@@ -42,7 +35,7 @@ struct PlanRequest {
 FilePlan plan_files(const Policy& policy, const Survey& survey, const PlanRequest& request, GapList& gaps);
 
 // Whether any of the paths is `path` or lies above it.
-bool lies_in(std::string_view path, const PlannedPaths& roots);
+
 bool lies_in(std::string_view path, const Entries& roots);
 
 // The entries, linked and real, that plan_files makes for the withdrawn write grants which the policy lacks.

@@ -14,11 +14,17 @@ constexpr std::size_t max_examples = 24;
 
 }  // namespace
 
-void GapList::add(std::string_view code, std::string_view text, std::string_view example) {
-  auto item = std::find_if(items_.begin(), items_.end(),
-                           [&](const Item& known) { return known.gap.code == code && known.gap.text == text; });
-  if (item == items_.end()) item = items_.insert(item, Item{.gap = {std::string(code), std::string(text)}});
+void GapList::add(GapKind kind, std::string_view text, std::string_view example, const Place& place) {
+  const Gap gap{kind, std::string(text), std::string(example), place};
+  auto item = std::find_if(items_.begin(), items_.end(), [&](const Item& known) { return known.gap == gap; });
+  if (item == items_.end()) item = items_.insert(item, Item{.gap = gap});
   if (!example.empty()) text::add_once(item->examples, example);
+}
+
+void GapList::add(GapKind kind, std::string_view text, const InputError& error) {
+  const std::size_t known = items_.size();
+  add(kind, text, error.without_remedy(), error.place());
+  if (items_.size() > known) items_.back().gap.subject = error.problem();
 }
 
 void GapList::append_to(std::vector<Gap>& gaps) const {
@@ -29,9 +35,16 @@ void GapList::append_to(std::vector<Gap>& gaps) const {
     }
     std::string list = text::join(shown, ", ");
     if (examples.size() > shown.size()) list += fmt::format(" and {} more", examples.size() - shown.size());
-    Gap told{gap.code, text::replace_all(gap.text, "{}", list)};
+    Gap told{gap.kind, text::replace_all(gap.text, "{}", list), gap.subject, gap.place};
     if (std::find(gaps.begin(), gaps.end(), told) == gaps.end()) gaps.push_back(std::move(told));
   }
+}
+
+void tell_git_problem(const Site& site, const Disk& disk, GapList& gaps) {
+  const std::string problem = site.on_disk && site.repository ? site.git_config(disk).problem : "";
+  if (problem.empty()) return;
+  gaps.add(gap::git_unread, "git's config is unknown, so a hooks folder or file that it names is not guarded: {}.",
+           problem);
 }
 
 void tell_linux_limits(const Policy& policy, const Site& site, GapList& gaps) {
@@ -39,17 +52,12 @@ void tell_linux_limits(const Policy& policy, const Site& site, GapList& gaps) {
     gaps.add("linux-loopback",
              "On Linux a command cannot reach a server that another call started (port {}). Start the server and "
              "its client in one command.",
-             rule.target == "0" ? "any" : rule.target);
+             rule.target() == "0" ? "any" : rule.target());
   }
   for (const auto& rule : policy.of(RuleKind::socket)) {
-    gaps.add("linux-socket", "On Linux only all Unix sockets can be opened, Docker's included, so {} stays closed.",
+    gaps.add(gap::linux_socket, "On Linux only all Unix sockets can be opened, Docker's included, so {} stays closed.",
              rule.absolute_target(site));
   }
-}
-
-std::string problem_of(const std::exception& error) {
-  const std::string_view message = error.what();
-  return std::string(message.substr(0, message.find('\n')));
 }
 
 }  // namespace sandcast::targets

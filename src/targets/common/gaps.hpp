@@ -1,10 +1,10 @@
 // Collects gaps so that each problem is told once, with a few examples, however many rules it concerns.
 #pragma once
 
-#include <string>
 #include <string_view>
 #include <vector>
 
+#include "model/gap.hpp"
 #include "model/policy.hpp"
 
 namespace sandcast::targets {
@@ -12,7 +12,9 @@ namespace sandcast::targets {
 class GapList {
  public:
   // The examples take the place of "{}" in the text.
-  void add(std::string_view code, std::string_view text, std::string_view example = "");
+  void add(GapKind kind, std::string_view text, std::string_view example = "", const Place& place = {});
+  // The example is the error without its remedy.
+  void add(GapKind kind, std::string_view text, const InputError& error);
   void append_to(std::vector<Gap>& gaps) const;
 
  private:
@@ -25,8 +27,7 @@ class GapList {
 
 // The loopback connections and sockets of a policy, which neither agent's Linux sandbox can allow singly.
 void tell_linux_limits(const Policy& policy, const Site& site, GapList& gaps);
-
-// An error's message on one line, without its remedy.
-std::string problem_of(const std::exception& error);
+// What git's config names cannot be guarded while git does not answer.
+void tell_git_problem(const Site& site, const Disk& disk, GapList& gaps);
 
 }  // namespace sandcast::targets

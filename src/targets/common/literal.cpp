@@ -16,28 +16,16 @@ bool is_plain(std::string_view word, std::string_view forbidden) {
 }
 
 bool is_literal(const Rule& rule, const Site& site) {
-  const std::string_view target = rule.target;
-  switch (rule.kind) {
-    case RuleKind::host: {
-      const auto endpoint = parse_endpoint(target);
-      return endpoint && is_valid_host(endpoint->host) && is_plain(target, " ");
-    }
-    case RuleKind::listen:
-    case RuleKind::connect: {
-      const auto port = text::to_integer(target).value_or(-1);
-      return port >= 0 && port <= 65535 && std::to_string(port) == target;
-    }
-    case RuleKind::outside:
-      return is_plain(target.ends_with(" *") ? target.substr(0, target.size() - 2) : target, "*()\\'\"`$;&|<>");
-    case RuleKind::deny_env: return is_plain(target, " =?[]\\");
-    case RuleKind::write:
-    case RuleKind::socket: return is_literal_path(site.absolute(target));
-    case RuleKind::deny_read:
-    case RuleKind::deny_write:
-      return is_plain(site.absolute(target), "\\") &&
-             is_literal_path(site.absolute(target.substr(0, target.find('/'))));
+  const std::string_view target = rule.target();
+  switch (rule.form()) {
+    case TargetForm::host: return is_valid_host(rule.endpoint().host) && is_plain(target, " ");
+    case TargetForm::port: return rule.port() >= 0 && std::to_string(rule.port()) == target;
+    case TargetForm::command: return is_plain(rule.command().words, "*()\\'\"`$;&|<>");
+    case TargetForm::variable: return is_plain(target, " =?[]\\");
+    case TargetForm::path: break;
   }
-  return false;
+  if (!rule.is_guard()) return is_literal_path(site.absolute(target));
+  return is_plain(site.absolute(target), "\\") && is_literal_path(site.absolute(target.substr(0, target.find('/'))));
 }
 
 }  // namespace
@@ -52,7 +40,8 @@ bool is_personal(std::string_view portable_path, const Site& site) {
   const std::string_view top = parts.size() > 1 ? parts[1] : "";
   const std::string user = path::basename(site.home);
   if (parts[0] == "~") return !top.starts_with('.') && !text::is_one_of(top, {"Library", "go", "bin"});
-  return std::find(parts.begin(), parts.end(), user) != parts.end() || path::is_within(portable_path, "/var/folders") ||
+  return std::find(parts.begin(), parts.end(), user) != parts.end() ||
+         path::is_within(portable_path, macos_user_folders) ||
          !text::is_one_of(top, {"tmp", "var", "usr", "opt", "etc", "dev", "nix", "Library"});
 }
 
@@ -66,17 +55,17 @@ std::string profile_name(const Site& site) {
 Policy writable_part(const Policy& policy, const Site& site, bool shared, GapList& gaps) {
   Policy kept;
   for (const auto& rule : policy.rules()) {
-    const bool in_project = has_path_target(rule.kind) && path::is_within(rule.target, ".");
+    const bool in_project = rule.has_path() && path::is_within(rule.target(), ".");
     if (in_project && !is_literal_path(site.project())) {
-      gaps.add("project-path",
+      gaps.add(gap::project_path,
                "The config would read part of the project's path as syntax, so none of the project's own guards and "
                "grants is written, and .env stays readable. Move it to a path without * ? [ ] { or }.");
     } else if (!is_literal(rule, site)) {
       gaps.add("not-literal",
-               is_guard(rule.kind) ? "Not guarded, because the config would read part of the name as syntax: {}."
-                                   : "Not granted, because the config would read part of the text as syntax: {}.",
+               rule.is_guard() ? "Not guarded, because the config would read part of the name as syntax: {}."
+                               : "Not granted, because the config would read part of the text as syntax: {}.",
                rule.portable_id());
-    } else if (shared && has_path_target(rule.kind) && is_personal(rule.target, site)) {
+    } else if (shared && rule.has_path() && is_personal(rule.target(), site)) {
       gaps.add("personal-path", "Left out of the shared file as personal: {}. The local scope takes them.",
                rule.portable_id());
     } else {
@@ -89,14 +78,14 @@ Policy writable_part(const Policy& policy, const Site& site, bool shared, GapLis
 Strings secret_variables(const Policy& policy, const Site& site, GapList& gaps) {
   Strings names;
   for (const auto& rule : policy.of(RuleKind::deny_env)) {
-    if (!glob::has_wildcard(rule.target)) {
-      text::add_once(names, rule.target);
+    if (!glob::has_wildcard(rule.target())) {
+      text::add_once(names, rule.target());
       continue;
     }
     gaps.add("env-wildcard", "Variables are removed by exact name, so {} covers only those that are set now.",
-             rule.target);
+             rule.target());
     for (const auto& [name, value] : site.environment) {
-      if (glob::matches(rule.target, name) && is_plain(name, " =")) text::add_once(names, name);
+      if (glob::matches(rule.target(), name) && is_plain(name, " =")) text::add_once(names, name);
     }
   }
   return names;

@@ -4,8 +4,8 @@
 
 #include "base/glob.hpp"
 #include "base/path.hpp"
+#include "document/node.hpp"
 #include "targets/common/literal.hpp"
-#include "targets/editing/value.hpp"
 
 namespace sandcast::targets {
 namespace {
@@ -26,21 +26,20 @@ bool is_known_file(const std::string& path, const Enforced& enforced, const File
   const Entry* entry = enforced.files.write(path).entry;
   return disk.is_file(path) || (entry != nullptr && entry->value == path && entry->is_file) ||
          std::any_of(plan.read_only.begin(), plan.read_only.end(),
-                     [&](const PlannedPath& one) { return one.path == path && one.is_file; });
+                     [&](const Entry& one) { return one.value == path && one.is_file; });
 }
 
-void add_placeholder(Enforced& enforced, Survey& survey, Engine engine, const Entry& denial) {
+void add_placeholder(Enforced& enforced, Survey& survey, Engine engine, const std::string& made, const Entry& denial) {
   const Site& site = survey.site();
   // Off this disk a listed path is taken to exist, and a built-in one in the project not to.
-  if (!site.on_disk && (denial.origin != built_in || !survey.in_work_tree(denial.value))) return;
+  if (!site.on_disk && (!denial.is_built_in() || !survey.in_work_tree(denial.value))) return;
   if (!lies_in(denial.value, enforced.files.writable) || survey.disk().exists(denial.value)) return;
-  // Claude Code makes .claude itself, so what is missing there gets placeholders of its own.
-  const bool parent_is_made = enforced.target == "claude" && path::parent(denial.value) == site.workspace + "/.claude";
+  const bool parent_is_made = path::parent(denial.value) == made;
   const std::string first_missing = parent_is_made ? denial.value : survey.first_missing(denial.value);
   if (!enforced.files.write(path::parent(first_missing)).allowed) return;
   text::add_once(enforced.placeholders.paths, first_missing);
   // git passes over an empty folder, which is what the runtime makes of a missing parent, and Codex of its own.
-  const bool is_folder = engine == Engine::runtime ? first_missing != denial.value : denial.origin == built_in;
+  const bool is_folder = engine == Engine::runtime ? first_missing != denial.value : denial.is_built_in();
   if (is_folder) return;
   enforced.placeholders.unreadable = enforced.placeholders.unreadable || engine == Engine::runtime;
   if (survey.in_work_tree(first_missing) && !survey.ignored(first_missing)) {
@@ -50,11 +49,12 @@ void add_placeholder(Enforced& enforced, Survey& survey, Engine engine, const En
 
 }  // namespace
 
-void find_placeholders(Enforced& enforced, Survey& survey, Engine engine) {
+void find_placeholders(Enforced& enforced, Survey& survey, Engine engine, const std::string& made) {
   if (!survey.on_linux()) return;
-  for (const auto& denial : enforced.files.read_only) add_placeholder(enforced, survey, engine, denial);
+  for (const auto& denial : enforced.files.read_only) add_placeholder(enforced, survey, engine, made, denial);
   for (const auto& denial : enforced.files.hidden) {
-    if (engine == Engine::codex && !glob::has_wildcard(denial.value)) add_placeholder(enforced, survey, engine, denial);
+    if (engine == Engine::codex && !glob::has_wildcard(denial.value))
+      add_placeholder(enforced, survey, engine, made, denial);
     if (!survey.in_work_tree(denial.value)) continue;
     // A hidden file is covered by a stand-in too, which git cannot add.
     for (const auto& file : survey.expand(denial.value)) {
@@ -66,10 +66,14 @@ void find_placeholders(Enforced& enforced, Survey& survey, Engine engine) {
   }
 }
 
-MemoryDisk as_written(const Rendering& rendering, const Disk& beneath) {
-  MemoryDisk disk(&beneath);
+void put(const Rendering& rendering, MemoryDisk& disk) {
   for (const auto& folder : rendering.folders) disk.put_directory(folder);
   for (const auto& file : rendering.files) disk.put_file(file.path, file.content);
+}
+
+MemoryDisk as_written(const Rendering& rendering, const Disk& beneath) {
+  MemoryDisk disk(&beneath);
+  put(rendering, disk);
   return disk;
 }
 

@@ -5,9 +5,11 @@
 
 namespace sandcast::targets {
 
-// Fills in enforced.placeholders from its file rules.
-void find_placeholders(Enforced& enforced, Survey& survey, Engine engine);
+// Fills in enforced.placeholders from its file rules. What is missing in `made`, a folder that the client makes
+// itself, gets placeholders of its own.
+void find_placeholders(Enforced& enforced, Survey& survey, Engine engine, const std::string& made = "");
 
+void put(const Rendering& rendering, MemoryDisk& disk);
 // The disk as it would be once the rendering is written. Refers to `beneath`.
 MemoryDisk as_written(const Rendering& rendering, const Disk& beneath);
 

@@ -3,13 +3,13 @@
 #pragma once
 
 #include <map>
-#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
 
 #include "base/disk.hpp"
 #include "model/site.hpp"
+#include "model/wildcards.hpp"
 
 namespace sandcast::targets {
 
@@ -21,7 +21,8 @@ std::string project_name(const Site& site);
 
 class Survey {
  public:
-  Survey(const Site& site, const Disk& disk) : site_(site), disk_(disk) {}
+  Survey(const Site& site, const Disk& disk);
+  Survey(const Survey&) = delete;
 
   const Site& site() const { return site_; }
   const Disk& disk() const { return disk_; }
@@ -53,16 +54,13 @@ class Survey {
   using IgnoreRules = std::vector<IgnoreRule>;
 
   const IgnoreRules& ignore_rules(const std::string& folder);
-  const Strings& names_in(const std::string& folder);
-  const Strings& folders_from(const std::string& root);
 
   const Site& site_;
   const Disk& disk_;
   mutable std::map<std::string, std::string> real_;
-  std::map<std::string, Strings> names_;
-  std::map<std::string, Strings> folders_;
+  Expander expander_;
   std::map<std::string, IgnoreRules> ignore_rules_;
-  std::optional<Strings> index_;
+  std::shared_ptr<const Strings> index_;
 };
 
 }  // namespace sandcast::targets

@@ -13,7 +13,7 @@ namespace sandcast::targets::container {
 namespace {
 
 bool is_temporary(const std::string& path) {
-  return path == "/tmp" || path == "/var/tmp" || path == "/dev/shm" || path::is_within(path, "/var/folders");
+  return path == "/tmp" || path == "/var/tmp" || path == "/dev/shm" || path::is_within(path, macos_user_folders);
 }
 
 bool is_cache(const std::string& path, const Site& site) {
@@ -36,11 +36,11 @@ void add_gaps(const Policy& policy, const Site& site, const Options& options, Ga
         "The container runs Linux: tools for macOS are missing, and others keep their caches elsewhere than forecast.");
   }
   for (const auto& rule : policy.rules()) {
-    if (rule.kind == RuleKind::outside)
+    if (rule.kind() == RuleKind::outside)
       gaps.add("no-exclusions",
                "Nothing runs outside the container, and it has no credentials. Run these on the host: {}.",
-               rule.target);
-    if (rule.kind == RuleKind::connect || rule.kind == RuleKind::socket)
+               rule.target());
+    if (rule.kind() == RuleKind::connect || rule.kind() == RuleKind::socket)
       gaps.add("no-host-services", "No server or socket of the host is passed in: {}.", rule.portable_id());
   }
 }
@@ -55,8 +55,8 @@ Mounts plan_mounts(const Policy& policy, Survey& survey, const Options& options,
   for (const auto& rule : literal.of(RuleKind::write)) {
     const std::string path = rule.absolute_target(site);
     const bool is_private = is_cache(path, site);
-    const PlannedPath mount{is_private ? path : survey.real(path), rule.is_file};
-    if (is_temporary(path) || lies_in(mount.path, mounts.shared) || lies_in(mount.path, mounts.caches)) continue;
+    const Entry mount{is_private ? path : survey.real(path), {}, rule.is_file};
+    if (is_temporary(path) || lies_in(mount.value, mounts.shared) || lies_in(mount.value, mounts.caches)) continue;
     (is_private ? mounts.caches : mounts.shared).push_back(mount);
   }
 
@@ -65,17 +65,17 @@ Mounts plan_mounts(const Policy& policy, Survey& survey, const Options& options,
   FilePlan plan = plan_files(literal, survey, {.engine = Engine::codex}, placeholder_gaps);
   plan.read_only.insert(plan.read_only.end(), plan.absent.begin(), plan.absent.end());
   for (const auto& guard : plan.hidden) {
-    if (lies_in(guard.path, mounts.shared)) mounts.hidden.push_back(guard);
+    if (lies_in(guard.value, mounts.shared)) mounts.hidden.push_back(guard);
   }
   for (const auto& guard : plan.read_only) {
-    const auto hides_it = [&](const PlannedPath& secret) { return path_covers(secret.path, guard.path); };
-    const bool is_needed = lies_in(guard.path, mounts.shared) && !lies_in(guard.path, mounts.read_only) &&
+    const auto hides_it = [&](const Entry& secret) { return path_covers(secret.value, guard.value); };
+    const bool is_needed = lies_in(guard.value, mounts.shared) && !lies_in(guard.value, mounts.read_only) &&
                            std::none_of(mounts.hidden.begin(), mounts.hidden.end(), hides_it);
-    if (is_needed && !glob::has_wildcard(guard.path)) mounts.read_only.push_back(guard);
+    if (is_needed && !glob::has_wildcard(guard.value)) mounts.read_only.push_back(guard);
   }
   // A grant for a guarded place would take the guard's mount.
-  std::erase_if(mounts.shared, [&](const PlannedPath& one) {
-    return lies_in(one.path, mounts.read_only) && one.path != survey.real(site.project());
+  std::erase_if(mounts.shared, [&](const Entry& one) {
+    return lies_in(one.value, mounts.read_only) && one.value != survey.real(site.project());
   });
   for (const auto& rule : literal.of(RuleKind::deny_read)) {
     for (const auto& file : survey.tracked(rule.absolute_target(site))) {
@@ -90,7 +90,7 @@ Mounts plan_mounts(const Policy& policy, Survey& survey, const Options& options,
 Strings folders_to_pin(const Mounts& mounts, const Survey& survey) {
   Strings folders;
   for (const auto& guard : mounts.read_only) {
-    for (auto folder = path::parent(guard.path); folder != "/" && lies_in(path::parent(folder), mounts.shared);
+    for (auto folder = path::parent(guard.value); folder != "/" && lies_in(path::parent(folder), mounts.shared);
          folder = path::parent(folder)) {
       if (!survey.missing(folder) && !lies_in(folder, mounts.read_only)) text::add_once(folders, folder);
     }
@@ -104,8 +104,8 @@ std::string export_path(const Site& site, std::string_view name) {
                      sha256(site.project()).substr(0, 8), name);
 }
 
-Enforced bare_container(std::string_view target, const Site& site) {
-  Enforced enforced{.target = std::string(target), .platform = site.platform, .systems = {"pty"}};
+Enforced bare_container(const Site& site) {
+  Enforced enforced{.platform = site.platform, .systems = {"pty"}};
   enforced.network.listen = {{"0", built_in}};
   enforced.network.own_sockets = true;
   enforced.unset_env = {{"*", built_in}};

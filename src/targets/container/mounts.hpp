@@ -10,10 +10,10 @@ namespace sandcast::targets::container {
 
 // Host paths, free of symlinks. Mount them in this order.
 struct Mounts {
-  PlannedPaths shared;     // writable; the project first
-  PlannedPaths caches;     // granted caches, of which the container has a copy of its own
-  PlannedPaths read_only;  // guards within what is shared, present or not
-  PlannedPaths hidden;     // secrets within what is shared; may hold wildcards
+  Entries shared;     // writable; the project first
+  Entries caches;     // granted caches, of which the container has a copy of its own
+  Entries read_only;  // guards within what is shared, present or not
+  Entries hidden;     // secrets within what is shared; may hold wildcards
 };
 
 // Adds the gaps that every container has.
@@ -27,6 +27,6 @@ Strings folders_to_pin(const Mounts& mounts, const Survey& survey);
 std::string export_path(const Site& site, std::string_view name);
 
 // What holds in any container that was given no secrets and no sockets.
-Enforced bare_container(std::string_view target, const Site& site);
+Enforced bare_container(const Site& site);
 
 }  // namespace sandcast::targets::container

@@ -1,5 +1,4 @@
-#include "targets/container/openhands.hpp"
-
+// OpenHands: the mounts and limits of its Docker sandbox.
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -8,11 +7,11 @@
 #include "base/error.hpp"
 #include "base/glob.hpp"
 #include "base/path.hpp"
-#include "targets/common/hidden_mirrors.hpp"
+#include "document/parse.hpp"
+#include "targets/common/hidden_settings.hpp"
 #include "targets/common/literal.hpp"
-#include "targets/common/npm_mirror.hpp"
 #include "targets/container/mounts.hpp"
-#include "targets/editing/toml_value.hpp"
+#include "targets/enforcers.hpp"
 
 namespace sandcast::targets::container {
 namespace {
@@ -39,7 +38,7 @@ constexpr std::array usual_secrets{".ssh",
 
 // "host:container:mode" for each mount, as `volumes` and SANDBOX_VOLUMES take them.
 Strings volumes_for(const Mounts& mounts, Survey& survey, GapList& gaps) {
-  const std::string& project = mounts.shared.front().path;
+  const std::string& project = mounts.shared.front().value;
   Strings volumes;
   const auto add = [&](const std::string& source, const std::string& place, std::string_view mode) {
     if (place.find_first_of(":,") != std::string::npos || !is_literal_path(place)) {
@@ -50,10 +49,11 @@ Strings volumes_for(const Mounts& mounts, Survey& survey, GapList& gaps) {
     text::add_once(volumes, fmt::format("{}:{}:{}", source, path::rebase(place, project, workspace), mode));
   };
   for (const auto& shared : mounts.shared) {
-    if (survey.missing(shared.path)) {
-      gaps.add("missing-grant", "A grant counts only once its path exists: {}.", survey.site().portable(shared.path));
+    if (survey.missing(shared.value)) {
+      gaps.add(gap::missing_grant, "A grant counts only once its path exists: {}.",
+               survey.site().portable(shared.value));
     } else {
-      add(shared.path, shared.path, "rw");
+      add(shared.value, shared.value, "rw");
     }
   }
   for (const auto& folder : folders_to_pin(mounts, survey)) add(folder, folder, "rw");
@@ -63,16 +63,16 @@ Strings volumes_for(const Mounts& mounts, Survey& survey, GapList& gaps) {
                                  : path.ends_with("/.git/hooks") || path.ends_with("/.git/config");
   };
   for (const auto& guard : mounts.read_only) {
-    if (exists(guard.path)) {
-      add(guard.path, guard.path, "ro");
+    if (exists(guard.value)) {
+      add(guard.value, guard.value, "ro");
     } else {
       gaps.add("absent-guard",
                "Only what exists now is guarded, so a command may create {}. Export again once one exists.",
-               survey.site().portable(guard.path));
+               survey.site().portable(guard.value));
     }
   }
   for (const auto& secret : mounts.hidden) {
-    for (const auto& match : glob::has_wildcard(secret.path) ? survey.expand(secret.path) : Strings{secret.path}) {
+    for (const auto& match : glob::has_wildcard(secret.value) ? survey.expand(secret.value) : Strings{secret.value}) {
       if (survey.disk().is_directory(match)) {
         gaps.add("secret-folder", "A folder inside the project cannot be hidden: {}.", survey.site().portable(match));
       } else if (exists(match)) {
@@ -85,11 +85,10 @@ Strings volumes_for(const Mounts& mounts, Survey& survey, GapList& gaps) {
 
 class OpenHands : public Target {
  public:
-  std::string_view name() const override { return "openhands"; }
-  std::string_view title() const override { return "OpenHands"; }
+  OpenHands() : Target({.name = "openhands", .title = "OpenHands", .agent = Agent::openhands}) {}
 
   Enforced read(const Site& site, const Disk& disk) const override {
-    Enforced enforced = bare_container(name(), site);
+    Enforced enforced = bare_container(site);
     enforced.network.mode = NetworkRules::Mode::open;
     // One container serves the whole conversation, and its user may install packages.
     enforced.network.connect = {{"0", built_in}};
@@ -116,12 +115,12 @@ class OpenHands : public Target {
     for (const auto& secret : policy.of(RuleKind::deny_read)) {
       const std::string path = secret.absolute_target(site);
       const auto shares_it = [&](const Entry& mount) {
-        return mount.origin != built_in && path::is_within(path, mount.value);
+        return !mount.is_built_in() && path::is_within(path, mount.value);
       };
       if (std::none_of(writable.begin(), writable.end(), shares_it))
         enforced.files.hidden.push_back({path, built_in, secret.is_file});
     }
-    find_hidden_mirrors(enforced, site, disk);
+    find_lost_settings(enforced, site, disk);
     return enforced;
   }
 
@@ -136,7 +135,6 @@ class OpenHands : public Target {
         "Writes outside the mounts, to caches too, succeed but stay in the container, where commands can be root.");
     gaps.add("openhands-generation",
              "OpenHands 1.x reads only the variables; the limits, image and runtime in config.toml are for 0.x.");
-    NpmMirror(policy, site, disk).tell_lost_in_container(gaps);
     const std::string volumes = text::join(volumes_for(plan_mounts(policy, survey, options, gaps), survey, gaps), ",");
 
     std::string config = fmt::format(

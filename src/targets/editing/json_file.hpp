@@ -2,26 +2,22 @@
 // indentation and line ends. A library's parse-and-dump would reformat the user's file.
 #pragma once
 
-#include <cstdint>
 #include <string>
 #include <string_view>
 
-#include "targets/editing/value.hpp"
+#include "document/parse.hpp"
 
 namespace sandcast::targets {
 
 // Keys are dotted, "a.b.c". Missing objects on the way are created; a value of another type there is an InputError.
 class JsonFile {
  public:
-  enum class Comments : std::uint8_t { refused, allowed };
-
   // An InputError unless the content is a JSON object, or blank. Additions keep comments; removals may not.
-  JsonFile(std::string path, std::string content, Comments comments = Comments::refused);
+  JsonFile(std::string path, std::string content, JsonDialect dialect = JsonDialect::strict);
 
-  const Value& root() const { return root_; }
+  const Node& root() const { return root_; }
   const std::string& content() const { return content_; }
-  // "file:line", for a message.
-  std::string place_of(const Value& value) const;
+  Place place_of(const Node& value) const { return {path_, value.line}; }
 
   // `json` is one value as JSON text.
   void set(std::string_view key, std::string_view json);
@@ -35,17 +31,15 @@ class JsonFile {
   void remove(std::string_view key);
 
  private:
-  // The content with blanks in place of its comments.
-  std::string plain() const;
-  const Value& container(std::string_view key, Value::Kind kind);
-  void insert(const Value& parent, const Strings& texts);
-  void erase(const Value& parent, std::size_t index);
+  const Node& container(std::string_view key, Node::Kind kind);
+  void insert(const Node& parent, const Strings& texts);
+  void erase(const Node& parent, std::size_t index);
   void splice(std::size_t begin, std::size_t end, std::string_view replacement);
 
   std::string path_;
   std::string content_;
-  Comments comments_;
-  Value root_;
+  JsonDialect dialect_;
+  Node root_;
 };
 
 }  // namespace sandcast::targets

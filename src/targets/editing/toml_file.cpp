@@ -4,7 +4,7 @@
 #include <map>
 
 #include "base/error.hpp"
-#include "targets/editing/toml_statements.hpp"
+#include "document/toml_statements.hpp"
 
 namespace sandcast::targets {
 namespace {
@@ -161,8 +161,8 @@ void TomlFile::remove_strings(const Strings& key, const Strings& strings) {
   const TomlStatement* old = find_pair(statements, key);
   if (old == nullptr || content_[old->value_begin] != '[') return;
   for (auto item = old->items.rbegin(); item != old->items.rend(); ++item) {
-    const Value value = parse_toml(path_, "k=" + content_.substr(item->begin, item->end - item->begin))["k"];
-    if (value.kind != Value::Kind::string || !text::is_one_of(value.text, strings)) continue;
+    const Node value = parse_toml(path_, "k=" + content_.substr(item->begin, item->end - item->begin))["k"];
+    if (value.kind != Node::Kind::string || !text::is_one_of(value.text, strings)) continue;
     std::size_t after = content_.find_first_not_of(" \t\r\n", item->end);
     while (content_[after] == '#') after = content_.find_first_not_of(" \t\r\n", content_.find('\n', after));
     if (content_[after] == ',') content_.erase(after, 1);

@@ -3,11 +3,10 @@
 #pragma once
 
 #include <string>
-#include <string_view>
 #include <utility>
 #include <vector>
 
-#include "targets/editing/toml_value.hpp"
+#include "document/parse.hpp"
 
 namespace sandcast::targets {
 
@@ -20,7 +19,7 @@ class TomlFile {
   TomlFile(std::string path, std::string content);
 
   // The content as it was given.
-  const Value& original() const { return original_; }
+  const Node& original() const { return original_; }
   // An InputError if an edit met a value of another type, which leaves the text invalid.
   const std::string& checked_content() const;
 
@@ -40,7 +39,7 @@ class TomlFile {
 
   std::string path_;
   std::string content_;
-  Value original_;
+  Node original_;
 };
 
 }  // namespace sandcast::targets

@@ -1,13 +1,12 @@
-#include "targets/gemini/gemini.hpp"
-
+// Gemini CLI: its sandbox settings, policy rules for its own tools, and on macOS a Seatbelt profile.
 #include "base/error.hpp"
 #include "base/path.hpp"
+#include "document/parse.hpp"
 #include "model/seatbelt.hpp"
-#include "targets/common/hidden_mirrors.hpp"
+#include "targets/common/hidden_settings.hpp"
 #include "targets/common/literal.hpp"
-#include "targets/common/npm_mirror.hpp"
 #include "targets/editing/json_file.hpp"
-#include "targets/editing/toml_value.hpp"
+#include "targets/enforcers.hpp"
 #include "targets/gemini/rules.hpp"
 #include "targets/seatbelt/profile_reader.hpp"
 
@@ -16,31 +15,26 @@ namespace {
 
 constexpr std::string_view redaction = "security.environmentVariableRedaction";
 
-std::string user_folder(const Site& site) {
-  const std::string moved = value_of(site.environment, "GEMINI_CLI_HOME");
-  return path::join(path::is_absolute(moved) ? moved : site.home, ".gemini");
-}
-
 std::string settings_path(const Site& site, bool for_user) {
-  return for_user ? user_folder(site) + "/settings.json" : path::join(site.project(), ".gemini/settings.json");
+  return for_user ? site.home_of(Agent::gemini) + "/settings.json"
+                  : path::join(site.project(), ".gemini/settings.json");
 }
 
 JsonFile open_settings(const std::string& path, const Disk& disk, GapList& gaps) {
   try {
-    return {path, disk.read_config(path).value_or(""), JsonFile::Comments::allowed};
+    return {path, disk.read_config(path).value_or(""), JsonDialect::comments};
   } catch (const InputError& error) {
-    gaps.add("config-unread", "Your settings cannot be read, so they were passed over; merge by hand: {}.",
-             problem_of(error));
+    gaps.add("config-unread", "Your settings cannot be read, so they were passed over; merge by hand: {}.", error);
     return {path, ""};
   }
 }
 
 bool opens_network(const Site& site, const Disk& disk, GapList& gaps) {
-  const std::string path = user_folder(site) + "/policies/sandbox.toml";
+  const std::string path = site.home_of(Agent::gemini) + "/policies/sandbox.toml";
   try {
     return parse_toml(path, disk.read_config(path).value_or("")).at("modes.default.network").is_true();
   } catch (const InputError& error) {
-    gaps.add("config-rejected", "Gemini CLI uses its defaults until this is mended: {}.", problem_of(error));
+    gaps.add(gap::config_rejected, "Gemini CLI uses its defaults until this is mended: {}.", error);
     return false;
   }
 }
@@ -73,12 +67,12 @@ void use_tool_sandbox(JsonFile& settings, const Policy& policy, const Site& site
     const std::string path = rule.absolute_target(site);
     if (path::is_within(path, site.project()) || path == "/tmp") continue;
     gaps.add("no-write-grants", "No setting grants a folder in advance, so the agent has to ask each time for {}.",
-             rule.target);
+             rule.target());
   }
 }
 
 std::string profile_path(const Site& site) {
-  return user_folder(site) + "/sandbox-macos-" + profile_name(site) + ".sb";
+  return site.home_of(Agent::gemini) + "/sandbox-macos-" + profile_name(site) + ".sb";
 }
 
 // On macOS the whole CLI runs under Seatbelt, so its own needs come first: the model's API, and its runtime folder.
@@ -89,11 +83,11 @@ Enforced under_seatbelt(const Policy& policy, const Site& site, const Disk& disk
   FileRules& files = enforced.files;
   files.writable = {{site.project()}, {"/var/folders"}, {site.home + "/.cache/.gemini"}};
   for (const auto& rule : policy.rules()) {
-    const Entry entry{rule.absolute_target(site), "", rule.is_file};
-    if (rule.kind == RuleKind::write) files.writable.push_back(entry);
-    if (rule.kind == RuleKind::deny_write) files.read_only.push_back(entry);
-    if (rule.kind == RuleKind::deny_read) files.hidden.push_back(entry);
-    if (rule.kind == RuleKind::socket) enforced.network.sockets.push_back(entry);
+    const Entry entry{rule.absolute_target(site), Origin::Kind::policy, rule.is_file};
+    if (rule.kind() == RuleKind::write) files.writable.push_back(entry);
+    if (rule.kind() == RuleKind::deny_write) files.read_only.push_back(entry);
+    if (rule.kind() == RuleKind::deny_read) files.hidden.push_back(entry);
+    if (rule.kind() == RuleKind::socket) enforced.network.sockets.push_back(entry);
   }
   files = seatbelt::with_links_followed(files, disk);
   return enforced;
@@ -111,7 +105,7 @@ RenderedFile use_seatbelt(JsonFile& settings, const Policy& policy, const Site& 
            "Gemini CLI cannot read a stored login under the profile, and commands are not kept from its API key. Give "
            "it one in GEMINI_API_KEY.");
   for (const auto& rule : policy.of(RuleKind::outside))
-    gaps.add("no-exclusions", "Nothing runs outside the profile. Run these yourself: {}.", rule.target);
+    gaps.add("no-exclusions", "Nothing runs outside the profile. Run these yourself: {}.", rule.target());
   return {profile_path(site), "; Written by sandcast.\n" + seatbelt::profile(under_seatbelt(policy, site, disk), 0),
           "the Seatbelt profile"};
 }
@@ -121,18 +115,19 @@ void describe_seatbelt(Enforced& enforced, const Site& site, const Disk& disk, G
   for (const char* cache : {"~/.cache", "~/.npm"}) stock.add({RuleKind::write, cache});
   const auto own = disk.read_config(profile_path(site));
   read_profile(own ? *own : seatbelt::profile(under_seatbelt(stock, site, disk), 0),
-               own ? profile_path(site) : built_in, enforced, gaps);
+               own ? Origin(profile_path(site)) : Origin(), enforced, gaps);
   enforced.tmpdir = temp_stand_in(Platform::macos);
   enforced.expressible.sockets = true;
 }
 
 class GeminiCli : public Target {
  public:
-  std::string_view name() const override { return "gemini"; }
-  std::string_view title() const override { return "Gemini CLI"; }
+  GeminiCli()
+      : Target(
+            {.name = "gemini", .title = "Gemini CLI", .agent = Agent::gemini, .signs = {"./.gemini/settings.json"}}) {}
 
   Enforced read(const Site& site, const Disk& disk) const override {
-    Enforced enforced{.target = "gemini", .platform = site.platform};
+    Enforced enforced{.platform = site.platform};
     GapList gaps;
     if (site.platform == Platform::macos) {
       describe_seatbelt(enforced, site, disk, gaps);
@@ -143,12 +138,12 @@ class GeminiCli : public Target {
     for (const bool for_user : {true, false}) {
       const std::string path = settings_path(site, for_user);
       const JsonFile settings = open_settings(path, disk, gaps);
-      const Value& variables = settings.root().at(redaction);
+      const Node& variables = settings.root().at(redaction);
       if (!variables["enabled"].is_true()) continue;
       for (const auto& variable : variables["blocked"].strings()) enforced.unset_env.push_back({variable, path});
     }
     gaps.append_to(enforced.gaps);
-    find_hidden_mirrors(enforced, site, disk);
+    find_lost_settings(enforced, site, disk);
     return enforced;
   }
 
@@ -163,7 +158,6 @@ class GeminiCli : public Target {
     std::optional<RenderedFile> profile;
     if (site.platform == Platform::macos) {
       profile = use_seatbelt(settings, policy, site, disk, gaps);
-      NpmMirror(policy, site, disk).tell_lost(gaps);
     } else {
       use_tool_sandbox(settings, policy, site, gaps);
     }
@@ -176,7 +170,7 @@ class GeminiCli : public Target {
     }
 
     Rendering rendering{.files = {{path, settings.content(), "switches the sandbox on and removes secret variables"},
-                                  {user_folder(site) + "/policies/sandcast-guards.toml", policy_rules(policy),
+                                  {site.home_of(Agent::gemini) + "/policies/sandcast-guards.toml", policy_rules(policy),
                                    "rules that keep Gemini's own tools from guarded files"}}};
     if (profile) rendering.files.push_back(*profile);
     gaps.append_to(rendering.gaps);

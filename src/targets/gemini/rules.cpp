@@ -3,7 +3,7 @@
 #include <fmt/core.h>
 
 #include "base/path.hpp"
-#include "targets/editing/value.hpp"
+#include "document/node.hpp"
 
 namespace sandcast::targets::gemini {
 namespace {
@@ -16,23 +16,15 @@ constexpr std::string_view in_command = R"(\x00"command":"[^\x00]*(?:~|HOME\W{0,
 
 // RE2 for a path below the home or the project, given without that start.
 std::string pattern_for(std::string_view below) {
-  std::string pattern;
-  for (const char c : text::replace_all(below, "**/", "")) {
-    if (c == '*' || c == '?') {
-      pattern += c == '*' ? "[^/\"]*" : "[^/\"]";
-      continue;
-    }
-    if (text::contains(R"(\.+()[]{}|^$)", std::string_view(&c, 1))) pattern += '\\';
-    pattern += c;
-  }
-  return pattern;
+  const std::string literal = text::with_backslashes(text::replace_all(below, "**/", ""), R"(\.+()[]{}|^$)");
+  return text::replace_all(text::replace_all(literal, "*", "[^/\"]*"), "?", "[^/\"]");
 }
 
 Strings patterns_for(const Policy& policy, RuleKind kind, std::string_view root) {
   Strings patterns;
   for (const auto& rule : policy.of(kind)) {
-    if (rule.target != root && path::is_within(rule.target, root))
-      text::add_once(patterns, pattern_for(path::relative(rule.target, root)));
+    if (rule.target() != root && path::is_within(rule.target(), root))
+      text::add_once(patterns, pattern_for(path::relative(rule.target(), root)));
   }
   return patterns;
 }
@@ -65,11 +57,9 @@ std::string policy_rules(const Policy& policy) {
   for (const auto& rule : policy.of(RuleKind::outside)) {
     if (!rule.asks) continue;
     // The lowest priority, so that it never overrules a denial of the user's.
-    const std::string_view prefix =
-        std::string_view(rule.target).substr(0, rule.target.size() - (rule.target.ends_with(" *") ? 2 : 0));
     rules += fmt::format(
         "\n[[rule]]\ntoolName = \"run_shell_command\"\ncommandPrefix = {}\ndecision = \"ask_user\"\npriority = 0\n",
-        string_literal(prefix));
+        string_literal(rule.command().words));
   }
   return rules;
 }

@@ -1,15 +1,14 @@
-#include "targets/nono/nono.hpp"
-
+// nono: a profile for its Landlock or Seatbelt sandbox, which denies every file that is not granted.
 #include <array>
 
 #include "base/glob.hpp"
 #include "base/path.hpp"
 #include "model/host.hpp"
 #include "targets/common/file_plan.hpp"
-#include "targets/common/hidden_mirrors.hpp"
+#include "targets/common/hidden_settings.hpp"
 #include "targets/common/literal.hpp"
-#include "targets/common/npm_mirror.hpp"
 #include "targets/editing/json_file.hpp"
+#include "targets/enforcers.hpp"
 
 namespace sandcast::targets {
 namespace {
@@ -49,7 +48,6 @@ class Writer {
     grants(policy);
     guards(policy);
     network(policy);
-    NpmMirror(policy, site_, survey_.disk()).tell_lost(gaps_);
     file_.add_strings("environment.deny_vars", secret_variables(policy, site_, gaps_));
     rendering_.files.push_back(
         {profile_path(site_), file_.content(),
@@ -85,23 +83,23 @@ class Writer {
   // Everything else is denied already, so only what lies inside a grant needs a rule.
   void guards(const Policy& policy) {
     for (const auto& rule : policy.rules()) {
-      if (rule.kind != RuleKind::deny_read && rule.kind != RuleKind::deny_write) continue;
+      if (rule.kind() != RuleKind::deny_read && rule.kind() != RuleKind::deny_write) continue;
       const std::string path = rule.absolute_target(site_);
-      const bool is_secret = rule.kind == RuleKind::deny_read;
+      const bool is_secret = rule.kind() == RuleKind::deny_read;
       if (!lies_in(path, writable_) && !(is_secret && lies_in(path, readable_))) continue;
       if (survey_.on_linux()) {
         gaps_.add("landlock-overlap",
                   is_secret ? "On Linux nono cannot deny inside a granted folder, so these stay readable: {}."
                             : "On Linux nono cannot deny inside a granted folder, so these stay writable: {}.",
-                  rule.target);
+                  rule.target());
       } else if (is_secret || path::basename(path) == "hooks") {
-        for (const auto& match : glob::has_wildcard(rule.target) ? survey_.expand(path) : Strings{path})
+        for (const auto& match : glob::has_wildcard(rule.target()) ? survey_.expand(path) : Strings{path})
           list("deny", match);
-        if (glob::has_wildcard(rule.target))
-          gaps_.add("no-wildcards", "nono has no wildcards, so {} hides only what exists now.", rule.target);
+        if (glob::has_wildcard(rule.target()))
+          gaps_.add("no-wildcards", "nono has no wildcards, so {} hides only what exists now.", rule.target());
       } else {
         gaps_.add("no-read-only", "nono's denial stops reading too, which tools need, so these stay writable: {}.",
-                  rule.target);
+                  rule.target());
       }
     }
   }
@@ -110,18 +108,19 @@ class Writer {
     Strings hosts;
     Strings ports;
     for (const auto& rule : policy.rules()) {
-      if (rule.kind == RuleKind::host) {
-        const Endpoint endpoint = parse_endpoint(rule.target).value_or(Endpoint{});
+      if (rule.kind() == RuleKind::host) {
+        const Endpoint& endpoint = rule.endpoint();
         text::add_once(hosts, endpoint.host);
         if (endpoint.port != 0)
-          gaps_.add("no-ports", "nono allows a host on every port, so this is wider than the policy: {}.", rule.target);
-      } else if ((rule.kind == RuleKind::listen || rule.kind == RuleKind::connect) && rule.target != "0") {
-        text::add_once(ports, rule.target);
-        gaps_.add("open-port", "An open port allows both listening and connecting: {}.", rule.target);
-      } else if (rule.kind == RuleKind::listen || rule.kind == RuleKind::connect) {
+          gaps_.add("no-ports", "nono allows a host on every port, so this is wider than the policy: {}.",
+                    rule.target());
+      } else if (rule.form() == TargetForm::port && rule.target() != "0") {
+        text::add_once(ports, rule.target());
+        gaps_.add("open-port", "An open port allows both listening and connecting: {}.", rule.target());
+      } else if (rule.form() == TargetForm::port) {
         gaps_.add("any-port",
                   "nono opens loopback ports by number only. Add those that your servers use to network.open_port.");
-      } else if (rule.kind == RuleKind::outside || rule.kind == RuleKind::socket) {
+      } else if (rule.kind() == RuleKind::outside || rule.kind() == RuleKind::socket) {
         gaps_.add("no-exclusions", "The profile runs nothing outside and opens no socket: {}.", rule.portable_id());
       }
     }
@@ -136,14 +135,13 @@ class Writer {
   JsonFile file_;
   GapList gaps_;
   Rendering rendering_;
-  PlannedPaths writable_{{site_.project()}};
-  PlannedPaths readable_;
+  Entries writable_{{site_.project()}};
+  Entries readable_;
 };
 
 class Nono : public Target {
  public:
-  std::string_view name() const override { return "nono"; }
-  std::string_view title() const override { return "nono"; }
+  Nono() : Target({.name = "nono", .title = "nono"}) {}
 
   Enforced read(const Site& site, const Disk& disk) const override {
     const std::string path = profile_path(site);
@@ -157,7 +155,7 @@ class Nono : public Target {
       }
       return found;
     };
-    Enforced enforced{.target = "nono", .platform = site.platform, .systems = {"pty"}};
+    Enforced enforced{.platform = site.platform, .systems = {"pty"}};
     FileRules& files = enforced.files;
     files.deepest_wins = true;
     files.writable = entries({"filesystem.allow", "filesystem.allow_file"});
@@ -176,8 +174,7 @@ class Nono : public Target {
     network.own_sockets = true;
     enforced.expressible.connect = true;
     enforced.unset_env = entries({"environment.deny_vars"});
-    find_hidden_mirrors(enforced, site, disk);
-    NpmMirror::find_lost(enforced, site, disk);
+    find_lost_settings(enforced, site, disk);
     return enforced;
   }
 

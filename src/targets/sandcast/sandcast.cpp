@@ -1,4 +1,6 @@
-#include "targets/sandcast/sandcast.hpp"
+// Our own sandbox, `sandcast run`. Its config is sandcast.toml itself, so it has no file to render or to read:
+// read_back() goes straight from a policy to the value that both the judge and the sandbox take.
+#include "targets/target.hpp"
 
 #include <fmt/core.h>
 
@@ -8,21 +10,20 @@
 #include "model/seatbelt.hpp"
 #include "model/wildcards.hpp"
 #include "targets/common/gaps.hpp"
-#include "targets/common/hidden_mirrors.hpp"
+#include "targets/common/hidden_settings.hpp"
+#include "targets/common/survey.hpp"
 
 namespace sandcast::targets {
 namespace {
 
-constexpr const char* from_policy = "the policy";
+constexpr auto from_policy = Origin::Kind::policy;
 
 // The project's or the home's own name is no pattern, whatever it holds.
 std::string guarded_path(const Rule& guard, const Site& site) {
-  if (!glob::has_wildcard(guard.target) || path::is_absolute(guard.target)) return site.absolute(guard.target);
-  const auto start = guard.target.substr(0, 1);
-  if (!path::is_within(guard.target, start)) return site.absolute(guard.target);
-  std::string root = site.absolute(start);
-  for (const std::string special : {"\\", "*", "?", "["}) root = text::replace_all(root, special, "\\" + special);
-  return path::normalize(root + guard.target.substr(1));
+  if (!glob::has_wildcard(guard.target()) || path::is_absolute(guard.target())) return site.absolute(guard.target());
+  const auto start = guard.target().substr(0, 1);
+  if (!path::is_within(guard.target(), start)) return site.absolute(guard.target());
+  return path::normalize(glob::escaped(site.absolute(start)) + guard.target().substr(1));
 }
 
 class Translation {
@@ -34,8 +35,10 @@ class Translation {
     grants();
     network();
     on_linux() ? fit_to_linux() : fit_to_macos();
+    tell_git_problem(site_, disk_, gaps_);
     gaps_.append_to(enforced_.gaps);
-    find_hidden_mirrors(enforced_, site_, disk_);
+    add_stand_ins(enforced_, site_, disk_);
+    find_lost_settings(enforced_, site_, disk_);
     return std::move(enforced_);
   }
 
@@ -45,10 +48,10 @@ class Translation {
   void guards() {
     FileRules& files = enforced_.files;
     for (const auto& rule : policy_.rules()) {
-      if (rule.kind == RuleKind::deny_env) enforced_.unset_env.push_back({rule.target, from_policy});
-      if (rule.kind != RuleKind::deny_read && rule.kind != RuleKind::deny_write) continue;
-      Entries& list = rule.kind == RuleKind::deny_read ? files.hidden : files.read_only;
-      list.push_back({guarded_path(rule, site_), "a guard", rule.is_file});
+      if (rule.kind() == RuleKind::deny_env) enforced_.unset_env.push_back({rule.target(), from_policy});
+      if (rule.kind() != RuleKind::deny_read && rule.kind() != RuleKind::deny_write) continue;
+      Entries& list = rule.kind() == RuleKind::deny_read ? files.hidden : files.read_only;
+      list.push_back({guarded_path(rule, site_), from_policy, rule.is_file});
     }
     // The journal of placeholders and the record of accepted policies lie here.
     if (policy_.find(RuleKind::deny_write, site_.portable(site_.state_dir())) == nullptr) {
@@ -63,25 +66,25 @@ class Translation {
     const FileRules guarded = files;
     const auto guard_over = [&](const std::string& place) { return guarded.write(place).entry; };
     if (path::is_within(site_.home, site_.workspace)) {
-      gaps_.add("home-as-project", "{} holds your whole home, so it stays read-only. Start in a project's folder.",
+      gaps_.add(gap::home_as_project, "{} holds your whole home, so it stays read-only. Start in a project's folder.",
                 site_.workspace);
     } else {
       files.writable.push_back({site_.workspace, built_in});
       if (const Entry* guard = guard_over(site_.workspace); guard != nullptr && guard->value != site_.workspace) {
-        gaps_.add("project-in-guard", "The project is writable although it lies in the guarded {}.", guard->value);
+        gaps_.add(gap::project_in_guard, "The project is writable although it lies in the guarded {}.", guard->value);
       }
     }
     for (const auto& rule : policy_.of(RuleKind::write)) {
-      const std::string place = site_.absolute(rule.target);
+      const std::string place = site_.absolute(rule.target());
       if (path::is_within(place, site_.workspace) && files.write(place).allowed) continue;
       if (guard_over(place) != nullptr) {
-        gaps_.add("guarded-grant", "Not granted, because a guard covers it: {}.", rule.portable_id());
+        gaps_.add(gap::guarded_grant, "Not granted, because a guard covers it: {}.", rule.portable_id());
         continue;
       }
       files.writable.push_back({place, from_policy, rule.is_file});
       if (rule.is_file && on_linux()) {
         gaps_.add("file-grant", "A granted file can be written in place, but not replaced by a rename: {}.",
-                  rule.target);
+                  rule.target());
       }
     }
     git_data();
@@ -105,7 +108,7 @@ class Translation {
   void temp_folders() {
     if (!on_linux()) {
       const std::string own = without_private(path::normalize(value_of(site_.environment, "TMPDIR")), site_.platform);
-      const bool is_usual = path::is_within(own, "/var/folders") && path::depth(own) > 4;
+      const bool is_usual = path::is_within(own, macos_user_folders) && path::depth(own) > 4;
       enforced_.tmpdir = is_usual ? own : "/tmp";
     }
     Strings folders{"/tmp"};
@@ -123,17 +126,17 @@ class Translation {
     network.mode = NetworkRules::Mode::listed;
     for (const auto& rule : policy_.rules()) {
       const Entry entry{rule.absolute_target(site_), from_policy, rule.is_file};
-      if (rule.kind == RuleKind::listen) network.listen.push_back(entry);
-      if (rule.kind == RuleKind::connect) network.connect.push_back(entry);
-      if (rule.kind == RuleKind::socket) network.sockets.push_back(entry);
-      if (rule.kind == RuleKind::outside) {
-        gaps_.add("no-exclusions", "This sandbox runs nothing outside. Run these without it: {}.", rule.target);
+      if (rule.kind() == RuleKind::listen) network.listen.push_back(entry);
+      if (rule.kind() == RuleKind::connect) network.connect.push_back(entry);
+      if (rule.kind() == RuleKind::socket) network.sockets.push_back(entry);
+      if (rule.kind() == RuleKind::outside) {
+        gaps_.add("no-exclusions", "This sandbox runs nothing outside. Run these without it: {}.", rule.target());
       }
-      if (rule.kind != RuleKind::host) continue;
+      if (rule.kind() != RuleKind::host) continue;
       network.allowed.push_back(entry);
       // Clients reach loopback without the proxy.
-      if (const auto host = parse_endpoint(rule.target); host && classify_host(host->host) == HostClass::loopback) {
-        network.connect.push_back({std::to_string(host->port), from_policy});
+      if (classify_host(rule.endpoint().host) == HostClass::loopback) {
+        network.connect.push_back({std::to_string(rule.endpoint().port), from_policy});
       }
     }
     enforced_.systems = {"pty"};
@@ -142,23 +145,28 @@ class Translation {
 
   void fit_to_linux() {
     // The loopback is the sandbox's own, so listening there needs no grant. A grant publishes the port.
+    enforced_.network.published = enforced_.network.listen;
     enforced_.network.listen.push_back({"0", built_in});
     enforced_.network.own_sockets = true;
     FileRules& files = enforced_.files;
     for (const auto& rule : policy_.rules()) {
-      if (!is_guard(rule.kind) || !has_path_target(rule.kind) || !text::contains(rule.target, "*")) continue;
-      gaps_.add("linux-glob",
+      if (!rule.is_guard() || !rule.has_path() || !text::contains(rule.target(), "*")) continue;
+      gaps_.add(gap::linux_glob,
                 fmt::format("A wildcard guards what it matches when a command starts, up to {} folders deep: {{}}.",
                             wildcard_depth),
-                rule.target);
+                rule.target());
     }
     if (!site_.on_disk) return;
     files = with_wildcards_expanded(std::move(files), disk_);
+    Survey survey(site_, disk_);
     for (const Entries* guards : {&files.read_only, &files.hidden}) {
       for (const auto& guard : *guards) {
-        if (path::is_within(guard.value, site_.workspace) && disk_.entry_kind(guard.value) == FileKind::missing) {
-          enforced_.placeholders.paths.push_back(guard.value);
-        }
+        if (!path::is_within(guard.value, site_.workspace) || disk_.entry_kind(guard.value) != FileKind::missing)
+          continue;
+        enforced_.placeholders.paths.push_back(guard.value);
+        // Tools that find a folder in the place of a missing .env fail, and take an empty file in their stride.
+        if (guards == &files.hidden && survey.ignored(guard.value))
+          enforced_.placeholders.files.push_back(disk_.resolve(guard.value));
       }
     }
   }
@@ -177,14 +185,13 @@ class Translation {
   const Policy& policy_;
   const Site& site_;
   const Disk& disk_;
-  Enforced enforced_{.target = "sandcast", .platform = site_.platform};
+  Enforced enforced_{.platform = site_.platform};
   GapList gaps_;
 };
 
 class Sandcast : public Target {
  public:
-  std::string_view name() const override { return "sandcast"; }
-  std::string_view title() const override { return "sandcast run"; }
+  Sandcast() : Target({.name = "sandcast", .title = "sandcast run", .is_applied = true, .is_ours = true}) {}
 
   Enforced read(const Site& site, const Disk& disk) const override { return read_back({}, site, disk, {}); }
 
@@ -199,7 +206,7 @@ class Sandcast : public Target {
 
 }  // namespace
 
-const Target& sandcast_target() {
+const Target& own_sandbox() {
   static const Sandcast target;
   return target;
 }

@@ -2,8 +2,6 @@
 
 #include <fmt/core.h>
 
-#include <algorithm>
-
 #include "base/error.hpp"
 #include "base/path.hpp"
 #include "model/seatbelt.hpp"
@@ -50,7 +48,7 @@ class Parser {
 
  private:
   [[noreturn]] void fail(std::size_t line, std::string_view problem) const {
-    throw InputError(fmt::format("{}:{}", path_, line), problem, "Mend that line, or export the profile again.");
+    throw InputError({path_, line}, problem, "Mend that line, or export the profile again.");
   }
 
   char next() {
@@ -102,7 +100,7 @@ void override_with(const Entry& entry, Entries& same, Entries& opposite) {
 
 class Interpreter {
  public:
-  Interpreter(const std::string& path, Enforced& enforced) : path_(path), enforced_(enforced) {}
+  Interpreter(const Origin& origin, Enforced& enforced) : origin_(origin), enforced_(enforced) {}
 
   // False if the rule bears on what is forecast and was not understood.
   bool follow(const Expression& rule) {
@@ -133,7 +131,7 @@ class Interpreter {
     if (operation == "pseudo-tty" && allow) enforced_.systems.emplace_back("pty");
     if (!operation.starts_with("file") || operation == "file-ioctl" || operation == "file-read-metadata") return true;
 
-    const Entry entry{path_of(filter), path_, filter.word(0) == "literal"};
+    const Entry entry{path_of(filter), origin_, filter.word(0) == "literal"};
     const bool is_device = text::contains(filter.word(1).substr(0, 6), "/dev/");
     const bool is_pin =
         !allow && entry.is_file && text::is_one_of(operation, {"file-write-unlink", "file-write-create"});
@@ -155,7 +153,7 @@ class Interpreter {
     const bool goes_out = operation == "network-outbound";
     if (goes_out && filter.word(1) == "unix-socket" && filter.items.size() == 3) {
       const std::string socket = path_of(filter.items[2]);
-      if (!socket.empty()) network.sockets.push_back({socket, path_});
+      if (!socket.empty()) network.sockets.push_back({socket, origin_});
       return !socket.empty();
     }
     const auto address = text::split(filter.word(2), ':');
@@ -164,22 +162,22 @@ class Interpreter {
       return false;
     }
     if (goes_out && address[0] == "*") network.mode = NetworkRules::Mode::open;
-    const Entry port{address[1] == "*" ? "0" : std::string(address[1]), path_};
+    const Entry port{address[1] == "*" ? "0" : std::string(address[1]), origin_};
     if (operation != "network-inbound") (goes_out ? network.connect : network.listen).push_back(port);
     return true;
   }
 
-  const std::string& path_;
+  const Origin& origin_;
   Enforced& enforced_;
 };
 
 }  // namespace
 
-void read_profile(std::string_view text, const std::string& path, Enforced& enforced, GapList& gaps) {
+void read_profile(std::string_view text, const Origin& origin, Enforced& enforced, GapList& gaps) {
   const std::string clean = text::clean(text);
-  enforced.files = {.hidden = {{"/", path}}, .deepest_wins = true};
-  Interpreter interpreter(path, enforced);
-  for (const auto& rule : Parser(clean, path).list(0, 1)) {
+  enforced.files = {.hidden = {{"/", origin}}, .deepest_wins = true};
+  Interpreter interpreter(origin, enforced);
+  for (const auto& rule : Parser(clean, origin.file).list(0, 1)) {
     if (interpreter.follow(rule)) continue;
     gaps.add("rule-not-read", "The forecast leaves out rules of the profile that sandcast cannot follow: {}.",
              fmt::format("line {}", rule.line));

@@ -1,7 +1,6 @@
 // Reads a Seatbelt profile back: its rules on files, ports and sockets, in the forms that model/seatbelt.hpp writes.
 #pragma once
 
-#include <string>
 #include <string_view>
 
 #include "model/enforced.hpp"
@@ -9,7 +8,7 @@
 
 namespace sandcast::targets {
 
-// A rule on those that it cannot follow becomes a gap. An InputError, with `path` and the line, for bad syntax.
-void read_profile(std::string_view text, const std::string& path, Enforced& enforced, GapList& gaps);
+// A rule on those that it cannot follow becomes a gap. An InputError, with its file and line, for bad syntax.
+void read_profile(std::string_view text, const Origin& origin, Enforced& enforced, GapList& gaps);
 
 }  // namespace sandcast::targets

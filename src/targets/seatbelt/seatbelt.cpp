@@ -1,11 +1,10 @@
-#include "targets/seatbelt/seatbelt.hpp"
-
-#include "base/path.hpp"
+// A Seatbelt profile by itself: `sandbox-exec -f sandcast.sb COMMAND`, on macOS.
 #include "model/seatbelt.hpp"
-#include "targets/common/hidden_mirrors.hpp"
-#include "targets/common/npm_mirror.hpp"
-#include "targets/sandcast/sandcast.hpp"
+#include "base/path.hpp"
+#include "targets/common/hidden_settings.hpp"
+#include "targets/enforcers.hpp"
 #include "targets/seatbelt/profile_reader.hpp"
+#include "targets/target.hpp"
 
 namespace sandcast::targets {
 namespace {
@@ -15,21 +14,20 @@ constexpr std::string_view heading = "; Written by sandcast. Use it as: sandbox-
 constexpr std::string_view own_rules_mark = "; Rules of your own go below this line, where they are kept.\n";
 
 // The same rules as under `sandcast run` on a Mac.
-Enforced own_sandbox(Policy policy, Site site, const Disk& disk) {
+Enforced own_sandbox_on_mac(Policy policy, Site site, const Disk& disk) {
   site.platform = Platform::macos;
-  policy.add({.kind = RuleKind::deny_write, .target = std::string("./") + profile_file_name, .is_file = true});
-  return sandcast_target().read_back(policy, site, disk, {});
+  policy.add({RuleKind::deny_write, std::string("./") + profile_file_name, "", true});
+  return own_sandbox().read_back(policy, site, disk, {});
 }
 
 class Seatbelt : public Target {
  public:
-  std::string_view name() const override { return "seatbelt"; }
-  std::string_view title() const override { return "Seatbelt"; }
+  Seatbelt() : Target({.name = "seatbelt", .title = "Seatbelt"}) {}
 
   Enforced read(const Site& site, const Disk& disk) const override {
     const std::string path = path::join(site.project(), profile_file_name);
-    const Enforced defaults = own_sandbox({}, site, disk);
-    Enforced enforced{.target = "seatbelt", .platform = site.platform, .tmpdir = defaults.tmpdir};
+    const Enforced defaults = own_sandbox_on_mac({}, site, disk);
+    Enforced enforced{.platform = site.platform, .tmpdir = defaults.tmpdir};
     enforced.expressible = {.hosts = false, .connect = true, .sockets = true};
     GapList gaps;
     if (const auto content = disk.read_config(path); content && !text::trim(*content).empty()) {
@@ -39,13 +37,13 @@ class Seatbelt : public Target {
     }
     if (site.platform != Platform::macos) gaps.add("macos-only", "Seatbelt exists on macOS only.");
     gaps.append_to(enforced.gaps);
-    find_hidden_mirrors(enforced, site, disk);
+    find_lost_settings(enforced, site, disk);
     return enforced;
   }
 
   Rendering render(const Policy& policy, const Site& site, const Disk& disk, const Options&) const override {
     const std::string path = path::join(site.project(), profile_file_name);
-    const Enforced enforced = own_sandbox(policy, site, disk);
+    const Enforced enforced = own_sandbox_on_mac(policy, site, disk);
     GapList gaps;
     for (const auto& host : enforced.network.allowed) {
       gaps.add("no-host-list",
@@ -56,7 +54,6 @@ class Seatbelt : public Target {
       gaps.add("no-env-rules",
                "A profile cannot drop secret variables. Start the command with `env -i`, or use `sandcast run`.");
     }
-    NpmMirror(policy, site, disk).tell_lost(gaps);
     const std::string before = text::clean(disk.read_config(path).value_or(""));
     const auto mark = before.find(own_rules_mark);
     if (mark == std::string::npos && !text::trim(before).empty()) {

@@ -15,14 +15,14 @@
 namespace sandcast::targets::runtime {
 namespace {
 
-using Kind = Value::Kind;
+using Kind = Node::Kind;
 
 constexpr std::array protected_files{".bashrc",    ".bash_profile", ".zshrc",     ".zprofile", ".profile",
                                      ".gitconfig", ".gitmodules",   ".ripgreprc", ".mcp.json"};
 constexpr std::array protected_folders{".vscode", ".idea", ".claude/commands", ".claude/agents"};
 constexpr std::array devices{"/dev/null", "/dev/stdout", "/dev/stderr", "/dev/tty"};
 
-[[noreturn]] void throw_wrong_type(const JsonFile& file, const Value& value, const std::string& key,
+[[noreturn]] void throw_wrong_type(const JsonFile& file, const Node& value, const std::string& key,
                                    std::string_view wanted) {
   throw InputError(file.place_of(value), fmt::format("{} is not {}", key, wanted), "Correct the value, or remove it.");
 }
@@ -54,16 +54,16 @@ void drop_ignored_grants(Survey& survey, Entries& writable, GapList& gaps) {
   const Site& site = survey.site();
   Entries kept;
   for (auto& entry : writable) {
-    const bool listed = entry.origin != built_in;
+    const bool listed = !entry.is_built_in();
     const std::string real = survey.real(entry.value);
     if (listed && survey.on_linux() && glob::has_wildcard(entry.value)) {
-      gaps.add("linux-glob", "On Linux a write grant with a wildcard does nothing: {}.", site.portable(entry.value));
+      gaps.add(gap::linux_glob, "On Linux a write grant with a wildcard does nothing: {}.", site.portable(entry.value));
     } else if (survey.on_linux() && survey.missing(entry.value)) {
       if (!listed || path::is_within(entry.value, site.workspace)) continue;
-      gaps.add("missing-grant", "On Linux a grant does nothing while its path is missing: {}.",
+      gaps.add(gap::missing_grant, "On Linux a grant does nothing while its path is missing: {}.",
                site.portable(entry.value));
     } else if (listed && real != entry.value && !lies_in(real, writable)) {
-      gaps.add("symlink", "A grant for a symlink does nothing; list the path it leads to: {}.",
+      gaps.add(gap::symlink, "A grant for a symlink does nothing; list the path it leads to: {}.",
                site.portable(entry.value));
     } else {
       if (!listed && real != entry.value) kept.push_back({real, entry.origin, entry.is_file});
@@ -84,14 +84,14 @@ void settle_network(const Lookup& lookup, bool on_linux, Enforced& enforced, Gap
   NetworkRules& network = enforced.network;
   network.mode = NetworkRules::Mode::listed;
   if (lookup("network.httpProxyPort").first->present()) {
-    gaps.add("own-proxy", "network.httpProxyPort hands traffic to your own proxy, whose rules are unknown here.");
+    gaps.add(gap::own_proxy, "network.httpProxyPort hands traffic to your own proxy, whose rules are unknown here.");
   }
   const auto [binding, binding_origin] = lookup("network.allowLocalBinding");
   if (on_linux) {
     // Each command has a network namespace of its own.
     network.listen = {{"0", built_in}};
     network.connect.clear();
-    if (!network.sockets.empty()) gaps.add("linux-socket", "On Linux network.allowUnixSockets does nothing.");
+    if (!network.sockets.empty()) gaps.add(gap::linux_socket, "On Linux network.allowUnixSockets does nothing.");
     network.sockets.clear();
   } else if (binding->is_true()) {
     network.listen = {{"0", binding_origin}};
@@ -109,14 +109,14 @@ void settle_network(const Lookup& lookup, bool on_linux, Enforced& enforced, Gap
 Strings domains_of(const Policy& policy, GapList& gaps) {
   Strings domains;
   for (const auto& rule : policy.of(RuleKind::host)) {
-    const Endpoint endpoint = *parse_endpoint(rule.target);
+    const Endpoint& endpoint = rule.endpoint();
     if (text::contains(endpoint.host, ":")) {
       domains.push_back(endpoint.port == 0 ? "[" + endpoint.host + "]" : to_string(endpoint));
     } else if (text::contains(endpoint.host, ".") || endpoint.host == "localhost") {
       domains.push_back(to_string(endpoint));
     } else {
       gaps.add("dotless-host", "A host name without a dot would make the settings invalid: {}. Use its full name.",
-               rule.target);
+               rule.target());
     }
   }
   return domains;
@@ -159,9 +159,9 @@ void write_local_network(JsonFile& file, const std::string& prefix, const Policy
 void check_lists(const JsonFile& file, const std::string& prefix, std::initializer_list<std::string_view> keys) {
   for (const auto key : keys) {
     const std::string name = prefix + std::string(key);
-    const Value& value = file.root().at(name);
-    const bool all_strings = std::all_of(value.items.begin(), value.items.end(),
-                                         [](const Value& item) { return item.kind == Kind::string; });
+    const Node& value = file.root().at(name);
+    const bool all_strings =
+        std::all_of(value.items.begin(), value.items.end(), [](const Node& item) { return item.kind == Kind::string; });
     if (value.present() && (value.kind != Kind::list || !all_strings)) {
       throw_wrong_type(file, value, name, "a list of strings");
     }
@@ -173,7 +173,7 @@ void check_kind(const JsonFile& file, const std::string& prefix, std::initialize
   constexpr std::array names{"", "null", "true or false", "a number", "a string", "a list", "an object"};
   for (const auto key : keys) {
     const std::string name = prefix + std::string(key);
-    const Value& value = file.root().at(name);
+    const Node& value = file.root().at(name);
     if (value.present() && value.kind != kind) {
       throw_wrong_type(file, value, name, names.at(static_cast<std::size_t>(kind)));
     }
@@ -212,8 +212,8 @@ std::string absolute_path(std::string_view spelled, const std::string& root, con
                          site.platform);
 }
 
-void read_lists(const Value& settings, const std::string& origin, const std::string& root, bool grants,
-                const Site& site, Enforced& enforced) {
+void read_lists(const Node& settings, const std::string& origin, const std::string& root, bool grants, const Site& site,
+                Enforced& enforced) {
   const auto paths = [&](std::string_view key, Entries& entries) {
     for (const auto& item : settings.at(key).items) {
       const std::string& spelled = item.kind == Kind::string ? item.text : item["path"].text;
@@ -237,13 +237,14 @@ void read_lists(const Value& settings, const std::string& origin, const std::str
   words("network.allowedDomains", enforced.network.allowed);
 }
 
-void settle(const Lookup& lookup, Survey& survey, Enforced& enforced, GapList& gaps) {
+void settle(const Lookup& lookup, Survey& survey, Enforced& enforced, GapList& gaps, const std::string& made) {
   const Site& site = survey.site();
   FileRules& files = enforced.files;
   enforced.platform = site.platform;
   settle_network(lookup, survey.on_linux(), enforced, gaps);
   if (const auto [disabled, origin] = lookup("filesystem.disabled"); disabled->is_true()) {
-    gaps.add("files-unconfined", "filesystem.disabled in {} switches off every file rule.", site.portable(origin));
+    gaps.add(gap::files_unconfined, "filesystem.disabled in {} switches off every file rule.", site.portable(origin),
+             origin);
     files = {.writable = {{"/", origin}}};
     return;
   }
@@ -254,21 +255,22 @@ void settle(const Lookup& lookup, Survey& survey, Enforced& enforced, GapList& g
   if (survey.on_linux()) {
     files.writable.push_back({"/dev/shm", built_in});
     std::erase_if(files.read_only, [&](const Entry& entry) {
-      if (entry.origin == built_in || !glob::has_wildcard(entry.value)) return false;
-      gaps.add("linux-glob", "On Linux a write denial with a wildcard does nothing: {}.", site.portable(entry.value));
+      if (entry.is_built_in() || !glob::has_wildcard(entry.value)) return false;
+      gaps.add(gap::linux_glob, "On Linux a write denial with a wildcard does nothing: {}.",
+               site.portable(entry.value));
       return true;
     });
   }
   protect_by_default(lookup, survey, files.read_only);
   add_real_paths(survey, files.read_only);
   add_real_paths(survey, files.hidden);
-  find_placeholders(enforced, survey, Engine::runtime);
+  find_placeholders(enforced, survey, Engine::runtime, made);
 }
 
-Strings spell_all(const PlannedPaths& paths, const Speller& spell) {
+Strings spell_all(const Entries& paths, const Speller& spell) {
   Strings spelled;
   spelled.reserve(paths.size());
-  for (const auto& one : paths) spelled.push_back(spell(one.path));
+  for (const auto& one : paths) spelled.push_back(spell(one.value));
   return spelled;
 }
 

@@ -1,14 +1,13 @@
-#include "targets/srt/srt.hpp"
-
+// sandbox-runtime by itself: `srt -s FILE COMMAND`, with ~/.srt-settings.json as the default file.
 #include <array>
 
 #include "base/error.hpp"
 #include "base/path.hpp"
 #include "model/host.hpp"
-#include "targets/common/hidden_mirrors.hpp"
+#include "targets/common/hidden_settings.hpp"
 #include "targets/common/literal.hpp"
-#include "targets/common/npm_mirror.hpp"
 #include "targets/common/placeholders.hpp"
+#include "targets/enforcers.hpp"
 #include "targets/srt/runtime.hpp"
 
 namespace sandcast::targets {
@@ -61,19 +60,23 @@ std::optional<JsonFile> load(const std::string& path, const Disk& disk) {
 
 class Srt : public Target {
  public:
-  std::string_view name() const override { return "srt"; }
-  std::string_view title() const override { return "sandbox-runtime"; }
+  Srt()
+      : Target({.name = "srt",
+                .title = "sandbox-runtime",
+                .is_applied = true,
+                .shared_config = "./.srt-settings.json",
+                .signs = {"./.srt-settings.json", "~/.srt-settings.json"}}) {}
 
   Enforced read(const Site& site, const Disk& disk) const override {
-    Enforced enforced{.target = "srt", .tmpdir = tmpdir_of(site)};
+    Enforced enforced{.tmpdir = tmpdir_of(site)};
     Survey survey(site, disk);
     GapList gaps;
     const std::string path = settings_path(site, disk);
-    Value settings;
+    Node settings;
     try {
       if (const auto file = load(path, disk)) settings = file->root();
     } catch (const InputError& error) {
-      gaps.add("config-rejected", "srt runs no command until this is mended: {}.", problem_of(error));
+      gaps.add(gap::config_rejected, "srt runs no command until this is mended: {}.", error);
     }
     if (path != path::join(site.home, srt_file_name)) {
       gaps.add("needs-flag", "srt uses the project's settings only when run as `srt -s {}`.", srt_file_name);
@@ -87,8 +90,7 @@ class Srt : public Target {
       enforced.files.read_only.push_back({enforced.tmpdir, built_in});
     }
     gaps.append_to(enforced.gaps);
-    find_hidden_mirrors(enforced, site, disk);
-    NpmMirror::find_lost(enforced, site, disk);
+    find_lost_settings(enforced, site, disk);
     return enforced;
   }
 
@@ -104,7 +106,7 @@ class Srt : public Target {
 
     FilePlan plan = plan_files(policy, survey,
                                {Engine::runtime, shared, runtime::built_in_guards(), {path}, options.exported}, gaps);
-    plan.read_only.push_back({path, true});
+    plan.read_only.push_back({path, {}, true});
     if (!shared && tmpdir_of(site) != "/tmp/claude") plan.writable.push_back({tmpdir_of(site)});
     if (survey.missing(tmpdir_of(site))) text::add_once(plan.folders, tmpdir_of(site));
     gaps.add("srt-tmpdir", "srt does not create its TMPDIR. After a restart, run `mkdir -p {}`.", tmpdir_of(site));
@@ -112,9 +114,8 @@ class Srt : public Target {
       gaps.add("all-projects", "srt has one default file, so these grants hold wherever you run it.");
     }
     for (const auto& rule : policy.of(RuleKind::outside)) {
-      gaps.add("no-exclusions", "srt runs nothing outside. Run these without it: {}.", rule.target);
+      gaps.add("no-exclusions", "srt runs nothing outside. Run these without it: {}.", rule.target());
     }
-    NpmMirror(policy, site, disk).tell_lost(gaps);
 
     // A relative path starts where srt is run, which only a shared file has to rely on.
     const runtime::Speller spell = [&](const std::string& absolute) {
@@ -134,6 +135,18 @@ class Srt : public Target {
     gaps.append_to(rendering.gaps);
     finish_rendering(rendering, *this, plan, survey, options, shared ? Strings() : Strings{path});
     return rendering;
+  }
+
+  void assume_in_use(const Site& site, MemoryDisk& disk) const override { disk.put_directory(tmpdir_of(site)); }
+  AppliedConfig applied_config(const Site& site, const Disk& disk) const override {
+    AppliedConfig config;
+    for (const auto& name : traits().signs) {
+      if (auto content = disk.read_config(site.absolute(name))) config.files[site.absolute(name)] = std::move(*content);
+    }
+    return config;
+  }
+  Launch launch(const std::string& program, const Site& site, const Strings& argv) const override {
+    return {{program, "-s", settings_path(site, real_disk()), "-c", text::shell_join(argv)}};
   }
 };
 

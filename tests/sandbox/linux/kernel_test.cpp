@@ -7,7 +7,8 @@
 #include "base/error.hpp"
 #include "base/parallel.hpp"
 #include "base/path.hpp"
-#include "policy/guards.hpp"
+#include "policy/in_force.hpp"
+#include "policy/project_policy.hpp"
 #include "replay/judge.hpp"
 #include "sandbox/linux/namespaces.hpp"
 #include "sandbox/sandbox.hpp"
@@ -35,19 +36,25 @@ struct Machine {
     put(home + "/project/.git/HEAD");
     site = site_at(real_disk(), Platform::linux_os, home, home + "/project", {});
   }
-  static void put(const std::string& file) {
+  static void put(const std::string& file, std::string_view content = "content\n") {
     make_directories(path::parent(file));
-    write_atomically(file, "content\n");
+    write_atomically(file, content);
   }
-  Enforced under(const Policy& policy) const {
-    return targets::target_named("sandcast")
-        .read_back(policy::fitted_to(policy, site, real_disk()), site, real_disk(), {});
+  // As `run` gets it: from a file that the user has accepted, without what is refused or past the limits.
+  Enforced under(const Policy& policy, const Policy& refused = {}) const {
+    const std::string text = policy::format_policy_file({.policy = policy, .refused = refused});
+    const policy::Acceptance acceptance = policy::acceptance_of(site, real_disk(), text);
+    put(site.absolute("./sandcast.toml"), text);
+    put(acceptance.path, acceptance.content);
+    const auto loaded = policy::load_project_policy(site, real_disk()).value();
+    const auto in_force = policy::policy_in_force({loaded.file, loaded.trusted}, site, real_disk());
+    return targets::own_sandbox().read_back(in_force.fitted, site, real_disk(), {});
   }
-  Request request(const std::string& script) const {
+  Job job(const std::string& script) const {
     return {.argv = {"sh", "-c", script},
             .cwd = site.workspace,
             .environment = {{"PATH", "/usr/bin:/bin"}, {"HOME", site.home}},
-            .state_dir = site.state_dir(),
+            .site = site,
             .capture = true,
             .timeout_ms = 120'000};
   }
@@ -83,11 +90,16 @@ TEST_CASE("the judge and the kernel agree on random policies") {
       if (need.kind == NeedKind::socket) sockets.emplace_back(test::answer_http, listen_at(need.target));
       script += fmt::format("if ({}) >/dev/null; then printf 1; else printf 0; fi\n", command_for(need));
     }
-    const Enforced enforced = machine.under(scenario.policy);
-    Request request = machine.request(script);
-    request.routes.stand_ins = {{"*", web.port()}};
-    request.ephemeral = seed % 5 == 0;
-    const Outcome outcome = run(enforced, request);
+    Policy refused;
+    for (std::size_t i = seed % 4; i < scenario.policy.rules().size(); i += 4) refused.add(scenario.policy.rules()[i]);
+    const Enforced enforced = machine.under(scenario.policy, refused);
+    for (const auto& grant : refused.of(RuleKind::host)) CHECK_FALSE(enforced.allows(grant).allowed);
+    const auto observed = std::make_shared<ConnectionLog>();
+    Job job = machine.job(script);
+    job.routes.stand_ins = {{"*", web.port()}};
+    job.ephemeral = seed % 5 == 0;
+    job.observer = [observed](const Observation& observation) { observed->record(observation); };
+    const Outcome outcome = run(enforced, job);
     REQUIRE_MESSAGE(outcome.out.size() == scenario.probes.size(), outcome.err);
     for (std::size_t i = 0; i < scenario.probes.size(); ++i) {
       const Need need = test::at_site(scenario.probes[i], machine.site);
@@ -95,6 +107,14 @@ TEST_CASE("the judge and the kernel agree on random policies") {
       const bool allowed = !replay::judge_need(need, enforced, {});
       CHECK((outcome.out[i] == '1') == allowed);
       ++outcomes[{need.kind, allowed}];
+    }
+    CHECK_FALSE(observed->entries().empty());
+    for (const auto& observation : observed->entries()) {
+      INFO("seed ", seed, ": ", observation.need.target);
+      CHECK(observation.need.source == Source::observed);
+      const bool is_allowed = observation.result == Observation::Result::allowed;
+      CHECK(is_allowed == !replay::judge_need(observation.need, enforced, {}));
+      CHECK(is_allowed == !observation.rule.value.empty());
     }
   }
   CHECK_MESSAGE(outcomes.size() == 10, "each of five kinds must have been both allowed and denied");
@@ -108,7 +128,7 @@ TEST_CASE("another enforcer's rules hold too: reopened folders, and no listening
                                     .hidden = {{home + "/secret"}},
                                     .readable = {{home + "/secret/public/b"}},
                                     .deepest_wins = true}};
-  const Outcome outcome = run(enforced, machine.request(R"sh(cd ~/secret
+  const Outcome outcome = run(enforced, machine.job(R"sh(cd ~/secret
       for probe in 'cat a' ls 'cat public/b' 'touch public/b' 'touch work/new' \
           'python3 -c "import socket; socket.socket().listen()"'; do
         sh -c "$probe" >/dev/null; printf $?
@@ -119,11 +139,11 @@ TEST_CASE("another enforcer's rules hold too: reopened folders, and no listening
 
 TEST_CASE("output, status and the timeout come back") {
   const Machine machine;
-  const Outcome done = run(machine.under({}), machine.request("cat; echo out; echo err >&2; exit 7"));
+  const Outcome done = run(machine.under({}), machine.job("cat; echo out; echo err >&2; exit 7"));
   CHECK(done.status == 7);
   CHECK(done.out == "out\n");
   CHECK(done.err == "err\n");
-  Request slow = machine.request("sleep 600");
+  Job slow = machine.job("sleep 600");
   slow.timeout_ms = 100;
   CHECK(run(machine.under({}), slow).timed_out);
 }
@@ -144,13 +164,13 @@ TEST_CASE("runs on several threads share placeholders, and the last clears them"
   const Enforced enforced = machine.under({});
   std::vector<Outcome> outcomes(16);
   parallel_for(outcomes.size(), 4, [&](std::size_t i, unsigned) {
-    outcomes[i] = run(enforced, machine.request(fmt::format("sleep 0.0{}; ! mkdir -p .vscode/x", i % 4)));
+    outcomes[i] = run(enforced, machine.job(fmt::format("sleep 0.0{}; ! mkdir -p .vscode/x", i % 4)));
   });
   for (const auto& outcome : outcomes) {
     CHECK(outcome.status == 0);
     CHECK(outcome.replaced_guard.empty());
   }
-  CHECK(real_disk().list(machine.site.workspace) == Strings{".git"});
+  CHECK(real_disk().list(machine.site.workspace) == Strings{".git", "sandcast.toml"});
   CHECK(real_disk().list(machine.site.workspace + "/.git") == Strings{"HEAD"});
 }
 

@@ -1,0 +1,268 @@
+#include "analysis/project_analysis.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <set>
+#include <unordered_map>
+
+#include "analysis/implied_needs.hpp"
+#include "analysis/recorded_disk.hpp"
+#include "base/error.hpp"
+#include "base/parallel.hpp"
+#include "base/path.hpp"
+#include "policy/guards.hpp"
+
+namespace sandcast::analysis {
+namespace {
+
+constexpr std::size_t holdout_divisor = 5;  // the newest fifth
+constexpr std::size_t max_projects_listed = 15;
+
+template <class Key>
+std::vector<Key> most_frequent_first(const std::map<Key, std::size_t>& counts) {
+  std::vector<Key> keys;
+  keys.reserve(counts.size());
+  for (const auto& entry : counts) keys.push_back(entry.first);
+  std::stable_sort(keys.begin(), keys.end(), [&](const Key& a, const Key& b) { return counts.at(a) > counts.at(b); });
+  return keys;
+}
+
+}  // namespace
+
+void ProjectAnalysis::read(const Site& local) {
+  history::Query request{.home = options_.home,
+                         .environment = local.environment,
+                         .paths = options_.history,
+                         .since = options_.since,
+                         .threads = options_.threads,
+                         .progress = options_.progress};
+  if (!options_.all_projects) {
+    if (local.on_disk && local.repository) request.project_roots = worktrees_of(*disk_, *local.repository);
+    text::add_once(request.project_roots, local.workspace);
+    text::add_once(request.project_roots, disk_->resolve(local.workspace));
+  }
+  history_ = history::read_history(request);
+}
+
+void ProjectAnalysis::locate(Site local) {
+  std::map<std::string, std::size_t> starts;
+  for (const auto& call : history_.calls) {
+    if (path::is_absolute(call.start_dir)) ++starts[call.start_dir];
+  }
+  const std::string root =
+      options_.all_projects && !starts.empty() ? most_frequent_first(starts).front() : local.workspace;
+  const bool is_foreign = history_.recorded_home && *history_.recorded_home != options_.home &&
+                          !path::is_within(root, options_.home) && !disk_->is_directory(root);
+  if (is_foreign) {
+    recorded_disk_ = std::make_unique<RecordedDisk>(*history_.recorded_home, options_.home);
+    disk_ = recorded_disk_.get();
+    local.home = *history_.recorded_home;
+    local.environment.clear();
+  }
+  // A project on this disk is on this platform, whatever its paths suggest.
+  const auto recorded = real_disk().is_directory(root) ? std::nullopt : history_.recorded_platform;
+  local.platform = options_.platform.value_or(recorded.value_or(this_platform()));
+  main_ = &places_[root];
+  main_->site = is_foreign || root != local.workspace
+                    ? site_at(*disk_, local.platform, local.home, root, local.environment)
+                    : local;
+  for (const auto& start : starts) place_at(start.first);
+}
+
+ProjectAnalysis::GuardedSite& ProjectAnalysis::place_at(const std::string& workspace) {
+  if (!path::is_absolute(workspace)) return *main_;
+  const auto [entry, is_new] = places_.try_emplace(workspace);
+  if (is_new) {
+    const Site& project = main_->site;
+    Site& site = entry->second.site = site_at(*disk_, project.platform, project.home, workspace, project.environment);
+    const bool is_subfolder = path::is_within(workspace, project.project()) && !text::contains(workspace, "worktree");
+    if (!site.on_disk && !options_.all_projects && is_subfolder) site.repository = project.repository;
+  }
+  return entry->second;
+}
+
+void ProjectAnalysis::split() {
+  for (std::size_t i = 0; i < history_.calls.size(); ++i) {
+    if (history_.calls[i].ran) ran_.push_back(i);
+  }
+  train_size_ = ran_.size() - (ran_.size() + holdout_divisor / 2) / holdout_divisor;
+  std::map<std::string, std::map<std::string, std::size_t>> remotes;
+  for (std::size_t i = 0; i < train_size_; ++i) {
+    const Call& call = history_.calls[ran_[i]];
+    for (const auto& url : call.remote_urls) {
+      ++remotes[call.start_dir][url];
+      ++remotes[""][url];
+    }
+    if (!call.denials.empty()) denials_by_command_[call.command] = call.denials;
+  }
+  for (const auto& [workspace, counts] : remotes) seen_remotes_[workspace] = most_frequent_first(counts);
+}
+
+void ProjectAnalysis::load_decisions() {
+  // A shared config also serves those who work on the other platform.
+  if (options_.rendering.scope == targets::Scope::project) {
+    const Policy ours = policy::fixed_guards(main_->site.platform);
+    decisions_.guards =
+        policy::fixed_guards(main_->site.platform == Platform::macos ? Platform::linux_os : Platform::macos);
+    for (const auto& guard : ours.rules()) decisions_.guards.remove(guard);
+  }
+  if (!options_.policy_file.empty()) {
+    decisions_.file = policy::load_given_policy(options_.policy_file);
+    decisions_.trusted = true;
+  } else if ((project_policy_ = policy::load_project_policy(main_->site, *disk_))) {
+    decisions_.file = project_policy_->file;
+    decisions_.trusted = project_policy_->trusted;
+  }
+  for (const auto& id : options_.accept) {
+    if (const auto item = Rule::with_id(id)) decisions_.accepted.add(*item);
+  }
+  decisions_.accept_recommended = text::is_one_of("recommended", options_.accept);
+  in_force_ = policy::policy_in_force(decisions_, main_->site, *disk_);
+}
+
+Inference ProjectAnalysis::infer_at(std::string_view command, const std::string& cwd, const GuardedSite& place,
+                                    bool now) const {
+  auto remotes = seen_remotes_.find(place.site.workspace);
+  if (remotes == seen_remotes_.end()) remotes = seen_remotes_.find("");
+  Inference inference = engine_->infer({.text = command,
+                                        .cwd = cwd,
+                                        .site = &place.site,
+                                        .disk_is_current = now && place.site.on_disk,
+                                        .seen_remotes = remotes == seen_remotes_.end() ? nullptr : &remotes->second});
+  add_guarded_reach(inference, place.guards.files(), place.site, *disk_);
+  if (const auto denied = denials_by_command_.find(command); denied != denials_by_command_.end()) {
+    add_denials(inference, denied->second);
+  }
+  return inference;
+}
+
+void ProjectAnalysis::infer_cases() {
+  std::vector<GuardedSite*> all_places;
+  all_places.reserve(places_.size());
+  for (auto& entry : places_) all_places.push_back(&entry.second);
+  parallel_for(all_places.size(), options_.threads, [&](std::size_t i, unsigned) {
+    GuardedSite& place = *all_places[i];
+    Policy guards = policy::guards_for(place.site, *disk_);
+    guards.add_all(in_force_.portable);
+    place.guards = PathGuards(guards, place.site);
+  });
+
+  std::unordered_multimap<std::string_view, std::size_t> by_command(history_.calls.size());
+  case_of_call_.reserve(history_.calls.size());
+  for (std::size_t i = 0; i < history_.calls.size(); ++i) {
+    const Call& call = history_.calls[i];
+    const GuardedSite* place = &place_at(call.start_dir);
+    const auto [first, last] = by_command.equal_range(call.command);
+    const auto same = std::find_if(first, last, [&](const auto& entry) {
+      return cases_[entry.second].place == place && history_.calls[cases_[entry.second].call].cwd == call.cwd;
+    });
+    case_of_call_.push_back(same == last ? cases_.size() : same->second);
+    if (same != last) continue;
+    by_command.emplace(call.command, cases_.size());
+    cases_.push_back({.call = i, .place = place});
+  }
+  parallel_for(cases_.size(), options_.threads, [&](std::size_t i, unsigned) {
+    Case& each = cases_[i];
+    const Call& call = history_.calls[each.call];
+    each.inference = infer_at(call.command, call.cwd, *each.place, false);
+    each.wishes = policy::wishes_of(each.inference, each.place->site);
+  });
+}
+
+ProjectAnalysis::ProjectAnalysis(Options options) : options_(std::move(options)) {
+  for (const auto& traits : agents()) {
+    target_of_agent_[traits.agent] =
+        &targets::target_named(options_.target.empty() ? traits.enforcer : options_.target);
+  }
+  const Site local = local_site(options_);
+  read(local);
+  locate(local);
+  split();
+  load_decisions();
+  engine_ = std::make_unique<infer::Engine>(
+      *disk_, infer::Options{local.config_dir() + "/knowledge", options_.registries, options_.environment});
+  infer_cases();
+  proposal_ = proposal_from(ran_.size());
+
+  for (const auto& id : options_.accept) {
+    const auto& items = proposal_->items;
+    const auto item = std::find_if(items.begin(), items.end(), [&](const policy::Item& each) {
+      return each.rule.portable_id() == id || each.rule.id(site()) == id;
+    });
+    if (item == items.end() && id != "recommended") {
+      throw InputError("--accept", fmt::format("no review item has the id '{}'", id), "`sandcast explain` lists them.");
+    }
+    if (item != items.end() && item->standing == policy::Item::Standing::never) {
+      throw InputError("--accept", fmt::format("{} is never granted: {}", id, item->why), "Run that command yourself.");
+    }
+  }
+}
+
+void ProjectAnalysis::require_history() const {
+  const history::History& found = history_;
+  if (!found.calls.empty()) return;
+  std::string help = "Looked in:";
+  for (const auto& place : found.looked_in) help += "\n    " + place;
+  for (std::size_t i = 0; i < std::min<std::size_t>(found.problems.size(), 3); ++i) {
+    const auto& [file, line, text] = found.problems[i];
+    help += "\n  " + Place(file, line).with(text);
+  }
+  if (found.powershell_calls > 0)
+    help += fmt::format("\n  Not analysed: {}.", text::counted(found.powershell_calls, "PowerShell call"));
+  if (options_.since) help += "\n  Give --since an earlier time, or leave it out.";
+  if (found.other_projects.empty()) {
+    help += "\n  Use your agent here for a while, or point --history or --home at its logs.";
+  } else {
+    help += "\n  These projects have one; run sandcast there, or give --project DIR or --all-projects:";
+    for (std::size_t i = 0; i < std::min(found.other_projects.size(), max_projects_listed); ++i)
+      help += "\n    " + found.other_projects[i];
+    if (found.other_projects.size() > max_projects_listed) {
+      help += fmt::format("\n    and {} more", found.other_projects.size() - max_projects_listed);
+    }
+  }
+  const std::string scope = options_.all_projects ? "" : " for " + site().workspace;
+  throw InputError("", "no agent history" + scope + (options_.since ? " in the time that --since gives" : ""), help);
+}
+
+policy::Synthesis ProjectAnalysis::observed(std::size_t count) const {
+  policy::Synthesis synthesis;
+  for (std::size_t i = 0; i < count && options_.policy_file.empty(); ++i) {
+    const Call& call = history_.calls[ran_[i]];
+    const Case& each = cases_[case_of_call_[ran_[i]]];
+    synthesis.observe(ran_[i], call, each.wishes, each.inference.new_worktrees);
+    if (call.denials.empty()) continue;
+    Inference with_denials = each.inference;
+    add_denials(with_denials, call.denials);
+    synthesis.observe(ran_[i], call, policy::wishes_of(with_denials, each.place->site), {});
+  }
+  return synthesis;
+}
+
+policy::Proposal ProjectAnalysis::proposal_from(std::size_t count, bool with_recommended) const {
+  return observed(count).propose(in_force(), with_recommended || decisions().accept_recommended, site(), disk());
+}
+
+policy::Proposal ProjectAnalysis::proposal_under(const policy::Decisions& decisions) const {
+  return observed(ran().size())
+      .propose(policy::policy_in_force(decisions, site(), disk()), decisions.accept_recommended, site(), disk());
+}
+
+std::vector<const targets::Target*> ProjectAnalysis::targets() const {
+  std::set<Agent> seen;
+  for (const auto& call : history_.calls) seen.insert(call.agent);
+  if (seen.empty()) seen.insert(agents().front().agent);
+  std::vector<const targets::Target*> used;
+  for (const auto agent : seen) {
+    const auto* target = target_of_agent_.at(agent);
+    if (std::find(used.begin(), used.end(), target) == used.end()) used.push_back(target);
+  }
+  return used;
+}
+
+Inference ProjectAnalysis::infer(std::string_view command) const {
+  const bool is_inside = is_local() && path::is_within(options_.cwd, site().workspace);
+  return infer_at(command, is_inside ? options_.cwd : site().workspace, *main_, true);
+}
+
+}  // namespace sandcast::analysis

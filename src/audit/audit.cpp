@@ -14,13 +14,6 @@ namespace {
 
 constexpr std::size_t max_named = 4;
 
-// "a, b, c, d and 3 more"
-std::string some_of(Strings names) {
-  const std::size_t more = names.size() - std::min(names.size(), max_named);
-  names.resize(names.size() - more);
-  return text::join(names, ", ") + (more > 0 ? fmt::format(" and {} more", more) : "");
-}
-
 using Noun = std::pair<Code, std::string_view>;
 
 // "2 MCP servers, 1 hook", or `otherwise`.
@@ -44,7 +37,7 @@ std::string files_answer(const Setup& setup, const Site& site) {
   const std::string reads = !files.read(site.home).allowed ? "nothing in your home but what is listed"
                             : files.hidden.empty()         ? "the whole disk"
                                                    : "the whole disk but " + text::counted(files.hidden.size(), "path");
-  return fmt::format("Reads {}. Writes {}.", reads, writable.empty() ? "nothing" : some_of(writable));
+  return fmt::format("Reads {}. Writes {}.", reads, writable.empty() ? "nothing" : text::some_of(writable, max_named));
 }
 
 std::string network_answer(const Setup& setup) {
@@ -59,7 +52,7 @@ std::string network_answer(const Setup& setup) {
   }
   return fmt::format("Closed but for {}. {}", text::counted(network.allowed.size(), "host"),
                      uploads.empty() ? "None is known to take uploads, though a package registry often does."
-                                     : "Data could leave through " + some_of(uploads) + ".");
+                                     : "Data could leave through " + text::some_of(uploads, max_named) + ".");
 }
 
 std::string secrets_answer(const Findings& findings) {
@@ -70,7 +63,7 @@ std::string secrets_answer(const Findings& findings) {
     }
   }
   const bool to_tools = findings.find(Code::file_tools_open) != nullptr;
-  return (names.empty() ? "None of the known kinds, to commands." : some_of(names) + ".") +
+  return (names.empty() ? "None of the known kinds, to commands." : text::some_of(names, max_named) + ".") +
          (to_tools ? " Its file tools have no rule against some that commands cannot read." : "");
 }
 

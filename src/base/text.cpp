@@ -80,6 +80,12 @@ std::string either(Strings choices) {
   return join(choices, ", ") + " or " + last;
 }
 
+std::string some_of(Strings items, std::size_t shown) {
+  const std::size_t more = items.size() - std::min(items.size(), shown);
+  items.resize(items.size() - more);
+  return join(items, ", ") + (more > 0 ? " and " + std::to_string(more) + " more" : "");
+}
+
 std::vector<std::string_view> split(std::string_view text, char separator) {
   std::vector<std::string_view> parts;
   parts.reserve(8);
@@ -141,6 +147,16 @@ std::size_t utf8_length(std::string_view text) {
     if ((byte(i) & 0xC0U) != 0x80) return 0;
   }
   return length;
+}
+
+bool is_plain(std::string_view text) {
+  for (std::size_t length = 0; !text.empty(); text.remove_prefix(length)) {
+    length = utf8_length(text);
+    const auto first = static_cast<unsigned char>(text[0]);
+    if (length == 0 || first < 0x20 || first == 0x7F) return false;
+    if (first == 0xC2 && static_cast<unsigned char>(text[1]) < 0xA0) return false;
+  }
+  return true;
 }
 
 std::string valid_utf8(std::string_view text) {

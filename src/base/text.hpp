@@ -40,6 +40,8 @@ std::string join(const Strings& parts, std::string_view separator);
 std::string with_backslashes(std::string_view plain, std::string_view special);
 // "a, b or c"
 std::string either(Strings choices);
+// "a, b and 3 more"
+std::string some_of(Strings items, std::size_t shown);
 
 // Keeps empty parts. The views point into `text`.
 std::vector<std::string_view> split(std::string_view text, char separator);
@@ -57,6 +59,8 @@ std::optional<std::int64_t> to_integer(std::string_view text);
 
 // Length of the well-formed UTF-8 character that `text` starts with, or 0.
 std::size_t utf8_length(std::string_view text);
+// Valid UTF-8 without control characters, which would need escapes that not every enforcer reads alike.
+bool is_plain(std::string_view text);
 // Each malformed byte becomes U+FFFD.
 std::string valid_utf8(std::string_view text);
 

@@ -5,13 +5,9 @@
 
 namespace sandcast::infer {
 
-struct Engine::State : Shared {
-  using Shared::Shared;
-};
-
-Engine::Engine(const Disk& disk, const Options& options) : state_(std::make_unique<State>(disk, options)) {
+Engine::Engine(const Disk& disk, const Options& options) : shared_(std::make_unique<Shared>(disk, options)) {
   // A misspelt tool would silently leave its public registry granted in place of the mirror.
-  const Strings tools = options.registries.empty() ? Strings() : state_->knowledge.registry_tools();
+  const Strings tools = options.registries.empty() ? Strings() : shared_->knowledge.registry_tools();
   for (const auto& given : options.registries) {
     if (text::is_one_of(given.first, tools)) continue;
     throw InputError("--registry", "no registry is called '" + given.first + "'",
@@ -22,11 +18,11 @@ Engine::Engine(const Disk& disk, const Options& options) : state_(std::make_uniq
 Engine::~Engine() = default;
 
 Inference Engine::infer(const Command& command) const {
-  return Inquiry(*state_, command).answer();
+  return Inquiry(*shared_, command).answer();
 }
 
 Strings Engine::unanswered_registries() const {
-  return state_->registries.unanswered();
+  return shared_->registries.unanswered();
 }
 
 }  // namespace sandcast::infer

@@ -27,6 +27,8 @@ struct Command {
   const Strings* seen_remotes = nullptr;
 };
 
+struct Shared;
+
 // Safe to share between threads. Knowledge is parsed on first use of each program.
 class Engine {
  public:
@@ -40,8 +42,7 @@ class Engine {
   Strings unanswered_registries() const;
 
  private:
-  struct State;
-  std::unique_ptr<State> state_;
+  std::unique_ptr<Shared> shared_;
 };
 
 }  // namespace sandcast::infer

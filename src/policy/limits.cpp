@@ -141,23 +141,12 @@ Refusal exclusion_refusal(const CommandPattern& pattern) {
   return std::nullopt;
 }
 
-// Valid UTF-8 without control characters, which would need escapes that not every enforcer reads alike.
-bool is_plain_text(std::string_view text) {
-  for (std::size_t length = 0; !text.empty(); text.remove_prefix(length)) {
-    length = text::utf8_length(text);
-    const auto first = static_cast<unsigned char>(text[0]);
-    if (length == 0 || first < 0x20 || first == 0x7F) return false;
-    if (first == 0xC2 && static_cast<unsigned char>(text[1]) < 0xA0) return false;
-  }
-  return true;
-}
-
 }  // namespace
 
 std::optional<std::string> why_never(const Rule& grant, const Site& site, const Disk& disk, const Policy& guards) {
   // In a linked worktree "./.git" is a guarded file, and the rule stands for the main repository's data.
   if (grant.is_guard() || grant.is_git_data()) return std::nullopt;
-  if (grant.target().size() > max_target_bytes || !is_plain_text(grant.target())) {
+  if (grant.target().size() > max_target_bytes || !text::is_plain(grant.target())) {
     return "it is too long or holds control characters";
   }
   if (grant.form() != TargetForm::host && mask_secrets(grant.target()) != grant.target())

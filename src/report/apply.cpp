@@ -23,11 +23,8 @@ std::string shown_value(const Facet& facet, const std::string& value, const Site
   return path::is_absolute(value) ? shown_path(value, site) : one_line(value, uncut);
 }
 
-std::string some_of(Strings items) {
-  if (items.size() <= max_examples + 1) return text::join(items, ", ");
-  const std::size_t more = items.size() - max_examples;
-  items.resize(max_examples);
-  return fmt::format("{} and {} more", text::join(items, ", "), more);
+std::string some_of(const Strings& items) {
+  return text::some_of(items, max_examples + (items.size() == max_examples + 1 ? 1 : 0));
 }
 
 bool opens_cache(const apply::TargetPlan& planned, const Site& site) {

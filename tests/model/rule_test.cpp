@@ -31,7 +31,7 @@ TEST_CASE("a rule covers what is narrower, and nothing beside or above it") {
     Strings narrower;
     Strings others;
   };
-  for (const auto& [wider, narrower, others] : std::vector<Row>{
+  for (const Row& row : std::vector<Row>{
            {"host:a.example", {"host:a.example", "host:a.example:22"}, {"host:b.a.example", "write:a.example"}},
            {"host:a.example:443", {}, {"host:a.example", "host:a.example:80"}},
            {"write:.", {"write:./src/a"}, {"write:./.git", "write:~/x", "socket:./s"}},
@@ -43,10 +43,11 @@ TEST_CASE("a rule covers what is narrower, and nothing beside or above it") {
            {"deny_read:./**/.env", {"deny_read:./a/.env", "deny_write:./.env"}, {"deny_read:./.envrc"}},
            {"deny_write:~/.vim", {"deny_write:~/.vim/a"}, {"deny_read:~/.vim"}},
            {"deny_env:AWS_*", {"deny_env:AWS_KEY"}, {"deny_env:MY_AWS_KEY"}}}) {
-    INFO(wider);
-    CHECK(covers(rule(wider), rule(wider)));
-    for (const auto& id : narrower) CHECK_MESSAGE(covers(rule(wider), rule(id)), id);
-    for (const auto& id : others) CHECK_FALSE_MESSAGE(covers(rule(wider), rule(id)), id);
+    INFO(row.wider);
+    const Rule wider = rule(row.wider);
+    CHECK(covers(wider, wider));
+    for (const auto& id : row.narrower) CHECK_MESSAGE(covers(wider, rule(id)), id);
+    for (const auto& id : row.others) CHECK_FALSE_MESSAGE(covers(wider, rule(id)), id);
   }
 }
 

@@ -1,7 +1,5 @@
 #include "targets/common/gaps.hpp"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 
 #include "base/secrets.hpp"
@@ -18,7 +16,7 @@ void GapList::add(GapKind kind, std::string_view text, std::string_view example,
   const Gap gap{kind, std::string(text), std::string(example), place};
   auto item = std::find_if(items_.begin(), items_.end(), [&](const Item& known) { return known.gap == gap; });
   if (item == items_.end()) item = items_.insert(item, Item{.gap = gap});
-  if (!example.empty()) text::add_once(item->examples, example);
+  if (!example.empty()) text::add_once(item->examples, mask_secrets(text::valid_utf8(example)));
 }
 
 void GapList::add(GapKind kind, std::string_view text, const InputError& error) {
@@ -29,12 +27,7 @@ void GapList::add(GapKind kind, std::string_view text, const InputError& error) 
 
 void GapList::append_to(std::vector<Gap>& gaps) const {
   for (const auto& [gap, examples] : items_) {
-    Strings shown;
-    for (std::size_t i = 0; i < std::min(examples.size(), max_examples); ++i) {
-      shown.push_back(mask_secrets(text::valid_utf8(examples[i])));
-    }
-    std::string list = text::join(shown, ", ");
-    if (examples.size() > shown.size()) list += fmt::format(" and {} more", examples.size() - shown.size());
+    const std::string list = text::some_of(examples, max_examples);
     Gap told{gap.kind, text::replace_all(gap.text, "{}", list), gap.subject, gap.place};
     if (std::find(gaps.begin(), gaps.end(), told) == gaps.end()) gaps.push_back(std::move(told));
   }

@@ -10,9 +10,7 @@ namespace sandcast::targets {
 namespace {
 
 bool is_plain(std::string_view word, std::string_view forbidden) {
-  const bool control = std::any_of(word.begin(), word.end(), [](unsigned char c) { return c < 0x20 || c == 0x7F; });
-  return !word.empty() && !control && word.find_first_of(forbidden) == std::string_view::npos &&
-         text::trim(word) == word && text::valid_utf8(word) == word;
+  return !word.empty() && text::is_plain(word) && word.find_first_of(forbidden) == npos && text::trim(word) == word;
 }
 
 bool is_literal(const Rule& rule, const Site& site) {

@@ -102,7 +102,7 @@ cache() {
 git_defaults() {
   present "$1" || return 0
   [[ -e $1/hooks || -L $1/hooks ]] || mkdir "$1/hooks"
-  [[ -e $1/commondir || -L $1/commondir ]] || echo . >"$1/commondir"
+  [[ -e $1/commondir || -L $1/commondir ]] || echo ./ >"$1/commondir"
 }
 
 store=${XDG_CACHE_HOME:-$HOME/.cache}/sandcast/containers/$name

@@ -75,13 +75,15 @@ Cost cost_of(const ProjectAnalysis& analysed, const targets::Target& target, con
   const auto proposed = judged_under(config);
 
   Cost cost{.calls = calls.size()};
-  GuardCosts guards(policy::guards_for(analysed.site(), analysed.disk()), analysed.site(), analysed.disk());
+  GuardCosts guards(policy::fitted_to(*config.policy, analysed.site(), analysed.disk()), analysed.site(),
+                    analysed.disk());
   for (std::size_t at = 0; at < calls.size(); ++at) {
     const std::string& command = analysed.history().calls[calls[at]].command;
     if (proposed[at].verdict == Verdict::outside) ++cost.outside;
     if (proposed[at].verdict == Verdict::breaks) ++cost.breaks;
     if (is_unrecoverable(proposed[at])) ++cost.unrecoverable;
     if (is_unrecoverable(proposed[at]) && !is_unrecoverable(today[at])) count(cost.newly_unrecoverable, command);
+    if (is_stopped(proposed[at].verdict) && !is_stopped(today[at].verdict)) count(cost.newly_broken, command);
     guards.add(proposed[at], command);
   }
   cost.guards = guards.largest_first();

@@ -26,6 +26,7 @@ struct Cost {
   std::size_t breaks = 0;
   std::size_t unrecoverable = 0;  // breaks that neither approval nor another form of the command gets past
   Calls newly_unrecoverable;      // those of them that work today, or can be recovered today
+  Calls newly_broken;             // break or are blocked, and do neither today
   std::vector<GuardCost> guards;  // most calls first
 };
 

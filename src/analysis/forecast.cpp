@@ -108,6 +108,8 @@ Outlook outlook_under(const ProjectAnalysis& analysed, const JudgedConfig& confi
     count(result.tally, fates[i]);
     result.verdicts.push_back(fates[i].verdict);
     result.approvals += fates[i].asks ? 1 : 0;
+    result.stops.push_back({is_stopped(fates[i].verdict) ? fates[i].subject : "", fates[i].cause, 1, holdout[i]});
+
     if (fates[i].subject.empty()) continue;
     grouping(fates[i].verdict).add(fates[i].subject, fates[i].cause, holdout[i], fates[i].by_socket);
   }
@@ -138,6 +140,14 @@ void judge_today(const ProjectAnalysis& analysed, Forecast& result) {
     result.holdout_with_prompts_off += calls[i].prompts_off ? 1 : 0;
     result.approvals_estimated = result.approvals_estimated || calls[i].approval == Approval::unrecorded;
   }
+}
+
+void find_newly_broken(const ProjectAnalysis& analysed, const std::vector<Verdict>& today, Outlook& outlook) {
+  Grouping groups(analysed);
+  for (const auto& stop : outlook.stops) {
+    if (!stop.subject.empty() && !is_stopped(today[stop.example])) groups.add(stop.subject, stop.cause, stop.example);
+  }
+  outlook.newly_broken = groups.largest_first();
 }
 
 void find_unknowns(const ProjectAnalysis& analysed, Forecast& result) {
@@ -194,6 +204,8 @@ Forecast forecast(const ProjectAnalysis& analysed) {
                },
                [&] { find_unknowns(analysed, result); }, [&] { result.gaps = gaps_of(analysed); }});
   if (accepts_them) result.recommended = result.proposed;
+  for (Outlook* each : {&result.proposed, &result.recommended}) find_newly_broken(analysed, result.today, *each);
+
   return result;
 }
 

@@ -35,8 +35,12 @@ using Groups = std::vector<Group>;  // largest first
 struct Outlook {
   Tally tally;
   std::vector<Verdict> verdicts;  // for each holdout call, in order
+  Groups stops;                   // the same calls, each as a group of one; with no subject if it is not stopped
+
   Groups breaks;
+  Groups newly_broken;  // those that break or are blocked, and do neither today
   Groups blocked;
+
   Groups outside;
   std::size_t approvals = 0;
 };

@@ -67,12 +67,20 @@ void add_guarded_reach(Inference& inference, const FileRules& guards, const Site
   }
 }
 
-void add_denials(Inference& inference, const std::vector<Denial>& denials) {
-  for (const auto& denial : denials) {
-    const bool is_inferred = std::any_of(inference.needs.begin(), inference.needs.end(), [&](const Need& need) {
-      return need.kind == denial.kind &&
-             (path_covers(need.target, denial.target) || path::is_within(need.target, denial.target));
-    });
+void add_denials(Inference& inference, const Call& call, const std::string& project) {
+  for (const auto& denial : call.denials) {
+    bool is_inferred = false;
+    for (Need& need : inference.needs) {
+      if (need.kind != denial.kind ||
+          (!path_covers(need.target, denial.target) && !path::is_within(need.target, denial.target)))
+        continue;
+      // A need on a whole folder does not tell that one file in it is guarded.
+      is_inferred =
+          is_inferred || !path::is_within(need.target, project) || path::is_within(need.target, denial.target);
+      if (need.hard || !call.failed) continue;
+      need.hard = true;
+      need.maybe = need.if_regular = false;
+    }
     if (is_inferred) continue;
     inference.needs.push_back({.kind = denial.kind,
                                .target = denial.target,

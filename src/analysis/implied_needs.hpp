@@ -12,7 +12,7 @@ namespace sandcast::analysis {
 // Adds the guarded files that a command reaches through a folder or a wildcard: `grep -r x .` reads .env.
 void add_guarded_reach(Inference& inference, const FileRules& guards, const Site& site, const Disk& disk);
 
-// Adds what a sandbox denied an earlier run of the same command, unless that is inferred already.
-void add_denials(Inference& inference, const std::vector<Denial>& denials);
+// Adds what a sandbox denied an earlier run of the same command. If that run failed, the need was not optional.
+void add_denials(Inference& inference, const Call& call, const std::string& project);
 
 }  // namespace sandcast::analysis

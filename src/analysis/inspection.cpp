@@ -17,16 +17,19 @@ void add_fix(std::vector<Fix>& fixes, const Rule& rule, const ProjectAnalysis& a
   };
   if (proposal.portable.has(rule) || std::any_of(fixes.begin(), fixes.end(), is_same)) return;
   const auto never = policy::why_never(rule, analysed.site(), analysed.disk(), proposal.policy);
-  fixes.push_back({rule, never.value_or(""), std::any_of(proposal.items.begin(), proposal.items.end(), is_same)});
+  fixes.push_back(
+      {rule, never.value_or(""),
+       rule.kind() == RuleKind::dotenv || std::any_of(proposal.items.begin(), proposal.items.end(), is_same)});
 }
 
 void add_fixes(Inspection& inspection, const Judgement& proposed, const ProjectAnalysis& analysed) {
-  if (proposed.verdict != Verdict::breaks) return;
   for (const auto& denied : proposed.denied) {
-    if (!denied.need.hard) continue;
-    if (denied.cause == Cause::ungranted) {
+    const bool is_read = denied.need.kind == NeedKind::read && !denied.need.credential;
+    if (!denied.need.hard || (proposed.verdict != Verdict::breaks && !is_read)) continue;
+    if (denied.cause == Cause::ungranted || is_read) {
       if (const auto wish = policy::wish_for(denied.need, analysed.site()))
         add_fix(inspection.fixes, wish->rule, analysed);
+
     } else if (denied.cause == Cause::credentials) {
       for (const auto& wish : policy::wishes_of(inspection.inference, analysed.site())) {
         if (wish.rule.kind() == RuleKind::outside) add_fix(inspection.fixes, wish.rule, analysed);
@@ -41,21 +44,30 @@ Inspection inspect(const ProjectAnalysis& analysed, const std::string& command) 
   Inspection inspection{command, analysed.infer(command)};
   const Site& site = analysed.site();
   const PathGuards& guards = analysed.guards_at(site);
-  std::vector<Need> denied_reads;
+  std::vector<Need> denied_needs;
   for (const auto* target : analysed.targets()) {
     const auto judge_under = [&](const Policy* policy) {
       const Enforced enforced = enforced_under({policy, analysed.options().rendering}, analysed, *target, site);
       Judgement judgement = replay::judge(inspection.inference, enforced, guards);
-      for (const auto& denied : judgement.denied) denied_reads.push_back(denied.need);
+      for (const auto& denied : judgement.denied) denied_needs.push_back(denied.need);
       return judgement;
     };
     inspection.targets.push_back({target, judge_under(nullptr), judge_under(&analysed.proposal().portable)});
     add_fixes(inspection, inspection.targets.back().proposed, analysed);
   }
-  std::erase_if(inspection.inference.needs, [&](const Need& need) {
-    return need.kind == NeedKind::read && guards.against(need.kind, need.target) == nullptr &&
-           std::find(denied_reads.begin(), denied_reads.end(), need) == denied_reads.end();
+  std::vector<Need>& needs = inspection.inference.needs;
+  const auto has = [](const std::vector<Need>& list, const Need& need) {
+    return std::any_of(list.begin(), list.end(),
+                       [&](const Need& other) { return other.kind == need.kind && other.target == need.target; });
+  };
+  std::erase_if(needs, [&](const Need& need) {
+    const bool is_plain_read = need.kind == NeedKind::read && guards.against(need.kind, need.target) == nullptr;
+    return need.reach == Reach::listed || (is_plain_read && !has(denied_needs, need));
   });
+  // Of the files that git rewrites, only those that are denied are worth a line.
+  for (const auto& need : denied_needs) {
+    if (!has(needs, need)) needs.push_back(need);
+  }
   return inspection;
 }
 

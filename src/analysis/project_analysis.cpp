@@ -94,7 +94,7 @@ void ProjectAnalysis::split() {
       ++remotes[call.start_dir][url];
       ++remotes[""][url];
     }
-    if (!call.denials.empty()) denials_by_command_[call.command] = call.denials;
+    if (!call.denials.empty()) denied_calls_[call.command] = &call;
   }
   for (const auto& [workspace, counts] : remotes) seen_remotes_[workspace] = most_frequent_first(counts);
 }
@@ -113,6 +113,7 @@ void ProjectAnalysis::load_decisions() {
   } else if ((project_policy_ = policy::load_project_policy(main_->site, *disk_))) {
     decisions_.file = project_policy_->file;
     decisions_.trusted = project_policy_->trusted;
+    decisions_.last_accepted = project_policy_->last_accepted;
   }
   for (const auto& id : options_.accept) {
     if (const auto item = Rule::with_id(id)) decisions_.accepted.add(*item);
@@ -131,9 +132,6 @@ Inference ProjectAnalysis::infer_at(std::string_view command, const std::string&
                                         .disk_is_current = now && place.site.on_disk,
                                         .seen_remotes = remotes == seen_remotes_.end() ? nullptr : &remotes->second});
   add_guarded_reach(inference, place.guards.files(), place.site, *disk_);
-  if (const auto denied = denials_by_command_.find(command); denied != denials_by_command_.end()) {
-    add_denials(inference, denied->second);
-  }
   return inference;
 }
 
@@ -166,6 +164,8 @@ void ProjectAnalysis::infer_cases() {
     Case& each = cases_[i];
     const Call& call = history_.calls[each.call];
     each.inference = infer_at(call.command, call.cwd, *each.place, false);
+    if (const auto denied = denied_calls_.find(call.command); denied != denied_calls_.end())
+      add_denials(each.inference, *denied->second, each.place->site.project());
     each.wishes = policy::wishes_of(each.inference, each.place->site);
   });
 }
@@ -182,6 +182,7 @@ ProjectAnalysis::ProjectAnalysis(Options options) : options_(std::move(options))
   load_decisions();
   engine_ = std::make_unique<infer::Engine>(
       *disk_, infer::Options{local.config_dir() + "/knowledge", options_.registries, options_.environment});
+  options_.rendering.off_switches = engine_->off_switches();
   infer_cases();
   proposal_ = proposal_from(ran_.size());
 
@@ -233,7 +234,7 @@ policy::Synthesis ProjectAnalysis::observed(std::size_t count) const {
     synthesis.observe(ran_[i], call, each.wishes, each.inference.new_worktrees);
     if (call.denials.empty()) continue;
     Inference with_denials = each.inference;
-    add_denials(with_denials, call.denials);
+    add_denials(with_denials, call, each.place->site.project());
     synthesis.observe(ran_[i], call, policy::wishes_of(with_denials, each.place->site), {});
   }
   return synthesis;
@@ -262,7 +263,18 @@ std::vector<const targets::Target*> ProjectAnalysis::targets() const {
 
 Inference ProjectAnalysis::infer(std::string_view command) const {
   const bool is_inside = is_local() && path::is_within(options_.cwd, site().workspace);
-  return infer_at(command, is_inside ? options_.cwd : site().workspace, *main_, true);
+  Inference inference = infer_at(command, is_inside ? options_.cwd : site().workspace, *main_, true);
+  // This is no part of the forecast, so the whole history may speak. A later run in the sandbox outweighs an earlier
+  // one.
+  const auto latest = std::find_if(history_.calls.rbegin(), history_.calls.rend(), [&](const Call& call) {
+    return call.command == command &&
+           (call.sandbox_denied || !call.denials.empty() || (call.sandboxed && !call.failed));
+  });
+  if (latest == history_.calls.rend()) return inference;
+  add_denials(inference, *latest, site().project());
+  if (latest->sandbox_denied && latest->denials.empty())
+    inference.unknowns.push_back({Unknown::Kind::target, "what a sandbox denied this command when it last ran"});
+  return inference;
 }
 
 }  // namespace sandcast::analysis

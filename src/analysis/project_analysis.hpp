@@ -103,8 +103,8 @@ class ProjectAnalysis {
   std::vector<std::size_t> ran_;
   std::size_t train_size_ = 0;
   // Both from training results only, so that no holdout result shapes a verdict.
-  std::map<std::string, Strings> seen_remotes_;  // by workspace; "" holds those of the whole project
-  std::map<std::string_view, std::vector<Denial>> denials_by_command_;
+  std::map<std::string, Strings> seen_remotes_;           // by workspace; "" holds those of the whole project
+  std::map<std::string_view, const Call*> denied_calls_;  // the latest, by command
 
   std::vector<Case> cases_;
   std::vector<std::size_t> case_of_call_;

@@ -44,6 +44,9 @@ policy::Decisions decisions_for(const Options& options, RunPolicy& run_policy) {
   } else if (auto project = policy::load_project_policy(site, real_disk())) {
     decisions.file = std::move(project->file);
     decisions.trusted = project->trusted;
+    decisions.last_accepted = std::move(project->last_accepted);
+    if (project->lacks_copy) run_policy.accepted_copy = policy::accepted_copy(site, real_disk(), project->text);
+
     (project->trusted ? run_policy.policy_file : run_policy.unaccepted) = project->path;
   }
   return decisions;

@@ -9,6 +9,7 @@
 #include "model/enforced.hpp"
 #include "model/verdict.hpp"
 #include "policy/in_force.hpp"
+#include "policy/project_policy.hpp"
 
 namespace sandcast::analysis {
 
@@ -18,6 +19,7 @@ struct RunPolicy {
   bool is_given = false;    // that file was named with --policy, and so needs no acceptance
   std::string unaccepted;   // the project's file, when its grants do not count
   bool offline = false;
+  policy::Acceptance accepted_copy;  // to store, if the project's file lacks one
 
   policy::PolicyInForce in_force;
   PathGuards guards;

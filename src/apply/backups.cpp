@@ -11,10 +11,10 @@
 #include <cerrno>
 #include <cstdio>
 
-#include "apply/rows.hpp"
 #include "base/error.hpp"
 #include "base/files.hpp"
 #include "base/path.hpp"
+#include "base/rows.hpp"
 
 namespace sandcast::apply {
 namespace {

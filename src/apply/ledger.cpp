@@ -1,7 +1,7 @@
 #include "apply/ledger.hpp"
 
-#include "apply/rows.hpp"
 #include "base/path.hpp"
+#include "base/rows.hpp"
 #include "base/sha256.hpp"
 
 namespace sandcast::apply {
@@ -62,7 +62,7 @@ bool Ledger::is_needed_elsewhere(const std::string& file, const Rule& grant) con
 void Ledger::save(Staging& staging) const {
   Rows rows{{"project", project_}};
   for (const auto& [file, own] : by_file_) {
-    if (own.grants.rules().empty() && own.listed.empty()) continue;
+    if (own.target.empty()) continue;
     rows.push_back({"file", file, own.target});
     for (const auto& grant : own.grants.rules()) {
       const char* trait = grant.asks ? "asks" : "-";

@@ -9,8 +9,9 @@
 #include "apply/record.hpp"
 #include "base/error.hpp"
 #include "base/path.hpp"
+#include "policy/dotenv.hpp"
 #include "policy/guards.hpp"
-#include "targets/common/placeholders.hpp"
+#include "targets/common/rendering.hpp"
 #include "targets/common/survey.hpp"
 
 namespace sandcast::apply {
@@ -68,7 +69,8 @@ class Planner {
       if (item.standing == Standing::refused || item.standing == Standing::never) {
         refused_.add(item.rule);
         if (item.standing == Standing::never) never_.add(item.rule);
-      } else if (item.standing == Standing::granted || !item.evidence.calls.empty()) {
+      } else if (item.standing == Standing::granted || !item.evidence.calls.empty() ||
+                 item.rule.kind() == RuleKind::dotenv) {
         shown_.add(item.rule);
       }
     }
@@ -83,26 +85,46 @@ class Planner {
     const bool is_foreign = request_.policy_file && !request_.policy_file->trusted;
     if (request_.project != all_projects && !is_foreign) stage_policy_file();
     fit_policy();
-    for (const auto* target : request_.targets) prepare(*target);
+    stage_opened_files();
+    for (const auto* target : request_.targets) prepare(*target, request_.rendering);
+    prepare_others();
+
     // What a target writes depends on which paths exist, and our own files change that. A second run must not.
     for (int round = 0; round < max_rounds && stage_targets(); ++round) fit_policy();
     for (std::size_t at = 0; at < plan_.targets.size(); ++at) read_back(at);
+    // A target that was not asked for is worth a word only if it changes.
+    plan_.targets.erase(std::remove_if(plan_.targets.begin() + std::ssize(request_.targets), plan_.targets.end(),
+                                       [](const TargetPlan& planned) { return planned.access.empty(); }),
+                        plan_.targets.end());
     ledger_.save(staging_);
+
     plan_.changes = staging_.changes();
-    for (const auto& planned : plan_.targets)
+    for (const auto& planned : std::span(plan_.targets).first(request_.targets.size()))
       plan_.changes.configs[std::string(planned.target->name())] = disk_.resolve(planned.config);
     return std::move(plan_);
   }
 
  private:
+  // How one target is rendered.
+  struct Job {
+    targets::Options options;
+    std::optional<Policy> held;  // set if it gains nothing: the grants that it has
+  };
+
   void fit_policy() { plan_.policy = policy::fitted_to(plan_.portable, site_, staging_.disk()); }
 
   void stage_policy_file() {
     const std::string path = path::join(site_.project(), policy::policy_file_name);
     const std::string key = disk_.resolve(path);
+    // A command could have made that link, to have apply write somewhere else.
+    const bool is_empty = !request_.policy_file || request_.policy_file->is_missing;
+    if (is_empty && disk_.entry_kind(path) == FileKind::symlink && disk_.exists(path))
+      throw InputError(path, "is a link to " + key + ", which holds no policy", "Remove the link.");
     const auto current = disk_.read_config(path);
+
     const auto& loaded = request_.policy_file;
-    if (loaded ? current != loaded->text : !text::trim(text::without_bom(current.value_or(""))).empty()) {
+    if (loaded && !loaded->is_missing ? current != loaded->text
+                                      : !text::trim(text::without_bom(current.value_or(""))).empty()) {
       throw InputError(path, "something else changed this file just now",
                        "Nothing was changed. Run the command again.");
     }
@@ -135,12 +157,53 @@ class Planner {
     }
     const policy::Acceptance acceptance = policy::acceptance_of(site_, disk_, content);
     staging_.write(acceptance.path, acceptance.content, "that you accepted this sandcast.toml", owner_only);
+    const policy::Acceptance copy = policy::accepted_copy(site_, disk_, content);
+    staging_.write(copy.path, copy.content, "a copy of it, which no edit or checkout changes", owner_only);
     staging_.write(path, std::move(content), "the portable policy and your decisions, to commit");
   }
 
-  // Settles which grants in the target's config are ours, and which of those go.
-  void prepare(const targets::Target& target) {
+  // Only an acceptance by id takes in keys that have appeared since the first.
+  void stage_opened_files() {
+    for (const auto& rule : plan_.portable.of(RuleKind::dotenv)) {
+      if (policy::shown_keys(rule, site_, disk_) && !request_.accepted_now.names(rule, site_)) continue;
+      plan_.opened.push_back({rule.portable_id(), policy::credential_keys(rule, site_, disk_)});
+      staging_.write(policy::shown_keys_path(rule, site_, disk_), policy::shown_keys_record(plan_.opened.back().keys),
+                     "the names of the credentials in " + rule.target(), owner_only);
+    }
+  }
+
+  // What this apply writes, such as another agent's config, must be guarded under every target that has the policy.
+  // Those get guards and lose revoked grants, and gain nothing.
+  void prepare_others() {
+    for (const auto* target : targets::all_targets()) {
+      if (!target->traits().is_applied || target->traits().is_ours) continue;
+      if (std::find(request_.targets.begin(), request_.targets.end(), target) != request_.targets.end()) continue;
+      if (const auto options = options_as_applied(*target)) prepare(*target, *options, true);
+    }
+  }
+
+  std::optional<targets::Options> options_as_applied(const targets::Target& target) const {
+    const auto is_its = [&](const auto& held) {
+      return held.second.target == target.name() && disk_.exists(held.first);
+    };
+    if (std::none_of(ledger_.by_file().begin(), ledger_.by_file().end(), is_its)) return std::nullopt;
     targets::Options options = request_.rendering;
+    options.strict = false;
+    options.withheld = targets::all_consents();
+    if (const auto* question = target.traits().question) {
+      const std::size_t answer = question->answer_in_force(target.read(site_, disk_), site_);
+      options.answers[std::string(question->flag)] = question->answers.at(answer).name;
+    }
+    for (const auto scope : {targets::Scope::local, targets::Scope::project, targets::Scope::user}) {
+      options.scope = scope;
+      const std::string config = target.render({}, site_, disk_, options).files.at(0).path;
+      if (ledger_.by_file().contains(disk_.resolve(config)) && disk_.exists(config)) return options;
+    }
+    return std::nullopt;
+  }
+
+  // Settles which grants in the target's config are ours, and which of those go.
+  void prepare(const targets::Target& target, targets::Options options, bool gains_nothing = false) {
     const targets::Rendering rendering = target.render(plan_.policy, site_, disk_, options);
     const std::string config = rendering.files.empty() ? "" : rendering.files.front().path;
     const std::string key = disk_.resolve(config);
@@ -152,10 +215,10 @@ class Planner {
     OwnGrants now{.target = std::string(target.name())};
     for (const auto& grant : held.grants.rules()) {
       const Fate fate = fate_of(grant, held);
-      if (fate == Fate::stale) plan_.stale.add(grant);
-      if (fate == Fate::kept) plan_.kept.add(grant);
+      if (fate == Fate::stale && !gains_nothing) plan_.stale.add(grant);
+      if (fate == Fate::kept && !gains_nothing) plan_.kept.add(grant);
       if (fate == Fate::revoked) revoked_.add(grant);
-      if (fate != Fate::revoked && !(fate == Fate::stale && request_.prune)) {
+      if (fate != Fate::revoked && !(fate == Fate::stale && request_.prune && !gains_nothing)) {
         now.grants.add(grant);
       } else if (!ledger_.is_needed_elsewhere(key, grant) || (fate == Fate::revoked && is_repositorys)) {
         options.withdrawn.add(grant);
@@ -164,7 +227,7 @@ class Planner {
 
     std::vector<Rule> fresh;
     for (const auto& rule : plan_.policy.rules()) {
-      if (!rule.is_guard() && !held.grants.has(rule)) fresh.push_back(rule);
+      if (!rule.is_guard() && !held.grants.has(rule) && !gains_nothing) fresh.push_back(rule);
     }
     Policy present;
     PresentGrants(target, request_, disk_).collect(fresh, present);
@@ -181,7 +244,30 @@ class Planner {
       if (other.target == target.name() && file != key && !other.grants.rules().empty() && disk_.exists(file))
         plan_.targets.back().other_configs.push_back(file);
     }
-    options_.push_back(std::move(options));
+    jobs_.push_back({std::move(options), gains_nothing ? std::optional(held.grants) : std::nullopt});
+  }
+
+  Policy policy_for(const Job& job) const {
+    if (!job.held) return plan_.policy;
+    Policy guards = plan_.portable.only(Effect::guard);
+    for (const auto& opened : plan_.portable.of(RuleKind::dotenv)) {
+      if (job.held->has(opened)) guards.add(opened);
+    }
+    Policy policy = policy::fitted_to(guards, site_, staging_.disk());
+    for (const auto& rule : plan_.policy.rules()) {
+      if (job.held->has(rule) || rule.kind() == RuleKind::deny_write) policy.add(rule);
+    }
+    return policy;
+  }
+
+  // Without what belongs to this project, and with git's data only where the enforcer would keep that closed.
+  Policy policy_elsewhere(const targets::Target& target, const Site& other) const {
+    const bool has_git = target.read(other, disk_).files.write(other.repository->git_dir + "/index").allowed;
+    Policy portable;
+    for (const auto& rule : plan_.portable.rules()) {
+      if (rule.is_git_data() ? !has_git : !rule.has_path() || !path::is_within(rule.target(), ".")) portable.add(rule);
+    }
+    return policy::fitted_to(portable, other, staging_.disk());
   }
 
   // Of a grant that an earlier apply wrote.
@@ -201,16 +287,25 @@ class Planner {
     bool changed = false;
     for (std::size_t at = 0; at < plan_.targets.size(); ++at) {
       const targets::Target& target = *plan_.targets[at].target;
-      const targets::Rendering rendering = target.render(plan_.policy, site_, staging_.disk(), options_[at]);
+      Job& job = jobs_[at];
+      changed = stage(target.render(policy_for(job), site_, staging_.disk(), job.options), site_) || changed;
+      for (const auto& other : job.held ? std::vector<Site>() : request_.other_projects)
+        changed = stage(target.render(policy_elsewhere(target, other), other, staging_.disk(), job.options), other) ||
+                  changed;
       // Withdrawing twice could take out an entry that a remaining grant has just put back.
-      options_[at].withdrawn = {};
-      for (const auto& folder : rendering.folders) changed = staging_.make_folder(folder) || changed;
-      for (const auto& file : rendering.files) {
-        const unsigned mode = path::is_within(file.path, site_.project()) ? 0666 : owner_only;
-        changed = staging_.write(file.path, file.content, file.purpose, mode) || changed;
-      }
+      job.options.withdrawn = {};
       const std::string note = target.instruction_file(site_, request_.rendering.scope);
-      if (request_.agent_note && !note.empty()) stage_note(staging_, note, site_);
+      if (request_.agent_note && !note.empty() && !job.held) stage_note(staging_, note, site_);
+    }
+    return changed;
+  }
+
+  bool stage(const targets::Rendering& rendering, const Site& site) {
+    bool changed = false;
+    for (const auto& folder : rendering.folders) changed = staging_.make_folder(folder) || changed;
+    for (const auto& file : rendering.files) {
+      const unsigned mode = path::is_within(file.path, site.project()) ? 0666 : owner_only;
+      changed = staging_.write(file.path, file.content, file.purpose, mode) || changed;
     }
     return changed;
   }
@@ -219,13 +314,14 @@ class Planner {
     TargetPlan& planned = plan_.targets[at];
     const targets::Target& target = *planned.target;
     planned.after = target.read(site_, staging_.disk());
-    const targets::Options options = once_started(options_[at]);
-    for (const auto* consent : target.render(plan_.policy, site_, staging_.disk(), options).consents) {
+    const targets::Options options = once_started(jobs_[at].options);
+    const Policy policy = policy_for(jobs_[at]);
+    for (const auto* consent : target.render(policy, site_, staging_.disk(), options).consents) {
       if (consent->until_given.empty()) continue;
       planned.awaits_trust = true;
       planned.gaps.push_back({gap::untrusted, std::string(consent->until_given)});
     }
-    const Enforced expected = target.read_back(plan_.policy, site_, staging_.disk(), options);
+    const Enforced expected = target.read_back(policy, site_, staging_.disk(), options);
     const Enforced& in_force = planned.awaits_trust ? expected : planned.after;
 
     planned.access = access_changes(target.read(site_, disk_), in_force);
@@ -254,7 +350,7 @@ class Planner {
   Policy revoked_;                // earlier grants that are refused now, or deleted from sandcast.toml
   std::optional<Policy> listed_;  // the grants of sandcast.toml, if it counts
   Plan plan_;
-  std::vector<targets::Options> options_;  // by position in plan_.targets
+  std::vector<Job> jobs_;  // by position in plan_.targets
 };
 
 }  // namespace

@@ -18,6 +18,9 @@ struct PlanInputs {
   std::string project;  // whose grants these are: the site's project, or `all_projects`
   std::vector<const targets::Target*> targets;
   targets::Options rendering;
+  std::vector<Site> other_projects;  // where the same user-wide config switches the sandbox on
+  Policy accepted_now;
+
   policy::Proposal proposal;  // with the user's decisions made
   // One that is not trusted is left as it is: rewriting it would pass its grants off as the user's.
   std::optional<policy::ProjectPolicy> policy_file;
@@ -46,6 +49,12 @@ struct TargetPlan {
   bool is_in_force() const;
 };
 
+// A dot-env file that the policy opens, and whose keys the user has yet to see.
+struct OpenedFile {
+  std::string id;
+  Strings keys;  // those that look like live credentials
+};
+
 struct Plan {
   Policy portable;
   Policy policy;  // fitted to this checkout, with every guard
@@ -54,6 +63,7 @@ struct Plan {
   Policy stale;      // sandcast's own grants that the history no longer shows; taken out when pruning
   Policy kept;       // those that the history shows and no recorded decision speaks of; they stay
   Strings left_out;  // see Recorded
+  std::vector<OpenedFile> opened;
 };
 
 Plan make_plan(const PlanInputs& request, const Disk& disk);

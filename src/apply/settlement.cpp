@@ -5,6 +5,8 @@
 #include "apply/agent_note.hpp"
 #include "apply/ledger.hpp"
 #include "base/error.hpp"
+#include "base/path.hpp"
+#include "targets/common/survey.hpp"
 
 namespace sandcast::apply {
 namespace {
@@ -29,13 +31,13 @@ class Settler {
                .agent_note = given_.agent_note};
     // sandcast.toml, which is always written, is all the config that our own sandbox has.
     std::erase(inputs_.targets, &targets::own_sandbox());
-    for (const auto call : analysed_.ran())
-      text::add_once(inputs_.rendering.start_folders, analysed_.site_of(call).workspace);
+    for (const auto call : analysed_.ran()) note_site(analysed_.site_of(call));
 
     if (inputs_.policy_file && !inputs_.policy_file->trusted) settle_policy_file(*inputs_.policy_file);
     for (const auto& id : given_.refuse) refuse(id);
     if (!given_.refuse.empty()) propose_again();
     if (given_.may_ask) review();
+    inputs_.accepted_now = decisions_.accepted;
     settle_consents();
     for (const auto* target : inputs_.targets) {
       if (target->traits().question != nullptr) settle_question(*target, *target->traits().question);
@@ -45,6 +47,17 @@ class Settler {
   }
 
  private:
+  void note_site(const Site& site) {
+    if (text::is_one_of(site.workspace, inputs_.rendering.start_folders)) return;
+    inputs_.rendering.start_folders.push_back(site.workspace);
+    const bool is_other = analysed_.options().all_projects && site.on_disk && site.repository &&
+                          site.project() != site_.project() && !path::is_within(site.home, site.project());
+    if (!is_other || text::is_one_of(targets::project_name(site), inputs_.rendering.other_projects)) return;
+    inputs_.rendering.other_projects.push_back(targets::project_name(site));
+    inputs_.other_projects.push_back(site);
+    inputs_.other_projects.back().workspace = site.project();
+  }
+
   void propose_again() {
     policy::Proposal& proposal = inputs_.proposal = analysed_.proposal_under(decisions_);
     // The refusal of a grant that only sandcast.toml has is recorded too.

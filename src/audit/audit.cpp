@@ -8,6 +8,7 @@
 #include "audit/machine.hpp"
 #include "audit/reach.hpp"
 #include "base/path.hpp"
+#include "policy/dotenv.hpp"
 
 namespace sandcast::audit {
 namespace {
@@ -194,7 +195,18 @@ class Auditor {
     take(containers_.compose);
     Findings project("Project");
     review_symlinks(project, site_, disk_, request_.guards);
+    for (const auto& opened : request_.opened) review_dotenv(project, opened);
+
     take(project);
+  }
+
+  void review_dotenv(Findings& findings, const Rule& opened) const {
+    const Strings shown = policy::shown_keys(opened, site_, disk_).value_or(Strings());
+    for (const auto& key : policy::credential_keys(opened, site_, disk_)) {
+      if (!text::is_one_of(key, shown))
+        findings.add(Code::dotenv_new_key,
+                     {fmt::format("{} ({})", key, opened.portable_id()), opened.absolute_target(site_)});
+    }
   }
 
   const AuditInputs& request_;
@@ -214,6 +226,10 @@ Audit run_audit(const AuditInputs& request, const Disk& disk) {
 AuditInputs inputs_from(const analysis::ProjectAnalysis& analysed) {
   AuditInputs request{.site = analysed.site(), .target = analysed.options().target};
   request.guards = analysed.proposal().policy.only(Effect::guard);
+  request.opened = analysed.in_force().portable.of(RuleKind::dotenv);
+  // An edit that takes one out of sandcast.toml closes nothing until it is applied.
+  if (const auto& stored = analysed.project_policy(); stored && stored->last_accepted)
+    request.opened = stored->last_accepted->policy.of(RuleKind::dotenv);
   for (const std::size_t call : analysed.ran()) {
     request.past.calls.push_back({&analysed.history().calls[call], &analysed.inference_of(call)});
   }

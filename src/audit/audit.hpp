@@ -15,6 +15,7 @@ struct AuditInputs {
   Site site;
   std::string target;  // empty: every agent that is in use
   Policy guards;
+  std::vector<Rule> opened;  // dot-env files
   Past past;
 };
 

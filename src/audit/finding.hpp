@@ -39,6 +39,8 @@ enum class Code : std::uint8_t {
   secret_variable,
   file_tools_open,
   secret_in_config,
+  dotenv_new_key,
+
   bypass_mode,
   silent_escape,
   broad_exclusion,

@@ -8,6 +8,9 @@
 
 namespace sandcast {
 
+// In .git/commondir this means what the file's absence means. git fails on an empty one, and libgit2 on a bare ".".
+inline constexpr const char* default_commondir = "./\n";
+
 struct Repository {
   std::string root;        // the working tree
   std::string git_dir;     // ROOT/.git, or MAIN/.git/worktrees/NAME for a linked worktree

@@ -185,6 +185,33 @@ std::shared_ptr<const Strings> ask_tracked_files(const std::string& git_dir) {
   });
 }
 
+std::optional<Strings> ask_checkout(const Strings& words, const std::string& root,
+                                    const std::string& borrowed_objects) {
+  Environment variables{{"GIT_CONFIG_NOSYSTEM", "1"}, {"GIT_ALTERNATE_OBJECT_DIRECTORIES", borrowed_objects}};
+  const char separator = text::is_one_of("-z", words) ? '\0' : '\n';
+  if (words.at(0) == "status") {
+    // To compare a file git would pass it through the repository's filters, which are programs.
+    const std::string filters =
+        ask_git({"config", "-z", "--name-only", "--get-regexp", "^filter\\."}, root, root, variables).out;
+    std::size_t count = 0;
+    for (const auto key : text::split(filters, '\0')) {
+      if (key.empty()) continue;
+      variables[fmt::format("GIT_CONFIG_KEY_{}", count)] = key;
+      variables[fmt::format("GIT_CONFIG_VALUE_{}", count++)] = "";
+    }
+    variables["GIT_CONFIG_COUNT"] = std::to_string(count);
+  }
+  const ProcessResult result = ask_git(words, root, root, std::move(variables));
+  if (result.status != 0) return std::nullopt;
+  Strings records;
+  for (const auto record : text::split(result.out, separator)) {
+    if (!record.empty()) records.emplace_back(record);
+  }
+  std::sort(records.begin(), records.end());
+  records.erase(std::unique(records.begin(), records.end()), records.end());
+  return records;
+}
+
 ProcessResult ask_git(const Strings& words, const std::string& folder, const std::string& project,
                       Environment variables, std::string input) {
   // A git inside the project could be anything that the agent put there.

@@ -34,6 +34,11 @@ GitConfig read_git_config(const Disk& disk, const std::string& home, const Envir
 // The sorted paths in the index of a git folder on this machine; see Disk::tracked_files.
 std::shared_ptr<const Strings> ask_tracked_files(const std::string& git_dir);
 
+// The lines or NUL-ended records that git prints in a checkout, sorted; nothing when it fails. It may also read the
+// objects in `borrowed_objects`. Not remembered.
+std::optional<Strings> ask_checkout(const Strings& words, const std::string& root,
+                                    const std::string& borrowed_objects = "");
+
 // Runs git in `folder`, with `variables` and no others. Status 127 when there is no git outside `project`.
 ProcessResult ask_git(const Strings& words, const std::string& folder, const std::string& project,
                       Environment variables, std::string input = "");

@@ -113,6 +113,13 @@ void explain_failure(const analysis::RunPolicy& run_policy, const analysis::Opti
   }
 }
 
+// The command can edit sandcast.toml, and an acceptance by an older sandcast has no copy that would keep its guards.
+void keep_accepted_copy(const policy::Acceptance& copy) {
+  if (copy.path.empty()) return;
+  make_directories(path::parent(copy.path));
+  write_atomically(copy.path, copy.content, 0600);
+}
+
 int run(const RunArguments& arguments) {
   if (arguments.argv.empty()) throw InputError("", "no command to run", "Give one: sandcast run -- npm test");
   analysis::Options options = arguments.shared.resolve();
@@ -122,7 +129,9 @@ int run(const RunArguments& arguments) {
   const UniqueFd log = open_log(log_file);
   const auto run_policy = analysis::run_policy_for(
       options, arguments.offline, log_file.starts_with("/dev/") || names_a_stream(log_file) ? "" : log_file);
+  keep_accepted_copy(run_policy.accepted_copy);
   sandbox::Job job = job_for(arguments, options, run_policy);
+
   const auto connections = std::make_shared<sandbox::ConnectionLog>();
   job.observer = [connections](const sandbox::Observation& observation) { connections->record(observation); };
   print_aside(report::run_notices(run_policy));

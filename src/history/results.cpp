@@ -145,6 +145,8 @@ void add_refusal(Log& log, Call& call, const Hit& hit, Sandboxed sandboxed) {
     add_denial(call, {.kind = NeedKind::listen, .target = last_port(line)});
     return;
   }
+  // git says this of a placeholder that it only wanted to read, and carries on.
+  if (text::contains(hit.before, "warning: unable to access")) return;
   if (hit.after.starts_with(" (publickey") || hit.after.starts_with(", please")) return;
   const auto program = up_to(text::trim(hit.before), ":");
   const bool reads = is_reader(program) && program != "sed";

@@ -144,6 +144,13 @@ class CallEffects {
     return true;
   }
 
+  bool use_socket(const std::string& path, bool serves) {
+    Need need = need_for(Role::socket, serves ? "listens on this socket" : "");
+    need.own_server = serves;
+    run_.add(std::move(need), run_.word(path));
+    return true;
+  }
+
   // Node's calls that take their address as an object of options.
   bool address_in_options() {
     const CodeValue& options = argument(0);
@@ -152,7 +159,7 @@ class CallEffects {
     const bool listens = name_ == "listen" || (name_ == "serve" && call_.is_method);
     if (options.keys.empty() || (!requests && !connects && !listens)) return false;
     const std::string socket = property(options, {requests ? "socketPath" : "path"});
-    if (!socket.empty() && is_known(socket)) return touch(Role::socket, {socket});
+    if (!socket.empty() && is_known(socket)) return use_socket(socket, listens);
     const std::string port = property(options, {"port"});
     if (listens) return touch(Role::listen, {port.empty() || !is_known(port) ? "0" : port});
     std::string host = property(options, {"hostname", "host"});
@@ -170,12 +177,13 @@ class CallEffects {
     if (name_ == "open_connection") return connect(argument(0, "host").text, argument(1, "port").text);
     if (name_ == "start_server" && call_.owner == "asyncio") return touch(Role::listen, argument(2, "port"));
     const bool is_pair = first.items.size() == 2;
-    const bool is_path = first.text.starts_with('/');
+    const bool is_path = first.text.starts_with('/') || first.text.starts_with("./") || first.text.ends_with(".sock");
     if (is_one_of(name_, {"bind", "create_server", "HTTPServer", "ThreadingHTTPServer", "TCPServer"}) && is_pair) {
       return touch(Role::listen, {first.items[1]});
     }
-    if (is_one_of(name_, {"bind", "listen", "connect", "createConnection"}) && is_path)
-      return touch(Role::socket, first);
+    if (is_one_of(name_, {"bind", "listen", "connect", "createConnection"}) && is_path &&
+        !text::contains(first.text, "://"))
+      return use_socket(first.text, name_ == "bind" || name_ == "listen");
     if (language_ == Language::python) {
       return is_pair && is_one_of(name_, {"connect", "connect_ex", "create_connection"}) &&
              connect(first.items[0].empty() ? "localhost" : first.items[0], first.items[1]);
@@ -282,6 +290,12 @@ class CallEffects {
     return made;
   }
 
+  Strings sliced(const Strings& items) const {
+    const auto first = text::to_integer(argument(0).text).value_or(-1);
+    if (first < 0 || first > std::ssize(items) || call_.arguments.size() != 1) return {};
+    return {items.begin() + first, items.end()};
+  }
+
   CodeValue result() {
     const CodeValue& subject = call_.arguments.empty() ? call_.receiver : argument(0, "url");
     if (is_one_of(name_,
@@ -299,6 +313,7 @@ class CallEffects {
     if (name_ == "joinpath") return joined(call_.receiver.text);
     if (name_ == "dirname") return {is_known(subject.text) ? path::parent(subject.text) : unresolved_word().text};
     if (name_ == "home" || name_ == "homedir") return {folder_value(run_, "~").text};
+    if (name_ == "slice" && call_.owner == "argv") return {.items = sliced(call_.receiver.items)};
     if (name_ == "getcwd" || name_ == "cwd") return {run_.cwd()};
     if (name_ == "gettempdir" || name_ == "tmpdir") return {folder_value(run_, "tmp").text};
     if (is_one_of(name_, {"mkdtemp", "mkstemp", "TemporaryDirectory", "NamedTemporaryFile", "TemporaryFile"}))

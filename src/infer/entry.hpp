@@ -48,6 +48,8 @@ struct Test {
     filled,
     warm,
     tracked,
+    mentions,
+
     shared
   };
   Kind kind = Kind::platform;

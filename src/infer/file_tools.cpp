@@ -187,11 +187,6 @@ void add_archived(Run& run, const Word& source) {
   });
   Need below = need_for(Role::tree);
   if (skips_dot_env) below.reach = Reach::visible;
-  // On Linux a sandbox hides a file behind a device, which these tools record or skip without opening it.
-  if (run.site().platform == Platform::linux_os) {
-    run.add(Role::read, source);
-    below.hard = false;
-  }
   run.add(std::move(below), run.word(source.text));
 }
 
@@ -349,7 +344,11 @@ void handle_search(Run& run) {
     if (recursive) need.reach = sees_all ? Reach::tree : Reach::visible;
     // A search goes on past a file it cannot read, and only its exit status tells.
     need.hard = !(recursive && run.setting.feeds_pipe && is_folder(run, place));
-    run.add(std::move(need), run.word(place.text));
+    const bool enters_git = !is_grep && arguments.has("--hidden") && !arguments.has_any({"--glob", "--type"}) &&
+                            run.repository() && run.locate(place.text) == run.repository()->root;
+    run.add(need, run.word(place.text));
+    need.reach = Reach::tree;
+    if (enters_git) run.add(std::move(need), {run.repository()->root + "/.git"});
   }
 }
 

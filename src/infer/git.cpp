@@ -4,6 +4,7 @@
 #include <algorithm>
 
 #include "base/path.hpp"
+#include "infer/git_files.hpp"
 #include "infer/git_setup.hpp"
 #include "infer/handlers.hpp"
 #include "infer/network_tools.hpp"
@@ -133,13 +134,41 @@ void update_submodules(Run& run) {
   const std::string content = run.disk().read(file).value_or("");
   for (const auto line : text::lines(content)) {
     const auto [key, value] = cut(line, '=');
+    if (const auto header = text::trim(line); header.starts_with("[submodule") && run.repository()) {
+      const std::string name(cut(cut(header, '"').second, '"').first);
+      run.add(need_for(Role::write, "git notes the submodule's folder there each time"),
+              {fmt::format("{}/modules/{}/config", run.repository()->git_dir, name), Source::project_file});
+    }
     if (text::trim(key) != "url") continue;
+
     if (unquoted(value).starts_with('.')) {
       contact_remote(run, "", false);
     } else {
       contact(run, {rewritten_url(run, without_credentials(unquoted(value))), Source::project_file}, false);
     }
   }
+}
+
+// A branch that starts at a remote's gets that as its upstream, which git keeps in its config.
+void set_upstream(Run& run, std::string_view subcommand) {
+  const Arguments& arguments = run.arguments;
+  const auto& operands = arguments.operands;
+  if (operands.empty() || arguments.has_any({"--no-track", "--detach", "--delete", "--move"})) return;
+  const bool creates = subcommand == "branch" ? operands.size() == 2 : arguments.has_any({"-b", "--create"});
+  const bool follows = creates ? is_remote_branch(run, operands.back().text)
+                               : subcommand != "branch" && subcommand != "worktree" && operands.size() == 1 &&
+                                     !arguments.separator && is_only_on_remote(run, operands[0].text);
+  const bool is_automatic = !is_one_of(text::lower(git_setting(run, "branch.autosetupmerge")), {"false", "no", "off"});
+  if (arguments.has("--track") || (follows && is_automatic)) run.use("@git-upstream");
+}
+
+// Deleting a branch deletes its settings, if it has any.
+void delete_branches(Run& run) {
+  const auto& names = run.arguments.operands;
+  const auto has_settings = [&](const Word& name) {
+    return !git_setting(run, "branch." + name.text + ".merge").empty();
+  };
+  run.use("@git-config", std::none_of(names.begin(), names.end(), has_settings));
 }
 
 // A later `git fetch NAME` in the same command then finds it.
@@ -173,7 +202,14 @@ void transfer(Run& run, std::string_view subcommand) {
   const bool pushes = subcommand == "push";
   const bool all = !pushes && arguments.has("--all");
   contact_remote(run, all ? "*" : arguments.operands.empty() ? "" : arguments.operands[0].text, pushes);
+  if (pushes && arguments.has("--set-upstream") && !arguments.has("--dry-run")) {
+    // A push that needs credentials runs outside or not at all, and so does this part of it.
+    Need need = need_for(Role::write, "the branch's upstream");
+    need.credential = !run.inquiry.found().credentials.empty();
+    run.add(std::move(need), {folder_value(run, "git_common").text + "/config"});
+  }
   // It records the upstream of a branch that has none yet.
+
   if (pushes && git_setting_is_on(run, "push.autosetupremote")) run.use("@git-config", true);
   if (pushes && !arguments.has("--no-verify")) follow_hook(run, "pre-push");
   if (subcommand == "pull") follow_hook(run, "post-merge");
@@ -202,7 +238,11 @@ void handle_git(Run& run) {
   if (is_one_of(subcommand, {"merge", "rebase", "cherry-pick", "revert"})) sign(run, "commit.gpgsign");
   if (subcommand == "tag" && !first_operand.empty() && !arguments.has_any({"--list", "--delete"}))
     sign(run, "tag.gpgsign");
+  if (is_one_of(subcommand, {"checkout", "switch", "branch"}) || (subcommand == "worktree" && second == "add"))
+    set_upstream(run, subcommand);
+  if (subcommand == "branch" && arguments.has("--delete")) delete_branches(run);
   if (subcommand == "merge") follow_hook(run, "post-merge");
+
   if (subcommand == "checkout" || subcommand == "switch") follow_hook(run, "post-checkout");
   if (subcommand == "remote") {
     if (second == "add") note_remote(run);

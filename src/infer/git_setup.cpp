@@ -19,7 +19,8 @@ Settings relevant_settings(const GitConfig& config) {
       kept.emplace_back("credential.helper", text::is_one_of(kind, {"gh", "store", "osxkeychain"}) ? kind : "other");
     } else if (section == "url") {
       kept.emplace_back("url." + without_credentials(std::string_view(key).substr(4)), without_credentials(value));
-    } else if (text::is_one_of(section, {"remote", "alias", "core", "commit", "tag", "gpg", "push", "submodule"})) {
+    } else if (text::is_one_of(section, {"remote", "alias", "core", "commit", "tag", "gpg", "push", "pull", "branch",
+                                         "submodule"})) {
       kept.emplace_back(key, section == "alias" ? value : without_credentials(value));
     }
   }

@@ -21,6 +21,10 @@ Inference Engine::infer(const Command& command) const {
   return Inquiry(*shared_, command).answer();
 }
 
+std::vector<SetVariable> Engine::off_switches() const {
+  return shared_->knowledge.off_switches();
+}
+
 Strings Engine::unanswered_registries() const {
   return shared_->registries.unanswered();
 }

@@ -40,6 +40,8 @@ class Engine {
 
   // Tools ("npm", "apt", "conda") whose registry a command needed and nothing named.
   Strings unanswered_registries() const;
+  // The variables that keep tools from their optional hosts.
+  std::vector<SetVariable> off_switches() const;
 
  private:
   std::unique_ptr<Shared> shared_;

@@ -66,6 +66,7 @@ class Scanner {
     if (imports()) return {};
     if (peek().is("for") && peek(2).is("in")) return assign(peek(1).text, 3);
     if ((peek().is("const") || peek().is("let")) && peek(2).is("of")) return assign(peek(1).text, 3);
+    if ((peek().is("const") || peek().is("let")) && peek(1).is("[")) return unpack();
     const bool is_keyword = is_python() ? close == ")" && peek(1).is("=") : close == "}" && peek(1).is(":");
     if (is_keyword) {
       const std::string name = take().text;
@@ -87,6 +88,31 @@ class Scanner {
     CodeValue value = expression();
     variables_[name] = std::move(value);
     return {};
+  }
+
+  // const [a, b] = list
+  CodeValue unpack() {
+    at_ += 2;
+    Strings names;
+    while (peek().kind == Token::Kind::name) {
+      names.push_back(take().text);
+      if (!accept(",")) break;
+    }
+    if (!accept("]")) {
+      group("]");
+    } else if (accept("=")) {
+      const Strings items = expression().items;
+      for (std::size_t i = 0; i < names.size(); ++i)
+        variables_[names[i]] = i < items.size() ? CodeValue{items[i]} : CodeValue();
+    }
+    return {};
+  }
+
+  // Node's own path, the script's, and its arguments.
+  CodeValue node_arguments() const {
+    CodeValue list{.items = {unresolved_word().text}};
+    for (const Word& word : arguments_) list.items.push_back(word.text);
+    return list;
   }
 
   bool imports() {
@@ -195,11 +221,12 @@ class Scanner {
       if (peek().is(".") && peek(1).kind == Token::Kind::name) {
         take();
         call = {call.function, take().text, true, value};
-        value = call.owner == "env"           ? CodeValue{code_variable(run_, call.function)}
-                : call.function == "parent"   ? CodeValue{value.text + "/.."}
-                : call.function == "O_RDONLY" ? CodeValue{"r"}
-                : call.function == "name"     ? CodeValue{value.text}
-                                              : CodeValue();
+        value = call.owner == "env"                       ? CodeValue{code_variable(run_, call.function)}
+                : call.function == "argv" && !is_python() ? node_arguments()
+                : call.function == "parent"               ? CodeValue{value.text + "/.."}
+                : call.function == "O_RDONLY"             ? CodeValue{"r"}
+                : call.function == "name"                 ? CodeValue{value.text}
+                                                          : CodeValue();
       } else if (accept("(")) {
         call.arguments = group(")");
         value = apply_call(run_, language_, call);

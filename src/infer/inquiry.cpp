@@ -53,12 +53,17 @@ void merge_repeats(std::vector<Need>& needs) {
   std::stable_sort(order.begin(), order.end(), [&](std::size_t a, std::size_t b) { return key(a) < key(b); });
   std::size_t first = order[0];
   for (const std::size_t i : order) {
-    if (i == first || key(i) != key(first)) {
+    // A hard need makes a soft one with a switch pointless. Otherwise needs with different details stay apart.
+    const bool is_absorbed = needs[i].kind == NeedKind::host && (needs[i].hard || needs[first].hard);
+    if (i == first || key(i) != key(first) || (!is_absorbed && !(needs[i].details == needs[first].details))) {
       first = i;
       continue;
     }
     Need& kept = needs[first];
-    if (needs[i].hard && !kept.hard) std::swap(kept, needs[i]);
+    if ((needs[i].hard || (needs[i].maybe && !kept.maybe)) && !kept.hard) std::swap(kept, needs[i]);
+    // What excuses one use of it does not excuse the other.
+    kept.if_regular = kept.if_regular && needs[i].if_regular;
+    kept.sometimes = kept.sometimes && needs[i].sometimes;
     for (const auto flag :
          {&Need::named, &Need::by_rename, &Need::upload, &Need::to_shell, &Need::direct, &Need::own_server}) {
       kept.*flag = kept.*flag || needs[i].*flag;

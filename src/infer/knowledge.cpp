@@ -202,18 +202,31 @@ const Entry* Knowledge::find(std::string_view name) const {
   return nullptr;
 }
 
-Strings Knowledge::registry_tools() const {
-  Strings tools;
+// Reads the raw text, since parsing every program would take far longer.
+Strings Knowledge::words_after(std::string_view opening, std::string_view ends) const {
+  Strings words;
   const auto collect = [&](std::string_view text) {
-    constexpr std::string_view opening = "{registry:";
     for (auto at = text.find(opening); at != npos; at = text.find(opening, at + 1)) {
-      text::add_once(tools, std::string(cut(text.substr(at + opening.size()), '}').first));
+      const auto rest = text.substr(at + opening.size());
+      text::add_once(words, rest.substr(0, rest.find_first_of(ends)));
     }
   };
   for (const auto& file : *state_->built_in) collect(file.text);
   for (const auto& text : state_->user_texts) collect(text);
-  std::sort(tools.begin(), tools.end());
-  return tools;
+  std::sort(words.begin(), words.end());
+  return words;
+}
+
+Strings Knowledge::registry_tools() const {
+  return words_after("{registry:", "}");
+}
+
+std::vector<SetVariable> Knowledge::off_switches() const {
+  std::vector<SetVariable> switches;
+  for (const auto& setting : words_after(off_mark, " \t\n\"'")) {
+    if (auto found = off_switch_in(std::string(off_mark) + setting)) switches.push_back(std::move(*found));
+  }
+  return switches;
 }
 
 Strings Knowledge::lint() const {

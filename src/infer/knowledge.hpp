@@ -25,6 +25,8 @@ class Knowledge {
 
   // Every TOOL of a {registry:TOOL} placeholder, sorted.
   Strings registry_tools() const;
+  // Those of every `off:` mark, sorted.
+  std::vector<SetVariable> off_switches() const;
 
   // Parses everything. One message for each fault in a built-in file, including those that only built-in files can
   // have: a name described twice, a program without examples.
@@ -33,6 +35,8 @@ class Knowledge {
   std::vector<const Table*> tables() const;
 
  private:
+  Strings words_after(std::string_view opening, std::string_view ends) const;
+
   struct State;
   std::unique_ptr<State> state_;
 };

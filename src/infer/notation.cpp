@@ -168,8 +168,8 @@ class NotationReader {
       test.name = rest.empty() ? "1" : rest;
     } else if (word == "unresolved") {
       test.kind = Kind::unresolved;
-    } else if ((name == "arg" || name == "tracked") && !rest.empty()) {
-      test.kind = name == "arg" ? Kind::operand : Kind::tracked;
+    } else if (text::is_one_of(name, {"arg", "tracked", "mentions"}) && !rest.empty()) {
+      test.kind = name == "arg" ? Kind::operand : name == "tracked" ? Kind::tracked : Kind::mentions;
       test.argument = rest;
     } else if ((name == "exists" || name == "warm") && !rest.empty()) {
       test.kind = name == "warm" ? Kind::warm : Kind::exists;
@@ -190,19 +190,38 @@ class NotationReader {
 };
 
 bool apply_mark(std::string_view mark, NeedLine& line) {
-  const std::array<std::pair<std::string_view, bool*>, 8> flags{{{"file", &line.need.is_file},
-                                                                 {"upload", &line.need.upload},
-                                                                 {"direct", &line.need.direct},
-                                                                 {"serves", &line.need.own_server},
-                                                                 {"credential", &line.need.credential},
-                                                                 {"public", &line.is_public},
-                                                                 {"review", &line.for_review},
-                                                                 {"always", &line.always}}};
+  Need& need = line.need;
+  const std::array<std::pair<std::string_view, bool*>, 10> flags{{{"file", &need.is_file},
+                                                                  {"upload", &need.upload},
+                                                                  {"direct", &need.direct},
+                                                                  {"serves", &need.own_server},
+                                                                  {"regular", &need.if_regular},
+                                                                  {"sometimes", &need.sometimes},
+                                                                  {"credential", &need.credential},
+                                                                  {"public", &line.is_public},
+                                                                  {"review", &line.for_review},
+                                                                  {"always", &line.always}}};
   for (const auto& flag : flags) {
     if (flag.first == mark) return *flag.second = true;
   }
-  if (mark != "tree" && mark != "untracked") return false;
-  line.need.reach = mark == "tree" ? Reach::tree : Reach::untracked;
+  constexpr std::array<std::pair<std::string_view, Reach>, 5> reaches{{{"tree", Reach::tree},
+                                                                       {"untracked", Reach::untracked},
+                                                                       {"swept", Reach::swept},
+                                                                       {"ignored", Reach::ignored},
+                                                                       {"tracked", Reach::listed}}};
+  for (const auto& reach : reaches) {
+    if (reach.first != mark) continue;
+    need.reach = reach.second;
+    return true;
+  }
+  NeedDetails details = need.details ? *need.details : NeedDetails();
+  if (const auto [name, file] = cut(mark, ':'); name == "ignoring" && !file.empty()) {
+    need.reach = Reach::unignored;
+    details.ignore_file = file;
+  } else if (!(details.off_switch = off_switch_in(mark))) {
+    return false;
+  }
+  need.details = std::move(details);
   return true;
 }
 
@@ -229,6 +248,16 @@ void collect(const Choice& choice, Strings& names) {
 
 }  // namespace
 
+std::optional<SetVariable> off_switch_in(std::string_view mark) {
+  if (!mark.starts_with(off_mark)) return std::nullopt;
+  const auto [name, value] = cut(mark.substr(off_mark.size()), '=');
+  const auto is_word = [](std::string_view word) {
+    return !word.empty() && std::all_of(word.begin(), word.end(), is_name_character);
+  };
+  if (!is_word(name) || !is_word(value)) return std::nullopt;
+  return SetVariable{std::string(name), std::string(value)};
+}
+
 NeedLine parse_need_line(std::string_view line, std::string_view place) {
   const NotationReader reader(line, place);
   Clauses clauses = reader.clauses();
@@ -236,7 +265,9 @@ NeedLine parse_need_line(std::string_view line, std::string_view place) {
   NeedLine parsed;
   parsed.need.because = std::move(clauses.reason);
   parsed.need.hard = words.empty() || words[0] != "soft";
-  if (!parsed.need.hard) words.erase(words.begin());
+  parsed.need.maybe = !words.empty() && words[0] == "maybe";
+  if (!parsed.need.hard || parsed.need.maybe) words.erase(words.begin());
+
   const std::string kind = words.empty() ? "" : words[0];
   if (const auto need_kind = need_kind_named(kind)) {
     parsed.need.kind = *need_kind;

@@ -8,6 +8,10 @@
 
 namespace sandcast::infer {
 
+// The mark "off:NAME=VALUE". Nothing for any other word.
+inline constexpr std::string_view off_mark = "off:";
+std::optional<SetVariable> off_switch_in(std::string_view mark);
+
 NeedLine parse_need_line(std::string_view line, std::string_view place);
 Choice parse_choice(std::string_view line, std::string_view place);
 Condition parse_condition(std::string_view line, std::string_view place);

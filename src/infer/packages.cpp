@@ -109,6 +109,9 @@ Setting script_setting(const Run& run, const std::string& folder, Source source)
 void follow_one_script(Run& run, const Package& package, const std::string& name, Words arguments) {
   const auto script = package.scripts.find(name);
   if (script == package.scripts.end()) return;
+  if (name.starts_with("build") && !path::is_within(package.folder, run.site().workspace))
+    run.add(need_for(Role::folder, "what the package builds"), {package.folder, run.setting.source});
+
   run.inquiry.follow_once("the script " + name, package.folder, [&] {
     run.inquiry.follow_text(script->second + quoted_words(arguments),
                             script_setting(run, package.folder, Source::project_file));

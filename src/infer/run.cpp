@@ -6,6 +6,7 @@
 #include <algorithm>
 
 #include "base/path.hpp"
+#include "infer/git_files.hpp"
 #include "infer/inline_code.hpp"
 #include "infer/scripts.hpp"
 #include "infer/values.hpp"
@@ -155,10 +156,15 @@ void Run::add_line(const NeedLine& line, bool soft) {
   // A set is entered all the same, for its own `always` lines.
   const bool off = inert || (offline && line.need.kind == NeedKind::host) || (dry_run && line.action == Action::run);
   if ((off && !line.always && line.action != Action::use) || !holds(*this, line.target.condition)) return;
+  if (const auto& details = line.need.details; details && details->off_switch) {
+    if (variable(details->off_switch->name).value_or(Value()).text == details->off_switch->value) return;
+  }
   soft = soft || !line.need.hard;
   if (line.action == Action::use) {
     const bool was_inert = std::exchange(inert, inert && !line.always);
+    const bool was_in_doubt = std::exchange(in_doubt_, in_doubt_ || line.need.maybe);
     use(line.set, soft);
+    in_doubt_ = was_in_doubt;
     inert = was_inert;
   } else if (line.action == Action::run) {
     Setting child = child_setting(setting.source);
@@ -172,6 +178,13 @@ void Run::add_line(const NeedLine& line, bool soft) {
       }
       Need need = line.need;
       need.hard = !soft;
+      need.maybe = need.maybe || in_doubt_;
+      need.sometimes = need.sometimes || (soft && line.need.hard);
+      if (need.reach == Reach::listed) {
+        add_rewritten_files(*this, std::move(need));
+        continue;
+      }
+
       const bool reaches_out = need.kind == NeedKind::host || need.kind == NeedKind::socket ||
                                (need.kind == NeedKind::read && !target.named);
       need.credential = !line.is_public && (need.credential || (uses_credentials_ && reaches_out));
@@ -223,6 +236,12 @@ void Run::add_unseen_code(std::string_view what) {
 
 void Run::add_project_code() {
   inquiry.found().runs_project_code = true;
+  if (has_checkout() && !path::is_within(cwd(), site().workspace)) {
+    Need need = need_for(Role::folder, "builds and tests often write in the folder where they run");
+    need.maybe = true;
+    add(std::move(need), {cwd(), setting.source});
+  }
+
   if (setting.background) inquiry.note_server();
 }
 

@@ -90,6 +90,7 @@ class Run {
   std::string shown_words_;
   mutable std::optional<std::optional<Repository>> repository_;
   bool uses_credentials_ = false;
+  bool in_doubt_ = false;  // within a set that may not be needed
   int open_sets_ = 0;
 };
 

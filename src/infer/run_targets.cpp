@@ -197,7 +197,9 @@ void Run::record(Need need) {
     }
     shown_words_ = for_display(shown_words_);
   }
-  need.hard = need.hard && !setting.soft;
+  need.maybe = need.maybe && need.hard && !setting.soft;
+  need.hard = need.hard && !setting.soft && !need.maybe;
+
   need.by_rename = need.kind == NeedKind::write && need.is_file && arguments.entry != nullptr &&
                    arguments.entry->get(&Table::renames, false);
   need.entry = entry_name;

@@ -14,6 +14,7 @@ namespace sandcast::infer {
 namespace {
 
 constexpr std::size_t max_script_bytes = std::size_t{256} << 10U;
+constexpr std::size_t max_program_bytes = std::size_t{64} << 20U;
 
 // What `#!` names, else what the file's name suggests. `by_name` stands for any other language.
 Interpreter interpreter_of(std::string_view file, std::string_view content, Interpreter asked) {
@@ -59,14 +60,28 @@ bool is_installed_tool(const Run& run, std::string_view typed, const Entry& entr
   return !content || interpreter_of(typed, *content, Interpreter::itself) != Interpreter::shell;
 }
 
-// A file that a build tool earlier in the command has probably just produced.
+// A file that a build tool has probably produced, earlier in the command or before it.
 bool is_build_product(const Run& run, const std::string& file) {
-  if (run.inquiry.how_made(file) == Made::built) return true;
-  if (!run.inquiry.found().runs_project_code || !path::is_within(file, run.site().project())) return false;
+  const Made made = run.inquiry.how_made(file);
+  if (made == Made::built) return true;
+  const bool just_built = run.inquiry.found().runs_project_code;
+  const bool is_there = made == Made::no && run.site().on_disk && run.disk().is_file(file);
+  if ((!just_built && !is_there) || !path::is_within(file, run.site().project())) return false;
   const std::string inside = path::relative(file, run.site().project());
   const auto folders = text::split(inside, '/');
-  return std::any_of(folders.begin(), folders.end() - 1, [](std::string_view folder) {
-    return text::is_one_of(folder, {"target", "build", ".build", "dist", "out", "bin", "zig-out", "bazel-bin"});
+  return std::any_of(folders.begin(), folders.end() - 1, [&](std::string_view folder) {
+    // Projects also keep tools that they have downloaded in bin.
+    return text::is_one_of(folder, {"target", "build", ".build", "dist", "out", "zig-out", "bazel-bin"}) ||
+           folder.starts_with("build-") || folder.starts_with("cmake-build-") || (just_built && folder == "bin");
+  });
+}
+
+bool is_linked_with_leak_checker(const Run& run, const std::string& file) {
+  if (!run.site().on_disk || !is_known(file) || run.inquiry.how_made(file) != Made::no) return false;
+  return *run.inquiry.remember_unchanged("sanitized " + file, [&](const Disk& disk) {
+    const std::string program = disk.read_up_to(file, max_program_bytes).value_or("");
+    return text::contains(program, "__asan_init") || text::contains(program, "__lsan_init") ||
+           text::contains(program, "liblsan.so");
   });
 }
 
@@ -144,7 +159,12 @@ void follow_script(Run& run, Words words, Interpreter interpreter) {
   if (is_known(file)) run.add(need_for(Role::read, "the script"), run.word(typed));
   const auto content = visible_text(run, file);
   if (!content) {
-    if (is_build_product(run, file)) return run.add_project_code();
+    if (is_linked_with_leak_checker(run, file)) run.use("@leak-checker");
+    if (is_build_product(run, file)) {
+      run.use("@built-program");
+      return run.add_project_code();
+    }
+
     run.inquiry.note_file_run(file);
     return run.add_unseen_code(typed);
   }

@@ -241,6 +241,7 @@ class Evaluator {
         return std::any_of(arguments.operands.begin(), arguments.operands.end(),
                            [](const Word& word) { return word.text.starts_with(unresolved_mark); });
       case Kind::tracked: return is_tracked(run_, *test.argument);
+      case Kind::mentions: return text::contains(run_.inquiry.command().text, *test.argument);
       case Kind::shared: return !shared(test.name).empty();
       default: return passes_on_file(test);
     }

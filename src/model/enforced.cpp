@@ -82,6 +82,7 @@ Decision Enforced::allows(const Rule& grant) const {
   switch (grant.kind()) {
     case RuleKind::host: return network.host(grant.endpoint().host, grant.endpoint().port);
     case RuleKind::write: return files.write(grant.target());
+    case RuleKind::dotenv: return files.read(grant.target());
     case RuleKind::listen: return network.listening(grant.target());
     case RuleKind::connect: return network.connecting(grant.target());
     case RuleKind::socket: return network.socket(grant.target());

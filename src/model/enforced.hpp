@@ -3,6 +3,7 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -54,6 +55,7 @@ struct FileRules {
   Entries readable;  // reopens part of a hidden folder
   // Whether a writable entry below a read-only or hidden one reopens it. Otherwise a denial always wins.
   bool deepest_wins = false;
+  bool hides_with_device = false;  // a hidden file looks like /dev/null; otherwise opening it fails
 
   Decision read(std::string_view path) const;
   Decision write(std::string_view path) const;
@@ -62,6 +64,7 @@ struct FileRules {
 struct NetworkRules {
   enum class Mode : std::uint8_t { closed, listed, open };
   Mode mode = Mode::closed;
+  bool refusal_ends_command = false;  // even if the tool would have carried on without that host
   Entries allowed;  // patterns for host_matches; they count in `listed` mode, which goes through a proxy
   Entries denied;
 
@@ -87,18 +90,23 @@ struct Escapes {
   Entries asked;     // the same forms: a person confirms these
   Entries approved;  // the same forms: these run with no prompt
 
-  bool retry = false;               // the agent may ask to rerun a command outside
-  bool retry_keeps_hidden = false;  // hidden paths stay hidden even then
-  bool retry_keeps_proxy = false;   // the host list holds even then
-  bool auto_allow = false;          // sandboxed commands run with no prompt
+  bool retry = false;                  // the agent may ask to rerun a command outside
+  bool retry_keeps_hidden = false;     // hidden paths stay hidden even then
+  bool retry_keeps_proxy = false;      // the host list holds even then
+  bool auto_allow = false;             // sandboxed commands run with no prompt
+  bool asks_before_forced_rm = false;  // even so, `rm -f` runs only once a person has confirmed it
 };
 
-// Stand-ins that the enforcer mounts over guarded paths that do not exist.
+// Stand-ins that the enforcer mounts over guarded paths that do not exist, and other mounts that tools trip over.
 struct Placeholders {
   Strings paths;
   Strings files;            // those that our own sandbox makes as empty files; its others are folders
   Strings seen_by_git;      // those that git neither ignores nor skips: it fails on them, or stages them
+  Strings swept_by_git;     // further mounts that `git clean -d` would remove, and fails on
+  Strings ignored_by_git;   // the same for `git clean -x`
+  Strings hidden_files;     // in the work tree
   bool unreadable = false;  // a tool that opens every file in the folder fails on them
+  std::map<std::string, Strings, std::less<>> unignored;  // by a formatter's ignore file: those that it cannot open
 };
 
 // What the enforcer could allow safely if the policy asked. A need beyond this is inexpressible.
@@ -124,20 +132,14 @@ struct StandIn {
   std::string path;  // of a copy that a variable names; empty when it is mounted over the hidden file
 };
 
-struct SetVariable {
-  std::string name;
-  std::string value;     // "{proxy_port}" stands for the port of the sandbox's proxy
-  bool appends = false;  // to the user's value, after a space
-};
-
 struct Enforced {
   Platform platform = Platform::linux_os;
 
   FileRules files;
   std::string tmpdir = "/tmp";  // what $TMPDIR is inside
   NetworkRules network;
-  Strings systems;    // `system` needs that are met, by target
-  Entries unset_env;  // variables that commands do not see; may hold `*`
+  Strings systems{"ptrace", "own-proc"};  // `system` needs that are met, by target; few enforcers deny these
+  Entries unset_env;                      // variables that commands do not see; may hold `*`
   std::vector<SetVariable> set_env;
   std::vector<StandIn> stand_ins;
   Escapes escapes;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -34,7 +35,39 @@ enum class Reach : std::uint8_t {
   path,       // just this file or folder
   tree,       // everything below, hidden files too: grep -r, cp -r, tar, rm -r
   visible,    // what is below but not hidden or ignored by git: rg
-  untracked,  // git takes up or deletes every untracked file below: git add -A, git stash -u, git clean
+  untracked,  // git takes up or deletes every untracked file below: git add -A, git clean
+  swept,      // git deletes untracked folders too: git clean -d, git stash -u
+  ignored,    // and what it ignores: git clean -dx
+  unignored,  // everything below that the tool's ignore file does not list: a formatter
+  listed,     // the files in its details: git rewrites them when it checks out another commit
+};
+
+struct SetVariable {
+  std::string name;
+  std::string value;     // "{proxy_port}" stands for the port of the sandbox's proxy
+  bool appends = false;  // to the user's value, after a space
+
+  bool operator==(const SetVariable&) const = default;
+};
+
+// What few needs have, kept apart so that the others stay small.
+struct NeedDetails {
+  std::optional<SetVariable> off_switch;  // with this variable set, the tool does without the need
+  std::string ignore_file;                // a name in the project's root
+  std::shared_ptr<const Strings> files;   // sorted, from the target
+
+  bool operator==(const NeedDetails& other) const {
+    return off_switch == other.off_switch && ignore_file == other.ignore_file &&
+           (files && other.files ? *files == *other.files : files == other.files);
+  }
+};
+
+// Shared between copies of a need, and compared by value.
+struct SharedDetails : std::shared_ptr<const NeedDetails> {
+  SharedDetails() = default;
+  SharedDetails(NeedDetails details) : shared_ptr(std::make_shared<const NeedDetails>(std::move(details))) {}
+
+  bool operator==(const SharedDetails& other) const { return *this && other ? **this == *other : get() == other.get(); }
 };
 
 struct Need {
@@ -55,6 +88,11 @@ struct Need {
   bool direct = false;      // the client ignores proxy variables: ssh, database clients
   bool credential = false;  // stands or falls with the user's credentials; see CredentialUse
   bool own_server = false;  // connect or socket: the same call starts the server
+  bool maybe = false;       // hard if it arises, and whether it does cannot be told
+  bool sometimes = false;   // a soft host that only some runs contact, as with a download that is then cached
+  bool if_regular = false;  // a read that the tool skips when it finds a device in the file's place
+
+  SharedDetails details;
 
   std::string entry;    // the knowledge entry, such as "go build"; empty for shell syntax
   std::string words;    // the invocation that has the need, shortened

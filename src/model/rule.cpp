@@ -11,7 +11,7 @@ namespace sandcast {
 namespace {
 
 // In the order of RuleKind, which is also that of the lists in sandcast.toml.
-constexpr std::array<KindTraits, 9> kind_table{{
+constexpr std::array<KindTraits, 10> kind_table{{
     {RuleKind::host, "host", "hosts", Effect::grant, TargetForm::host, "Hosts that commands may reach."},
     {RuleKind::write, "write", "writes", Effect::grant, TargetForm::path, "Writable besides the project."},
     {RuleKind::listen, "listen", "listen", Effect::grant, TargetForm::port,
@@ -26,6 +26,8 @@ constexpr std::array<KindTraits, 9> kind_table{{
     {RuleKind::deny_write, "deny_write", "deny_write", Effect::guard, TargetForm::path, "Read-only."},
     {RuleKind::deny_env, "deny_env", "deny_env", Effect::guard, TargetForm::variable,
      "Variables that commands do not see."},
+    {RuleKind::dotenv, "dotenv", "dotenv", Effect::grant, TargetForm::path,
+     "Dot-env files of the project that commands may read.", std::nullopt, 2},
 }};
 static_assert(std::all_of(kind_table.begin(), kind_table.end(), [](const KindTraits& row) {
   return &row == &kind_table.at(static_cast<std::size_t>(row.kind));

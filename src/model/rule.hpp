@@ -13,7 +13,18 @@
 
 namespace sandcast {
 
-enum class RuleKind : std::uint8_t { host, write, listen, connect, socket, outside, deny_read, deny_write, deny_env };
+enum class RuleKind : std::uint8_t {
+  host,
+  write,
+  listen,
+  connect,
+  socket,
+  outside,
+  deny_read,
+  deny_write,
+  deny_env,
+  dotenv
+};
 
 // A grant counts only from a file that the user has accepted; a guard counts from any.
 enum class Effect : std::uint8_t { grant, guard };
@@ -34,6 +45,7 @@ struct KindTraits {
   TargetForm form;
   std::string_view meaning;  // the comment above that list
   std::optional<RuleKind> implies;
+  int since_version = 1;  // of sandcast.toml
 };
 std::span<const KindTraits> rule_kinds();
 const KindTraits& traits_of(RuleKind kind);

@@ -21,6 +21,10 @@ inline constexpr std::array all_verdicts{Verdict::outside, Verdict::blocked,  Ve
 inline constexpr std::array all_causes{Cause::inexpressible, Cause::guard, Cause::credentials, Cause::ungranted};
 inline constexpr std::array all_recoveries{Recovery::rewrite, Recovery::approve, Recovery::none};
 
+inline bool is_stopped(Verdict verdict) {
+  return verdict == Verdict::blocked || verdict == Verdict::breaks;
+}
+
 std::string_view name_of(Verdict verdict);
 std::string_view name_of(Cause cause);
 std::string_view name_of(Recovery recovery);
@@ -35,6 +39,7 @@ enum class Barrier : std::uint8_t {
   placeholder,
   proxy_only,  // the client ignores the proxy
   metadata_address,
+  confirmation,     // the client asks first, and refuses where nobody can answer
   hidden_registry,  // only a hidden file names it
 };
 

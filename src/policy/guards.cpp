@@ -5,6 +5,7 @@
 #include "base/glob.hpp"
 #include "base/path.hpp"
 #include "base/secrets.hpp"
+#include "policy/dotenv.hpp"
 #include "policy/limits.hpp"
 #include "policy/rules.hpp"
 
@@ -278,6 +279,8 @@ Policy fitted_to(const Policy& policy, const Site& site, const Disk& disk) {
 
 Policy fitted_beside(Policy guards, const Policy& policy, const Site& site, const Disk& disk) {
   Policy fitted = std::move(guards);
+  // Before the policy's own guards, which no grant lifts.
+  open_dotenv_files(fitted, policy, site, disk);
   fitted.add_all(with_git_located(policy, site));
   for (Rule exclusion : fitted.of(RuleKind::outside)) {
     exclusion.asks = must_ask(exclusion);

@@ -9,21 +9,32 @@ PolicyInForce policy_in_force(const Decisions& decisions, const Site& site, cons
   using Reason = SetAside::Reason;
   const PolicyFile& file = decisions.file;
   PolicyInForce result{.portable = decisions.guards, .accepted = decisions.accepted, .refused = file.refused};
-  if (decisions.trusted) result.accepted.add_all(file.accepted);
+  const PolicyFile none;
+  const PolicyFile& agreed = decisions.trusted ? file : decisions.last_accepted ? *decisions.last_accepted : none;
+  for (const auto& item : file.accepted.rules()) {
+    if (agreed.accepted.has(item)) result.accepted.add(item);
+  }
+  result.refused.add_all(agreed.refused);
+
   for (const auto& item : decisions.accepted.rules()) result.refused.remove_named(item, site);
   result.refused.add_all(decisions.refused);
 
   result.portable.add_all(file.policy.only(Effect::guard));
+  result.portable.add_all(agreed.policy.only(Effect::guard));
   const Policy guards = fitted_to(result.portable, site, disk);
   for (const auto& grant : file.policy.rules()) {
     if (grant.is_guard()) continue;
+    const Rule* as_agreed = agreed.policy.find(grant.kind(), grant.target());
     const Reason reason = result.refused.names(grant, site)                     ? Reason::refused
-                          : !decisions.trusted                                  ? Reason::unaccepted
+                          : as_agreed == nullptr                                ? Reason::unaccepted
                           : decisions.offline && grant.kind() == RuleKind::host ? Reason::offline
                                                                                 : Reason::past_limits;
     const auto never = why_never(grant, site, disk, guards);
     if (reason == Reason::past_limits && !never) {
+      // If either version asks a person first, that holds.
+      result.portable.add(*as_agreed);
       result.portable.add(grant);
+
     } else {
       (reason == Reason::past_limits ? result.rejected : result.withheld)
           .push_back({grant, reason, never.value_or("")});

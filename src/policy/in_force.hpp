@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -12,9 +13,10 @@ namespace sandcast::policy {
 // What the user has decided. Rules that come from ids may spell a path either way; see Policy::names.
 struct Decisions {
   PolicyFile file;
-  bool trusted = false;  // until the user accepts the file, only its guards and refusals count
-  Policy accepted;       // review items accepted just now, which overrules an earlier refusal
-  Policy refused;        // just now
+  bool trusted = false;                     // until the user accepts the file, only its guards and refusals count
+  std::optional<PolicyFile> last_accepted;  // see ProjectPolicy
+  Policy accepted;                          // review items accepted just now, which overrules an earlier refusal
+  Policy refused;                           // just now
   bool accept_recommended = false;
   bool offline = false;  // no host counts
   Policy guards;         // beside the built-in ones and the file's

@@ -8,6 +8,7 @@
 #include "base/path.hpp"
 #include "base/secrets.hpp"
 #include "model/host.hpp"
+#include "policy/dotenv.hpp"
 #include "policy/rules.hpp"
 
 namespace sandcast::policy {
@@ -111,6 +112,14 @@ std::string meant_by(const std::string& written, const Site& site, const Disk& d
   return path::is_within(home, real) && !path::is_within(site.home, written) && real != "/tmp" ? site.home : written;
 }
 
+Refusal dotenv_refusal(std::string_view target, const std::string& written, const Site& site, const Disk& disk) {
+  if (!path::is_within(target, ".") || site.portable(written) != target || !is_dotenv_name(path::basename(written)))
+    return "it is not a dot-env file of the project, named as in ./.env";
+  if (disk.is_directory(written)) return "it is a folder";
+  const bool is_link = disk.resolve(written) != path::join(disk.resolve(site.project()), target);
+  return is_link ? Refusal("it is reached through a link, which could lead to any secret") : std::nullopt;
+}
+
 Refusal path_refusal(const Rule& grant, const Site& site, const Disk& disk, const Policy& guards) {
   const std::string_view target = grant.target();
   if (!path::is_absolute(target) && !path::is_within(target, "~") && !path::is_within(target, ".")) {
@@ -118,6 +127,8 @@ Refusal path_refusal(const Rule& grant, const Site& site, const Disk& disk, cons
   }
   if (glob::has_wildcard(target)) return "a wildcard in a path could match what is not meant";
   const std::string written = site.absolute(target);
+  if (grant.kind() == RuleKind::dotenv) return dotenv_refusal(target, written, site, disk);
+
   if (auto refusal = place_refusal(grant.kind(), written, site, disk, guards)) return refusal;
   const std::string meant = site.on_disk ? meant_by(written, site, disk) : written;
   return meant == written ? std::nullopt : place_refusal(grant.kind(), meant, site, disk, guards);

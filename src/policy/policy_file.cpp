@@ -85,7 +85,7 @@ class Reader {
   }
 
   void check_version(const Node& node) const {
-    const auto remedy = fmt::format("Start the file with `version = {}`.", policy_file_version);
+    const char* remedy = "Start the file with `version = 1`.";
     if (!node.present()) throw InputError({path_, 1}, "the file has no version", remedy);
     const auto version = node.integer().value_or(0);
     if (version < 1) fail(node, "the version is not a positive whole number", remedy);
@@ -215,9 +215,15 @@ class Writer {
   explicit Writer(const PolicyFile& file) : file_(&file), remarks_(file.remarks) {}
 
   std::string write() {
-    line("version", "", fmt::format("version = {}", policy_file_version));
+    int version = 1;
+    for (const Policy* rules : {&file_->policy, &file_->accepted, &file_->refused}) {
+      for (const auto& rule : rules->rules()) version = std::max(version, traits_of(rule.kind()).since_version);
+    }
+    line("version", "", fmt::format("version = {}", version));
     table("policy");
-    for (const auto& kind : rule_kinds()) rules(kind);
+    for (const auto& kind : rule_kinds()) {
+      if (kind.since_version <= version) rules(kind);
+    }
     table("review");
     for (const auto& [key, items] : {std::pair("accepted", &file_->accepted), std::pair("refused", &file_->refused)}) {
       Strings ids = items->portable_ids();

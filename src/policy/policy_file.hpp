@@ -11,7 +11,8 @@ namespace sandcast::policy {
 
 inline constexpr const char* policy_file_name = "sandcast.toml";
 
-inline constexpr int policy_file_version = 1;
+// The newest that is read. A file is written in the oldest version that has all its kinds of rule.
+inline constexpr int policy_file_version = 2;
 
 // What a person wrote around one table, key or list entry, without the leading "#".
 struct Remark {

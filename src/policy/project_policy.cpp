@@ -4,6 +4,7 @@
 
 #include "base/error.hpp"
 #include "base/path.hpp"
+#include "base/rows.hpp"
 #include "base/sha256.hpp"
 
 namespace sandcast::policy {
@@ -11,6 +12,7 @@ namespace {
 
 constexpr std::string_view record_start = "sandcast acceptance ";
 constexpr int record_version = 1;
+constexpr std::string_view copy_kind = "accepted policy";
 
 bool is_recorded(const Acceptance& acceptance, const Disk& disk) {
   const std::string record = disk.read(acceptance.path).value_or("");
@@ -22,6 +24,24 @@ bool is_recorded(const Acceptance& acceptance, const Disk& disk) {
                      "Upgrade sandcast.");
   }
   return record == acceptance.content;
+}
+
+std::string copy_path(const Site& site, const Disk& disk, const std::string& checkout) {
+  return path::join(site.state_dir(), "policies/" + sha256(disk.resolve(checkout)));
+}
+
+// This checkout's, else that of the main worktree. An undo may have taken its acceptance back.
+std::optional<std::string> last_accepted_text(const Site& site, const Disk& disk) {
+  for (const auto& checkout :
+       site.repository ? Strings{site.repository->git_dir, site.repository->common_dir} : Strings{site.workspace}) {
+    const std::string path = copy_path(site, disk, checkout);
+    const auto copy = disk.read_config(path);
+    if (!copy) continue;
+    const Rows rows = parse_rows(copy_kind, *copy, path);
+    if (rows.size() != 1 || rows[0].size() != 1) fail_as_damaged(copy_kind, path);
+    if (is_recorded(acceptance_of(site, disk, rows[0][0]), disk)) return rows[0][0];
+  }
+  return std::nullopt;
 }
 
 }  // namespace
@@ -42,6 +62,11 @@ Acceptance acceptance_of(const Site& site, const Disk& disk, std::string_view po
           fmt::format("{}{}\n{}", record_start, record_version, subject)};
 }
 
+Acceptance accepted_copy(const Site& site, const Disk& disk, std::string_view policy_text) {
+  return {copy_path(site, disk, site.repository ? site.repository->git_dir : site.workspace),
+          format_rows(copy_kind, {{text::clean(policy_text)}})};
+}
+
 PolicyFile load_given_policy(const std::string& path) {
   const auto content = real_disk().read_config(path);
   if (!content) throw InputError(path, "no such file", "`sandcast export --target sandcast` prints one.");
@@ -50,15 +75,24 @@ PolicyFile load_given_policy(const std::string& path) {
 
 std::optional<ProjectPolicy> load_project_policy(const Site& site, const Disk& disk) {
   const std::string path = path::join(site.project(), policy_file_name);
-  const auto content = disk.read_config(path);
-  // The shell empties the file before `sandcast export > sandcast.toml` starts.
-  if (!content || text::trim(text::without_bom(*content)).empty()) return std::nullopt;
-  const Acceptance acceptance = acceptance_of(site, disk, *content);
+  const std::string content = disk.read_config(path).value_or("");
   // A record inside the project could have come with the same clone as the file.
   const std::string project = disk.resolve(site.project());
   const bool planted =
-      path::is_within(disk.resolve(acceptance.path), project) && !path::is_within(disk.resolve(site.home), project);
-  return ProjectPolicy{path, parse_policy_file(*content, path), !planted && is_recorded(acceptance, disk), *content};
+      path::is_within(disk.resolve(site.state_dir()), project) && !path::is_within(disk.resolve(site.home), project);
+  const auto accepted = planted ? std::nullopt : last_accepted_text(site, disk);
+  // The shell empties the file before `sandcast export > sandcast.toml` starts.
+  if (text::trim(text::without_bom(content)).empty()) {
+    if (!accepted) return std::nullopt;
+    return ProjectPolicy{path, parse_policy_file(*accepted, path), true, *accepted, {}, true};
+  }
+  ProjectPolicy loaded{path, parse_policy_file(content, path), false, content};
+  // Content that was accepted once, and replaced since, must not come back with a checkout.
+  loaded.trusted = accepted ? fingerprint_of(*accepted) == fingerprint_of(content)
+                            : !planted && is_recorded(acceptance_of(site, disk, content), disk);
+  if (accepted && !loaded.trusted) loaded.last_accepted = parse_policy_file(*accepted, path);
+  loaded.lacks_copy = loaded.trusted && !accepted;
+  return loaded;
 }
 
 }  // namespace sandcast::policy

@@ -6,6 +6,7 @@
 
 #include "base/path.hpp"
 #include "model/host.hpp"
+#include "policy/dotenv.hpp"
 #include "policy/limits.hpp"
 #include "policy/rules.hpp"
 
@@ -32,7 +33,9 @@ bool is_in_other_repository(const Demand& demand, const Site& site, const Disk& 
 // A reason never to recommend it, however often it was used.
 std::string objection_to_demand(const Demand& demand, const Site& site, const Disk& disk) {
   const Rule& rule = demand.rule;
+  if (rule.kind() == RuleKind::dotenv) return "it opens the project's secrets to every command";
   if (demand.evidence.source == Source::output)
+
     return "only a denial in a command's output shows it, and output can be forged";
   if (demand.evidence.source == Source::symlink) return "it is reached through a symlink out of the project";
   if (rule.kind() == RuleKind::socket) return "a socket gives the command the rights of the program behind it";
@@ -41,7 +44,7 @@ std::string objection_to_demand(const Demand& demand, const Site& site, const Di
   if (rule.kind() == RuleKind::connect && rule.target() == "0") return "it would open every local port";
   if (rule.kind() == RuleKind::write && is_in_other_repository(demand, site, disk))
     return "it lies in another repository";
-  if (!demand.evidence.hard) return "optional: the tool carries on without it";
+  if (!demand.evidence.hard) return "optional: the tool carries on without it, or may not need it";
   if (rule.kind() != RuleKind::host) return "";
   const std::string host = rule.endpoint().host;
   if (is_drop_site(host)) return "it is " + limits().drop_sites.reason;
@@ -64,6 +67,8 @@ Item assess(const Demand& demand, const Site& site, const Disk& disk) {
   if (demand.is_worktree) {
     item.risk = "commands can change every checkout in it, and a worktree made later has no guards of its own there";
   }
+  if (demand.rule.kind() == RuleKind::dotenv && site.on_disk)
+    item.risk += ". " + describe_keys(credential_keys(demand.rule, site, disk));
   if (is_granted(demand)) {
     item.standing = Item::Standing::granted;
     item.why = demand.evidence.source == Source::user_config ? "your own set-up points the tool there"
@@ -108,6 +113,7 @@ std::string risk_of(const Rule& grant) {
         return "programs outside the sandbox share this folder";
       return grant.is_file ? "any command can replace this file"
                            : "whatever is put there may later be run by a build outside the sandbox";
+    case RuleKind::dotenv: return "every command can read it, and send it to an allowed host that takes uploads";
     case RuleKind::listen: return "on macOS this also lets commands reach every server on this machine";
     case RuleKind::connect: return "any command can use that local server, with that server's rights";
     case RuleKind::socket: return "a container engine, session bus or terminal multiplexer is a way out of the sandbox";

@@ -160,11 +160,32 @@ Synthesis::Demands Synthesis::with_worktrees_merged(const Site& site, const Disk
   return merged;
 }
 
+// Tools look for many dot-env files that are not there, or not hidden. And an app may load one unseen, so the user may
+// name any.
+void Synthesis::settle_dotenv(Demands& demands, const PolicyInForce& stored, const Site& site, const Disk& disk) {
+  const std::vector<Rule> hiding = stored.fitted.of(RuleKind::deny_read);
+  std::erase_if(demands, [&](const auto& demand) {
+    const Rule& rule = demand.second.rule;
+    if (rule.kind() != RuleKind::dotenv || stored.portable.has(rule)) return false;
+    const auto hides_it = [&](const Rule& guard) { return path_covers(guard.target(), rule.target()); };
+    return !disk.exists(rule.absolute_target(site)) || std::none_of(hiding.begin(), hiding.end(), hides_it);
+  });
+  for (const auto& named : stored.accepted.of(RuleKind::dotenv)) {
+    if (!disk.exists(named.absolute_target(site))) continue;
+    Demand demand;
+    demand.rule = {RuleKind::dotenv, named.portable(site).target(), "commands load it"};
+    demand.evidence.source = Source::command_text;
+    demands.try_emplace({RuleKind::dotenv, demand.rule.target()}, demand);
+  }
+}
+
 Proposal Synthesis::propose(const PolicyInForce& stored, bool with_recommended, const Site& site,
                             const Disk& disk) const {
   const Policy guards = stored.fitted.only(Effect::guard);
   Proposal proposal{.refused = stored.refused};
-  for (const auto& [key, demand] : with_worktrees_merged(site, disk)) {
+  Demands demands = with_worktrees_merged(site, disk);
+  settle_dotenv(demands, stored, site, disk);
+  for (const auto& [key, demand] : demands) {
     Item item = assess(demand, site, disk);
     const bool is_accepted = (item.recommended && with_recommended) || stored.accepted.names(item.rule, site) ||
                              stored.portable.has(item.rule);

@@ -38,6 +38,7 @@ class Synthesis {
  private:
   using Demands = std::map<std::pair<RuleKind, std::string>, Demand>;
   Demands with_worktrees_merged(const Site& site, const Disk& disk) const;
+  static void settle_dotenv(Demands& demands, const PolicyInForce& stored, const Site& site, const Disk& disk);
 
   Demands demands_;
   std::set<std::string> new_worktrees_;

@@ -4,6 +4,7 @@
 
 #include "base/path.hpp"
 #include "model/host.hpp"
+#include "policy/dotenv.hpp"
 #include "policy/limits.hpp"
 #include "policy/rules.hpp"
 
@@ -65,7 +66,14 @@ std::optional<Wish> wish_for(const Need& need, const Site& site) {
   Wish wish{{}, need.source, need.hard, need.upload, need.to_shell, need.entry};
   switch (need.kind) {
     case NeedKind::write: return write_wish(std::move(wish), need, site);
+    case NeedKind::read:
+      if (need.reach != Reach::path || !is_dotenv_name(path::basename(need.target)) ||
+          !path::is_within(need.target, site.project()))
+        return std::nullopt;
+      wish.rule = {RuleKind::dotenv, site.portable(need.target), "commands load it"};
+      return wish;
     case NeedKind::host:
+
       if (need.direct) return std::nullopt;
       wish.rule = {RuleKind::host, to_string({need.target, need.port == 80 || need.port == 443 ? 0 : need.port}),
                    need.because};

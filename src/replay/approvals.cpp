@@ -1,7 +1,9 @@
 #include "replay/approvals.hpp"
 
 #include <algorithm>
+#include <span>
 
+#include "base/path.hpp"
 #include "replay/exclusion.hpp"
 
 namespace sandcast::replay {
@@ -44,7 +46,34 @@ bool defeats_auto_allow(const Form& form) {
          });
 }
 
+bool is_forced_rm(std::span<const std::string> words) {
+  const auto is_wrapping = [](const std::string& word) {
+    return word == "env" || word == "sudo" || text::contains(word, "=");
+  };
+  while (!words.empty() && is_wrapping(words[0])) words = words.subspan(1);
+  if (words.empty()) return false;
+  const std::string program = path::basename(words[0]);
+  if (text::is_one_of(program, {"sh", "bash", "zsh"}) && words.size() > 2 && words[1].ends_with('c')) {
+    std::string script = words[2];
+    std::replace_if(
+        script.begin(), script.end(), [](char c) { return c == '&' || c == '|' || c == ';'; }, '\n');
+    const auto commands = text::lines(script);
+    return std::any_of(commands.begin(), commands.end(),
+                       [](std::string_view one) { return is_forced_rm(text::words(one)); });
+  }
+  const auto forces = [](const std::string& word) {
+    return word == "--force" || (word.starts_with('-') && !word.starts_with("--") && text::contains(word, "f"));
+  };
+  return program == "rm" && std::any_of(words.begin(), std::find(words.begin(), words.end(), "--"), forces);
+}
+
 }  // namespace
+
+bool waits_for_confirmation(const Form& form, const Escapes& escapes) {
+  return escapes.asks_before_forced_rm && any_part(form, [&](const Form::Part& part) {
+           return is_forced_rm(part.words) && !is_listed(part.words, escapes.approved);
+         });
+}
 
 bool asked_before(const Call& call, const Form& form, const Escapes& today) {
   if (call.approval != Approval::unrecorded) return call.approval == Approval::by_person;

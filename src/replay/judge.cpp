@@ -4,6 +4,7 @@
 
 #include "base/path.hpp"
 #include "model/host.hpp"
+#include "replay/approvals.hpp"
 #include "replay/exclusion.hpp"
 
 namespace sandcast::replay {
@@ -27,11 +28,30 @@ std::string place_of(const Need& need, const Enforced& enforced) {
   return path::rebase(need.target, own.empty() ? temp_stand_in(enforced.platform) : own, enforced.tmpdir);
 }
 
+// The mounts that a tool trips over as it goes through a folder.
+std::vector<const Strings*> mounts_in_reach(const Need& need, const Placeholders& placeholders) {
+  switch (need.reach) {
+    case Reach::untracked: return {&placeholders.seen_by_git};
+    case Reach::swept: return {&placeholders.seen_by_git, &placeholders.swept_by_git};
+    case Reach::ignored: return {&placeholders.seen_by_git, &placeholders.swept_by_git, &placeholders.ignored_by_git};
+    case Reach::tree:
+      if (placeholders.unreadable) return {&placeholders.paths, &placeholders.hidden_files};
+      return {&placeholders.hidden_files};
+    case Reach::unignored:
+      if (const auto found = placeholders.unignored.find(need.details->ignore_file);
+          found != placeholders.unignored.end())
+        return {&found->second};
+      break;
+    default: break;
+  }
+  return {};
+}
+
 Outcome judge_placeholders(const Need& need, const Placeholders& placeholders) {
-  if (need.reach != Reach::untracked && !(need.reach == Reach::tree && placeholders.unreadable)) return std::nullopt;
-  for (const auto& placeholder : need.reach == Reach::untracked ? placeholders.seen_by_git : placeholders.paths) {
-    if (!path::is_within(placeholder, need.target)) continue;
-    return Refusal{Cause::guard, Barrier::placeholder, {placeholder}};
+  for (const Strings* mounts : mounts_in_reach(need, placeholders)) {
+    for (const auto& mount : *mounts) {
+      if (path::is_within(mount, need.target)) return Refusal{Cause::guard, Barrier::placeholder, {mount}};
+    }
   }
   return std::nullopt;
 }
@@ -120,6 +140,44 @@ std::optional<DeniedNeed> doubt_about(const Need& need, const Enforced& enforced
   return std::nullopt;
 }
 
+bool is_switched_off(const Need& need, const Enforced& enforced) {
+  const auto& set = enforced.set_env;
+  return need.details && need.details->off_switch &&
+         std::find(set.begin(), set.end(), *need.details->off_switch) != set.end();
+}
+
+// Whether the command fails, or ends otherwise than it would, once this enforcer denies it that.
+bool is_fatal(const Need& need, const Enforced& enforced) {
+  if (need.kind == NeedKind::host && !need.direct && enforced.network.refusal_ends_command) return true;
+  return need.hard && !(need.if_regular && enforced.files.hides_with_device);
+}
+
+// A need of its own for the first of the listed files below each denial.
+std::vector<Need> listed_files_at_risk(const Need& need, const FileRules& rules) {
+  std::vector<Need> found;
+  const Strings& files = *need.details->files;
+  for (const Entries* denials : {&rules.read_only, &rules.hidden}) {
+    for (const auto& denial : *denials) {
+      if (denial.value == need.target || !path::is_within(denial.value, need.target)) continue;
+      const std::string pattern = path::relative(denial.value, need.target);
+      const std::string start = pattern.substr(0, pattern.find_first_of("*?["));
+      for (auto file = std::lower_bound(files.begin(), files.end(), start);
+           file != files.end() && file->starts_with(start); ++file) {
+        if (!path_covers(pattern, *file)) continue;
+        const std::string place = path::join(need.target, *file);
+
+        if (std::any_of(found.begin(), found.end(), [&](const Need& one) { return one.target == place; })) break;
+        Need& one = found.emplace_back(need);
+        one.target = place;
+        one.reach = Reach::path;
+        one.is_file = true;
+        break;
+      }
+    }
+  }
+  return found;
+}
+
 // Whether another form of the command gets past this denial.
 bool has_other_form(const DeniedNeed& denied, const Inference& inference, const Enforced& enforced) {
   if (denied.cause == Cause::guard) return denied.need.kind == NeedKind::read && denied.need.reach != Reach::path;
@@ -153,9 +211,14 @@ Recovery recovery_of(const Judgement& judgement, const Inference& inference, con
 
 std::optional<DeniedNeed> judge_need(const Need& need, const Enforced& enforced, const PathGuards& guards) {
   auto refusal = refusal_of(need, enforced, guards);
-  if (!refusal) return std::nullopt;
-  return DeniedNeed{need, need.credential ? Cause::credentials : refusal->cause, refusal->barrier,
+  if (!refusal || is_switched_off(need, enforced)) return std::nullopt;
+  DeniedNeed denied{need, need.credential ? Cause::credentials : refusal->cause, refusal->barrier,
                     std::move(refusal->entry), guards.against(need.kind, need.target)};
+  const bool is_fatal_here = is_fatal(need, enforced);
+  denied.need.maybe = need.maybe || (is_fatal_here && !need.hard && need.sometimes);
+  denied.need.hard = is_fatal_here && !denied.need.maybe;
+
+  return denied;
 }
 
 Judgement judge(const Inference& inference, const Enforced& enforced, const PathGuards& guards) {
@@ -163,13 +226,27 @@ Judgement judge(const Inference& inference, const Enforced& enforced, const Path
 
   Judgement judgement;
   bool is_certain = inference.unknowns.empty();
-  for (const auto& need : inference.needs) {
+  const auto weigh = [&](const Need& need) {
     if (auto denied = judge_need(need, enforced, guards)) {
+      is_certain = is_certain && !denied->need.maybe;
       judgement.denied.push_back(std::move(*denied));
     } else if (auto doubt = doubt_about(need, enforced)) {
       judgement.denied.push_back(std::move(*doubt));
       is_certain = false;
     }
+  };
+  for (const auto& need : inference.needs) {
+    if (need.reach != Reach::listed) {
+      weigh(need);
+    } else {
+      for (const auto& file : listed_files_at_risk(need, enforced.files)) weigh(file);
+    }
+  }
+  const auto is_hard = [](const DeniedNeed& denied) { return denied.need.hard; };
+  if (std::none_of(judgement.denied.begin(), judgement.denied.end(), is_hard) &&
+      waits_for_confirmation(inference.form, enforced.escapes)) {
+    const Need removal{.kind = NeedKind::system, .target = "forced-removal", .because = "rm with -f"};
+    judgement.denied.push_back({removal, Cause::inexpressible, Barrier::confirmation});
   }
   if (judgement.denied.empty()) return {.verdict = is_certain ? Verdict::works : Verdict::unknown};
 

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "base/path.hpp"
+#include "policy/dotenv.hpp"
 #include "report/apply_questions.hpp"
 #include "report/file_diff.hpp"
 
@@ -100,6 +101,12 @@ std::string ApplyText::costs(const apply::TargetPlan& planned, const analysis::C
   if (cost.calls > 0)
     out += bullet(
         fmt::format("Of the {} that it was learned from, {}.", text::counted(cost.calls, "command"), fate_of(cost)));
+  if (const auto& broken = cost.newly_broken; broken.count > 0) {
+    out += bullet(fmt::format(
+        "{} Example: `{}`",
+        style_.yellow("Newly broken: " + text::counted(broken.count, "command") + " that the sandbox allows today."),
+        one_line(broken.example, 70)));
+  }
   if (const auto& lost = cost.newly_unrecoverable; lost.count > 0) {
     out +=
         bullet(fmt::format("{} Today {} works or can be approved; afterwards not even approval helps{}. Example: `{}`",
@@ -154,9 +161,9 @@ std::string ApplyText::left_undone(const ApplySummary& summary) const {
   if (!summary.has_history)
     out += bullet("No agent history was found for this project, so nothing was learned from one.");
   if (request.policy_file && !request.policy_file->trusted) {
-    out += bullet(
-        fmt::format("sandcast.toml grants nothing and records no decision until you accept it: --trust-policy {}",
-                    request.policy_file->short_fingerprint()));
+    out +=
+        bullet(fmt::format("sandcast.toml adds no grant and records no decision until you accept it: --trust-policy {}",
+                           request.policy_file->short_fingerprint()));
   }
   for (const auto* consent : summary.settled.declined)
     out += bullet(fmt::format("{}: {}", consent->flag, consent->meaning));
@@ -207,6 +214,10 @@ std::string ApplyText::plan(const ApplySummary& summary) const {
   for (std::size_t at = 0; at < plan.targets.size(); ++at) {
     out += access(plan.targets[at]) +
            costs(plan.targets[at], summary.costs.at(at), summary.settled.inputs.rendering.strict);
+  }
+  for (const auto& [id, keys] : plan.opened) {
+    out += "\n" + paragraph(style_.yellow(one_line(id, uncut) + " lets every sandboxed command read that file.") + " " +
+                            printable(policy::describe_keys(keys)) + ".");
   }
   out += vetting_text(summary.settled.vetting, style_);
   for (const auto& comparison : summary.settled.unasked) out += comparison_text(comparison, style_);

@@ -7,7 +7,8 @@ namespace {
 
 void write_replay(JsonWriter& json, std::string_view key, const analysis::Cost& cost) {
   json.object(key).number("calls", cost.calls).number("outside", cost.outside).number("breaks", cost.breaks);
-  json.number("unrecoverable", cost.unrecoverable).number("newly_unrecoverable", cost.newly_unrecoverable.count).end();
+  json.number("unrecoverable", cost.unrecoverable).number("newly_unrecoverable", cost.newly_unrecoverable.count);
+  json.number("newly_broken", cost.newly_broken.count).end();
 }
 
 void write_planned_target(JsonWriter& json, const apply::TargetPlan& planned, const analysis::Cost& cost) {
@@ -51,7 +52,9 @@ std::string apply_json(const ApplySummary& summary, const std::string& backup) {
   for (const auto* consent : summary.settled.declined) json.string({}, consent->flag);
   const Strings stale = portable_ids(plan.stale);
   json.end().strings("stale", request.prune ? Strings() : stale).strings("pruned", request.prune ? stale : Strings());
-  json.strings("kept", portable_ids(plan.kept));
+  json.strings("kept", portable_ids(plan.kept)).array("opened");
+  for (const auto& file : plan.opened) json.object().string("id", file.id).strings("keys", file.keys).end();
+  json.end();
   if (request.policy_file && !request.policy_file->trusted)
     json.string("untrusted_policy", request.policy_file->short_fingerprint());
   if (!summary.settled.vetting.problem.empty()) json.string("network_stays_closed", summary.settled.vetting.problem);

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "policy/dotenv.hpp"
 #include "policy/limits.hpp"
 #include "policy/review.hpp"
 #include "report/file_diff.hpp"
@@ -18,6 +19,9 @@ std::string claim_line(const policy::SetAside& claim, bool is_new, const Site& s
     out += policy::must_ask(claim.rule) ? "  (outside the sandbox, asking each time)" : "  (outside the sandbox)";
   if (const std::string objection = policy::objection_to(claim.rule, site, real_disk()); !objection.empty())
     out += style.yellow("  (not recommended: " + one_line(objection) + ")");
+  if (claim.rule.kind() == RuleKind::dotenv)
+    out +=
+        "\n    " + one_line(policy::describe_keys(policy::credential_keys(claim.rule, site, real_disk())), npos) + ".";
   return out + "\n";
 }
 
@@ -28,7 +32,7 @@ std::string untrusted_policy(const policy::ProjectPolicy& file, const std::vecto
   const char* lead =
       known.empty() ? "It would grant:" : "It would grant, with + marking what is new since you last applied it:";
   std::string out = as_paragraph(style.yellow("You have not accepted this " + shown_path(file.path, site) + ".") +
-                                     " It is new here or has changed, so only its guards and refusals count. " +
+                                     " It is new here or has changed, so it adds only guards and refusals. " +
                                      (claims.empty() ? "It grants nothing." : lead),
                                  style);
   for (const auto& claim : claims) out += claim_line(claim, !known.empty() && !known.has(claim.rule), site, style);

@@ -36,7 +36,10 @@ std::string judgement_lines(std::string_view label, const Judgement& judgement, 
   for (std::size_t i = 0; i < std::min(judgement.denied.size(), denials_shown); ++i) {
     const DeniedNeed& denied = judgement.denied[i];
     const std::string line = fmt::format("{} {}{}: {}", name_of(denied.need.kind), target_of(denied.need, site),
-                                         denied.need.hard ? "" : " (optional)", shortened(why_denied(denied), site));
+                                         denied.need.hard    ? ""
+                                         : denied.need.maybe ? " (perhaps)"
+                                                             : " (optional)",
+                                         shortened(why_denied(denied), site));
     out += fmt::format("{:12}{}\n", "", wrapped(one_line(line, 400), style.width, 12));
   }
   if (judgement.denied.size() > denials_shown)
@@ -51,14 +54,18 @@ std::string guard_cost(const Rule* guard) {
 std::string advice_for(const Judgement& proposed) {
   if (proposed.verdict != Verdict::breaks && proposed.verdict != Verdict::blocked) return "";
   const Need& need = proposed.denied.front().need;
+  if (proposed.denied.front().barrier == Barrier::confirmation) return "Confirm it when asked, or use rm without -f.";
+
   if (proposed.verdict == Verdict::breaks && proposed.recovery == Recovery::rewrite) {
     if (proposed.cause == Cause::credentials) {
       return "Run the tool alone, with no cd, redirect, substitution or loop; use --jq in place of a pipe, and "
              "--body-file FILE.";
     }
-    return need.reach == Reach::untracked ? "Name the files instead of the whole tree."
-                                          : "Name a subfolder, or use rg or git grep, which skip hidden files.";
+    return need.reach == Reach::tree ? "Name a subfolder, or use rg or git grep, which skip hidden files."
+                                     : "Name the files or folders instead of the whole tree.";
   }
+  if (need.details && need.details->files && proposed.cause == Cause::guard)
+    return "git would stop half way at that file, and may still report success. Run this step yourself, outside.";
   if (proposed.verdict == Verdict::blocked || proposed.cause == Cause::guard)
     return guard_cost(proposed.denied.front().guard);
   return proposed.cause == Cause::inexpressible ? "No grant fixes it under this enforcer; run it outside." : "";
@@ -110,8 +117,10 @@ std::string inspect_text(const analysis::ProjectAnalysis& analysed, const Inspec
     column = std::max(column, std::min(width_of(target_of(need, site)), style.width / 2));
   for (const auto& need : inference.needs) {
     const std::string start =
-        fmt::format("  {:<8}{}  {}  ", name_of(need.kind), padded(one_line(target_of(need, site), 200), column),
-                    need.hard ? "hard" : "soft");
+        fmt::format("  {:<8}{}  {:<5} ", name_of(need.kind), padded(one_line(target_of(need, site), 200), column),
+                    need.hard    ? "hard"
+                    : need.maybe ? "maybe"
+                                 : "soft");
     out += start +
            style.dim(
                one_line(shortened(need.because, site), std::max(style.width, width_of(start) + 30) - width_of(start))) +
@@ -146,7 +155,10 @@ std::string inspect_json(const analysis::ProjectAnalysis& analysed, const Inspec
     const std::string target = path::rebase(need.target, stand_in, path::parent(stand_in));
     json.object().string("kind", name_of(need.kind)).string("target", target);
     if (need.kind == NeedKind::host) json.number("port", static_cast<std::size_t>(need.port != 0 ? need.port : 443));
-    json.boolean("hard", need.hard).string("because", need.because).string("source", name_of(need.source));
+    json.boolean("hard", need.hard)
+        .boolean("maybe", need.maybe)
+        .string("because", need.because)
+        .string("source", name_of(need.source));
     json.string("entry", need.entry).string("words", need.words).end();
   }
   json.end().string("today", name_of(inspection.targets.at(0).today.verdict));

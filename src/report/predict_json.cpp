@@ -18,12 +18,16 @@ void write_outlook(JsonWriter& json, std::string_view key, const analysis::Outlo
   write_counts(json, "holdout", all_verdicts, outlook.tally);
   write_counts(json, "causes", all_causes, outlook.tally);
   write_counts(json, "recovery", all_recoveries, outlook.tally);
-  json.array("breaks");
-  for (const auto& group : outlook.breaks) {
-    json.object().string("subject", group.subject).string("cause", name_of(group.cause)).number("calls", group.count);
-    json.string("example", analysed.history().calls[group.example].command).end();
+  for (const auto& [name, groups] :
+       {std::pair("breaks", &outlook.breaks), std::pair("newly_broken", &outlook.newly_broken)}) {
+    json.array(name);
+    for (const auto& group : *groups) {
+      json.object().string("subject", group.subject).string("cause", name_of(group.cause)).number("calls", group.count);
+      json.string("example", analysed.history().calls[group.example].command).end();
+    }
+    json.end();
   }
-  json.end().end();
+  json.end();
 }
 
 void write_history(JsonWriter& json, const analysis::ProjectAnalysis& analysed) {

@@ -57,6 +57,8 @@ class Screen {
     if (forecast_.today_holdout.total() > 0) {
       bars();
       causes();
+      newly_broken();
+
       others();
     } else {
       out_ += fmt::format("\nToo few calls to hold any out. Today {} of {} break.\n",
@@ -153,6 +155,18 @@ class Screen {
     }
   }
 
+  void newly_broken() {
+    const Groups& groups = forecast_.recommended.newly_broken;
+    std::size_t calls = 0;
+    for (const auto& group : groups) calls += group.count;
+    if (calls == 0) return;
+    const std::string lead =
+        fmt::format("Newly broken: {} that the sandbox allows today, such as ", text::counted(calls, "call"));
+    const Call& example = analysed_.history().calls[groups[0].example];
+    out_ += "  " + style_.yellow(lead) +
+            example_of(example, analysed_.site(), std::max(style_.width, lead.size() + 22) - lead.size() - 2) + "\n";
+  }
+
   void others() {
     const analysis::Outlook& outlook = forecast_.recommended;
     const auto count = [&](Verdict verdict) { return text::with_commas(outlook.tally.of(verdict)); };
@@ -201,6 +215,7 @@ class Screen {
     grants("  take uploads", upload_hosts, false);
     grants("Writes", targets_of({RuleKind::write}), true);
     grants("Ports, sockets", targets_of({RuleKind::listen, RuleKind::connect, RuleKind::socket}), false);
+    grants("Readable", targets_of({RuleKind::dotenv}), false);
     grants("Outside", targets_of({RuleKind::outside}), false);
     row("Guards",
         fmt::format("{} paths hidden, {} kept read-only, {} variables unset", rules.of(RuleKind::deny_read).size(),

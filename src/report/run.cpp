@@ -134,7 +134,7 @@ std::string run_notices(const RunPolicy& run_policy) {
   std::string out;
   if (!run_policy.unaccepted.empty()) {
     out += said(
-        "you have not accepted this sandcast.toml, so only its guards count. `sandcast apply --target sandcast` shows "
+        "you have not accepted this sandcast.toml, so it adds only guards. `sandcast apply --target sandcast` shows "
         "its grants.");
   }
   for (const auto& gap : run_policy.enforced.gaps) {

@@ -116,7 +116,7 @@ Strings warnings_of(const analysis::ProjectAnalysis& analysed) {
     warnings.emplace_back(
         stored->trusted
             ? "sandcast.toml may have been learned from these very calls, which flatters the forecast."
-            : "You have not accepted this sandcast.toml, so its grants do not count. `sandcast apply` shows them.");
+            : "You have not accepted this sandcast.toml, so it adds no grant. `sandcast apply` shows them.");
   }
   for (const auto& tool : analysed.unanswered_registries()) {
     warnings.push_back(

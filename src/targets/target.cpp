@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "base/error.hpp"
-#include "targets/common/placeholders.hpp"
+#include "targets/common/rendering.hpp"
 #include "targets/enforcers.hpp"
 
 namespace sandcast::targets {
@@ -44,6 +44,12 @@ Enforced Target::read_back(const Policy& policy, const Site& site, const Disk& d
     gaps.add("git-sees", "`git add -A` still trips over the sandbox's stand-ins for {}. Add files by name.",
              site.portable(path));
   }
+  for (const auto& opened : policy.of(RuleKind::dotenv)) {
+    if (const Decision read = enforced.allows(opened.absolute(site)); !read.allowed) {
+      gaps.add("dotenv-hidden", "Still hidden, by a rule that is not this policy's to take out: {}.",
+               opened.target() + " (" + site.portable(read.entry->value) + ")");
+    }
+  }
   tell_git_problem(site, disk, gaps);
   gaps.append_to(enforced.gaps);
   return enforced;
@@ -53,6 +59,12 @@ Consents all_consents() {
   Consents consents;
   for (const Target* target : all_targets())
     consents.insert(consents.end(), target->traits().consents.begin(), target->traits().consents.end());
+  return consents;
+}
+
+Consents extra_consents() {
+  Consents consents = all_consents();
+  std::erase_if(consents, [](const Consent* consent) { return !consent->is_extra; });
   return consents;
 }
 

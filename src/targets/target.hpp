@@ -31,9 +31,11 @@ struct Consent {
   // Set if the agent asks for this by itself, and its config counts from then on: what holds meanwhile.
   std::string_view until_given;
   bool export_assumes = true;
+  bool is_extra = false;  // no forecast or export counts on it, so it starts out withheld
   Vetting (*vet)(const Site& site) = nullptr;
 };
 using Consents = std::vector<const Consent*>;
+Consents extra_consents();
 
 // A trade between protection and work that an enforcer forces on its user.
 struct Question {
@@ -47,16 +49,19 @@ struct Question {
   std::string_view lead;        // "{}" is the number of past commands
   std::string_view hint;        // for a forecast in which the default breaks commands
   std::vector<Answer> answers;  // from the default, which is the safest, to the one that breaks least
+  std::size_t (*answer_in_force)(const Enforced& enforced, const Site& site) = nullptr;
 };
 
 struct Options {
   std::optional<Scope> scope;  // else the narrowest that the enforcer honours
   bool strict = false;         // no prompted retry outside the sandbox
-  Consents withheld;
-  Environment answers;    // by the flag of their question
-  Policy withdrawn;       // grants to take out of the config
-  Strings start_folders;  // subfolders that sessions start in, which get placeholders of their own
-  std::string image;      // of a container
+  Consents withheld = extra_consents();
+  Environment answers;                    // by the flag of their question
+  Policy withdrawn;                       // grants to take out of the config
+  Strings start_folders;                  // subfolders that sessions start in, which get placeholders of their own
+  Strings other_projects;                 // whose guards the same config gets
+  std::vector<SetVariable> off_switches;  // keep tools from their optional hosts
+  std::string image;                      // of a container
   bool gvisor = false;
   bool exported = false;  // the config may be used without the rendering's other files, so it must work alone
 

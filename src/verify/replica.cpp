@@ -121,7 +121,7 @@ void Replica::mirror(const std::string& original) {
     make_directories(*place);
   } else if (disk_.is_file(original)) {
     const std::string name = path::basename(original);
-    put(*place, name == "commondir" ? ".\n" : name.ends_with(".json") ? "{}\n" : "");
+    put(*place, name == "commondir" ? default_commondir : name.ends_with(".json") ? "{}\n" : "");
   }
 }
 

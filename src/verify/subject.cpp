@@ -44,7 +44,7 @@ std::vector<Subject> subjects_of(const analysis::ProjectAnalysis& analysed, cons
   if (const auto& stored = analysed.project_policy(); stored && !stored->trusted) {
     for (auto& subject : subjects) {
       if (subject.config.files.empty())
-        subject.notes.emplace_back("You have not accepted ./sandcast.toml, so its grants are left out.");
+        subject.notes.emplace_back("You have not accepted ./sandcast.toml, so it adds no grant.");
     }
   }
   return subjects;

@@ -95,5 +95,25 @@ TEST_CASE("Wilson's interval holds the share, and narrows with more calls") {
   CHECK(interval_of(100, 1000).high < 0.13);
 }
 
+TEST_CASE("a logged denial overrides a harmless verdict in inspect, and stays on its side of the split") {
+  Week week;
+  week.ran("ls -l", "three", "Exit code 1\ntouch: cannot touch '/srv/state': Read-only file system");
+  const ProjectAnalysis analysed(week.options);
+  CHECK(inspect(analysed, "ls -l").targets.at(0).today.verdict == Verdict::breaks);
+  CHECK(forecast(analysed).today.back() == Verdict::works);
+}
+
+TEST_CASE("a command that only the proposal stops is told as newly broken") {
+  Week week;
+  week.put("project/.env", "API_KEY=a1\n");
+  week.ran("node -r dotenv/config -p 1", "three");
+  const ProjectAnalysis analysed(week.options);
+  const Groups broken = forecast(analysed).proposed.newly_broken;
+  REQUIRE(broken.size() == 1);
+  CHECK(broken[0].subject == "read ./.env");
+  CHECK(cost_of(analysed, *analysed.targets().at(0), {&analysed.proposal().portable}).newly_broken.count == 1);
+  CHECK(inspect(analysed, "node -r dotenv/config -p 1").fixes.at(0).rule.portable_id() == "dotenv:./.env");
+}
+
 }  // namespace
 }  // namespace sandcast::analysis

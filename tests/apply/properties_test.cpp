@@ -8,10 +8,10 @@
 
 #include "apply/line_diff.hpp"
 #include "apply/plan.hpp"
-#include "apply/rows.hpp"
 #include "apply/transaction.hpp"
 #include "base/files.hpp"
 #include "base/path.hpp"
+#include "base/rows.hpp"
 #include "support/test.hpp"
 
 namespace sandcast::apply {

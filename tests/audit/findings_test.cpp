@@ -4,6 +4,7 @@
 #include "audit/fixture.hpp"
 #include "audit/scenario.hpp"
 #include "base/process.hpp"
+#include "policy/dotenv.hpp"
 
 using namespace sandcast;
 using audit::Code;
@@ -161,6 +162,13 @@ std::vector<Row> extension_and_secret_rows() {
       {Code::secret_variable, high, "SSH_AUTH_SOCK", variable("SSH_AUTH_SOCK", "/run/agent"), hardened("claude")},
       {Code::file_tools_open, medium, "~/.netrc", both(claude(R"("filesystem": {"denyRead": ["~/.netrc"]})"), key),
        hardened("claude")},
+      {Code::dotenv_new_key, high, "NEW_TOKEN (dotenv:./.env) @ ./.env",
+       [](Machine& machine) {
+         machine.put("./.env", "OLD_TOKEN=a1\nNEW_TOKEN=b2\n").opened = {{RuleKind::dotenv, "./.env"}};
+         machine.put(policy::shown_keys_path(machine.opened[0], machine.site, machine.disk),
+                     policy::shown_keys_record({"OLD_TOKEN"}));
+       },
+       file("./.env", "OLD_TOKEN=c3\nPORT=80\n")},
       {Code::secret_in_config, medium, "DB_PASSWORD in env", claude("", R"("env": {"DB_PASSWORD": "x"})"),
        claude("", R"("env": {"DB_PASSWORD": "${OTHER}"})")},
   };

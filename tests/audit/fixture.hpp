@@ -40,7 +40,8 @@ class Machine {
   }
 
   audit::Audit audit() const {
-    return audit::run_audit({.site = site, .guards = policy::guards_for(site, disk), .past = past}, disk);
+    return audit::run_audit({.site = site, .guards = policy::guards_for(site, disk), .opened = opened, .past = past},
+                            disk);
   }
 
   std::optional<audit::Finding> finding(audit::Code code) const {
@@ -63,6 +64,7 @@ class Machine {
   Site site;
   MemoryDisk disk;
   audit::Past past;
+  std::vector<Rule> opened;
 
  private:
   std::deque<Call> calls_;

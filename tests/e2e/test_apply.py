@@ -104,7 +104,7 @@ class Applying(ApplyTest):
         self.assertRegex(said, r"access added.* reach [^-]*api\.example.* write .*~/\.cache/uv")
         self.assertIn("builds outside the sandbox later run", said)
         self.assertNotIn("hunter2", said)
-        own = re.sub(r',\s*"NPM_CONFIG_GLOBALCONFIG": "[^"]*"', "", self.path(SETTINGS).read_text())
+        own = re.sub(r',\s*"(NPM|GIT)_CONFIG_\w+": "[^"]*"', "", self.path(SETTINGS).read_text())
         self.assertTrue(own.startswith(OWN_SETTINGS[:-3]), own[:200])
         self.assertEqual(stat.S_IMODE(self.path(SETTINGS).stat().st_mode), 0o640)
         self.assertEqual(self.git("status", "--porcelain"), "?? sandcast.toml\n")
@@ -171,7 +171,7 @@ class Applying(ApplyTest):
     def test_says_what_it_costs_first(self):
         self.write(".env", "A=1\n")
         said = self.said(self.sandcast("apply", "--dry-run"))
-        self.assertIn("loads .env starts without it", said)
+        self.assertIn("loads .env fails, or runs without it", said)
         self.assertNotIn("would have no way round", said)
         self.assertIn("as --strict takes away", self.said(self.sandcast("apply", "--dry-run", "--strict")))
 
@@ -346,7 +346,7 @@ class Deciding(ApplyTest):
         self.forget_history()
         self.apply(*words, "--prune")
         files = tomllib.loads(config.read_text())["permissions"]["sandcast"]["filesystem"]
-        self.assertEqual([key for key in files if files[key] == "write"], ["~/.cache/uv"])
+        self.assertEqual([key for key in files if files[key] == "write" and "uv/." not in key], ["~/.cache/uv"])
 
     def test_prune_spares_what_another_project_holds_in_the_user_file(self):
         other = self.home / "other"

@@ -161,7 +161,7 @@ class Regressions(Project):
             (drop(r"(Read\()?~/\.kube[^\n]*"), "guard-missing", "lets commands read ~/.kube"),
             (drop(r"(Read\()?~/.company-keys[^\n]*"), "guard-missing", "read ~/.company-keys"),
             (drop(r"Read\(~/\.ssh[^\n]*"), "guard-missing", "file tools read ~/.ssh"),
-            (drop(r"(Edit\()?\.?/sandcast\.toml[^\n]*"), "guard-missing", "write ./sandcast.toml"),
+            (drop(r"(Edit\()?\.?/\.codex[^\n]*"), "guard-missing", "write ./.codex"),
             (drop(r"Edit\([^\n]*envrc[^\n]*"), "guard-missing", "file tools write ./.envrc"),
             (lambda: self.replace(SETTINGS, '"GH_TOKEN"', '"OTHER"'), "guard-missing", "GH_TOKEN"),
             (add("sandbox", "failIfUnavailable", value=False), "guard-missing", "failIfUnavailable"),

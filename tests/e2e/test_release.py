@@ -195,7 +195,9 @@ class NpmCopy(Stored):
     def check_it_counts_in_the_forecast(self):
         report = self.ask("inspect", "--", "npm install")
         self.assertIn(self.facts["npm"]["registry"], [need["target"] for need in report["needs"]])
-        self.assertIn(report["today"], ("works", "degrades"))
+        denied = [need["target"] for need in report["targets"][0]["today"]["denied"]]
+        self.assertNotIn(self.facts["npm"]["registry"], denied)
+        self.assertNotEqual(report["today"], "breaks")
 
     def check_apply_takes_it_for_its_own_and_updates_it(self):
         npm = self.facts["npm"]

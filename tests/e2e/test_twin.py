@@ -35,8 +35,7 @@ class Forecasts(TwinTest):
         records = self.twin(client, "--set", "quick")
         expected = {"works": False, "degrades": False, "outside": False, "breaks": True, "blocked": True}
         for record in records:
-            # Claude Code leaves empty folders in .git whenever its sandbox is on, with or without a policy.
-            differs = any(item["kind"] != "left by the session" for item in record["differences"])
+            differs = bool(record["differences"])
             with self.subTest(record["command"], project=record["project"]):
                 forecast = expected.get(record["verdict"]) if record["by"] == "agent" else False
                 self.assertEqual(differs, forecast, json.dumps(record, indent=1))

@@ -76,9 +76,12 @@ TEST_CASE("reach tells how much of a folder is gone through") {
   CHECK(world.need("grep -r --include='*.c' a .", read, ".").reach == Reach::visible);
   CHECK(world.need("rg a", read, ".").reach == Reach::visible);
   CHECK(world.need("rg -uu a", read, ".").reach == Reach::tree);
-  for (const char* command : {"git add -A", "git add .", "git stash -u", "git clean -fd"}) {
+  for (const char* command : {"git add -A", "git add .", "git clean -f"})
     CHECK(world.need(command, read, ".").reach == Reach::untracked);
-  }
+  for (const char* command : {"git stash -u", "git clean -fd"})
+    CHECK(world.need(command, read, ".").reach == Reach::swept);
+  for (const char* command : {"git stash -a", "git clean -fdx"})
+    CHECK(world.need(command, read, ".").reach == Reach::ignored);
   CHECK(world.need("mv a.zip ~/Downloads/", write, "~/Downloads/a.zip").is_file);
   CHECK_FALSE(world.need("cp -r src ~/b", write, "~/b").is_file);
 }

@@ -17,7 +17,7 @@ bool is_met(Strings words, const Inference& found, const Site& site) {
   if (first == "nothing") return found.needs.empty();
   if (first == "code") return found.runs_project_code;
   if (first == "unknown") return !found.unknowns.empty();
-  if (text::is_one_of(first, {"no", "soft", "ask", "allow"})) words.erase(words.begin());
+  if (text::is_one_of(first, {"no", "soft", "maybe", "ask", "allow"})) words.erase(words.begin());
   if (first == "ask" || first == "allow") {
     return std::count(found.credentials.begin(), found.credentials.end(),
                       CredentialUse{text::join(words, " "), first == "ask"}) > 0;
@@ -28,18 +28,27 @@ bool is_met(Strings words, const Inference& found, const Site& site) {
   const std::string target = text::replace_all(text::join(Strings(words.begin() + 1, words.end()), " "), "'", "");
   bool any = false;
   bool hard = false;
+  bool maybe = false;
   for (const Need& need : found.needs) {
     if (need.kind != *kind || (!target.empty() && need.target != target_of(site, *kind, target))) continue;
     any = true;
     hard = hard || need.hard;
+    maybe = maybe || need.maybe;
   }
-  return first == "no" ? !any : any && hard == (first != "soft");
+  return first == "no" ? !any
+                       : any && (hard    ? ""
+                                 : maybe ? "maybe"
+                                         : "soft") == (first == "soft" || first == "maybe" ? first : "");
 }
 
 std::string described(const Inference& found) {
   std::string all;
   for (const Need& need : found.needs)
-    all += fmt::format("\n    {}{} {}", need.hard ? "" : "soft ", name_of(need.kind), need.target);
+    all += fmt::format("\n    {}{} {}",
+                       need.hard    ? ""
+                       : need.maybe ? "maybe "
+                                    : "soft ",
+                       name_of(need.kind), need.target);
   for (const Unknown& unknown : found.unknowns)
     all += fmt::format("\n    unknown {}: {}", name_of(unknown.kind), unknown.what);
   for (const CredentialUse& use : found.credentials)

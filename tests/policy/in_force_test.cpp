@@ -69,5 +69,21 @@ TEST_CASE("a link to a guarded folder is rejected, and git's data counts in a li
   CHECK(in_force.fitted.find(RuleKind::write, "~/main/.git/objects"));
 }
 
+TEST_CASE("beside what was last accepted, a file adds guards and takes grants away, and nothing else") {
+  Decisions decisions = stored(false);
+  decisions.file.policy.add({RuleKind::outside, "gh pr view *"});
+  decisions.last_accepted = parse_policy_file(R"(version = 1
+[policy]
+hosts = ["a.example", "gone.example"]
+outside = [{ command = "gh pr view *", ask = true }]
+deny_read = ["./old"])",
+                                              "f");
+  const auto in_force = policy_in_force(decisions, test::example_site(), MemoryDisk());
+  CHECK(in_force.portable.portable_ids() ==
+        Strings{"host:a.example", "outside:gh pr view *", "deny_read:./keys", "deny_read:./old"});
+  CHECK(in_force.portable.of(RuleKind::outside).at(0).asks);
+  CHECK(in_force.accepted.rules().empty());
+}
+
 }  // namespace
 }  // namespace sandcast::policy

@@ -84,7 +84,7 @@ TEST_CASE("text from a log stays text in a policy file") {
 TEST_CASE("a malformed policy file names its line and a remedy") {
   constexpr std::array<std::array<std::string_view, 3>, 13> cases{{
       {"[policy]\n", ":1: the file has no version", "version = 1"},
-      {"version = 2\n", ":1: version 2 is newer", "Upgrade"},
+      {"version = 3\n", ":1: version 3 is newer", "Upgrade"},
       {"version = \"1\"\n", ":1: the version is not", "version = 1"},
       {"version = 1\n<<<<<<< HEAD\n", ":2: is not valid TOML", "merge conflict"},
       {"version = 1\n[polcy]\n", ":2: `polcy` is not a table", "[policy]"},

@@ -151,3 +151,51 @@ TEST_CASE("approvals: the record comes first, then the estimate") {
   CHECK(asks_under({}, form_of({{{"make"}, {"A"}}}), {}, escapes));
   CHECK(asks_under({}, make, {.verdict = Verdict::breaks, .recovery = Recovery::approve}, escapes));
 }
+
+TEST_CASE("an optional host is fatal where a refusal ends the command, unless it is switched off") {
+  Need optional{.kind = NeedKind::host, .target = "updates.example", .hard = false};
+  optional.details = NeedDetails{.off_switch = SetVariable{"NO_UPDATES", "1"}};
+  Enforced enforced = enforcer();
+  CHECK(outcome({.needs = {optional}}, enforced) == "degrades");
+  enforced.network.refusal_ends_command = true;
+  CHECK(outcome({.needs = {optional}}, enforced) == "breaks ungranted approve");
+  optional.sometimes = true;
+  CHECK(outcome({.needs = {optional}}, enforced) == "unknown");
+  enforced.set_env = {{"NO_UPDATES", "1"}};
+  CHECK(outcome({.needs = {optional}}, enforced) == "works");
+}
+
+TEST_CASE("of the files that git rewrites only the denied ones count") {
+  const auto rewriting = [](Strings files, bool maybe) {
+    Need need{.target = "/p", .hard = !maybe, .reach = Reach::listed, .maybe = maybe};
+    need.details = NeedDetails{.files = std::make_shared<const Strings>(std::move(files))};
+    Enforced enforced = enforcer();
+    enforced.files.read_only = {{"/p/.vscode"}, {"/p/*/**/.idea"}};
+    return outcome({.needs = {need}}, enforced);
+  };
+  CHECK(rewriting({".idea/a", ".vscode-test/a", "src/a.c"}, false) == "works");
+  CHECK(rewriting({".vscode-test/a", ".vscode/settings.json"}, false) == "breaks guard approve");
+  CHECK(rewriting({"web/.idea/a"}, false) == "breaks guard approve");
+  CHECK(rewriting({".vscode/settings.json"}, true) == "unknown");
+}
+
+TEST_CASE("a tool that skips devices gets past a hidden file only where it becomes one") {
+  const Need loading{.kind = NeedKind::read, .target = "/h/.ssh/env", .if_regular = true};
+  Enforced enforced = enforcer();
+  CHECK(outcome({.needs = {loading}}, enforced) == "breaks guard approve");
+  enforced.files.hides_with_device = true;
+  CHECK(outcome({.needs = {loading}}, enforced) == "degrades");
+}
+
+TEST_CASE("a forced rm waits for a person where the client says so, unless another program starts it") {
+  Enforced enforced = enforcer();
+  const auto of = [&](const Strings& words) { return outcome({.form = form_of({{.words = words}})}, enforced); };
+  CHECK(of({"rm", "-rf", "x"}) == "works");
+  enforced.escapes.asks_before_forced_rm = true;
+  for (const auto& words : std::vector<Strings>{
+           {"/bin/rm", "x", "--force"}, {"env", "A=1", "rm", "-fr", "x"}, {"sh", "-c", "cd a && rm -f x"}})
+    CHECK(of(words) == "breaks inexpressible approve");
+  for (const auto& words : std::vector<Strings>{
+           {"rm", "-r", "x"}, {"rm", "--", "-f"}, {"xargs", "rm", "-f"}, {"git", "rm", "-f", "x"}, {"env"}})
+    CHECK(of(words) == "works");
+}

@@ -100,16 +100,48 @@ TEST_CASE("trust and the network each need consent") {
   bench.add(RuleKind::host, "a.example");
   bench.add(RuleKind::deny_read, "~/.ssh");
   CHECK(bench.render().consents == std::vector{&targets::codex::open_network, &targets::codex::trust_project});
-  bench.options.withheld = {&targets::codex::open_network};
+  bench.options.withheld = {&targets::codex::open_network, &targets::codex::guard_home};
   CHECK(bench.proposed().network.mode == Mode::closed);
   CHECK_FALSE(bench.reads(bench.proposed(), "~/.ssh/id"));
-  bench.options.withheld = {&targets::codex::trust_project};
+  bench.options.withheld = {&targets::codex::trust_project, &targets::codex::guard_home};
   CHECK(bench.reads(bench.proposed(), "~/.ssh/id"));
   CHECK(gap(bench.proposed(), "consent-withheld") != "");
-  bench.options.withheld.clear();
+  bench.options.withheld = targets::extra_consents();
   bench.apply();
   CHECK(bench.content(user_config) == trust);
   CHECK(bench.render().consents.empty());
+}
+
+TEST_CASE("with consent the home's secrets are hidden in a project that has no config, and nothing is granted there") {
+  for (const std::string mode : {"", "read-only", "workspace-write"}) {
+    INFO(mode);
+    Workbench bench("codex");
+    bench.put(user_config, mode.empty() ? "" : "sandbox_mode = \"" + mode + "\"\n");
+    bench.add(RuleKind::deny_read, "~/.ssh");
+    bench.add(RuleKind::host, "a.example");
+    bench.add(RuleKind::write, "~/.cache/pip");
+    bench.options.withheld.clear();
+    bench.apply();
+    CHECK_FALSE(bench.apply());
+    CHECK(bench.writes(bench.today(), "./a"));
+    bench.site.workspace = bench.at("~/elsewhere");
+    bench.site.repository.reset();
+    const Enforced elsewhere = bench.today();
+    CHECK_FALSE(bench.reads(elsewhere, "~/.ssh/id"));
+    CHECK_FALSE(bench.writes(elsewhere, "~/.cache/pip/a"));
+    CHECK(bench.writes(elsewhere, "./a") == (mode != "read-only"));
+    CHECK(elsewhere.network.mode == Mode::closed);
+  }
+}
+
+TEST_CASE("Codex switches off optional requests once its proxy would end a command for them") {
+  Workbench bench("codex");
+  bench.put("./.codex/config.toml", "[shell_environment_policy.set]\nOWN = \"0\"\n");
+  bench.options.off_switches = {{"OWN", "1"}, {"QUIET", "1"}};
+  CHECK(bench.proposed().set_env == std::vector<SetVariable>{{"OWN", "0"}});
+  bench.add(RuleKind::host, "a.example");
+  CHECK(bench.proposed().network.refusal_ends_command);
+  CHECK(bench.proposed().set_env == std::vector<SetVariable>{{"OWN", "0"}, {"QUIET", "1"}});
 }
 
 TEST_CASE("no Codex entry lifts a denial of the user's") {
@@ -157,7 +189,8 @@ TEST_CASE("Codex gets something empty to guard, never a placeholder") {
   CHECK(gap(enforced, "config-rejected") == "");
   CHECK_FALSE(bench.writes(enforced, "./.claude/hooks/x"));
   CHECK_FALSE(bench.writes(enforced, "./.mcp.json"));
-  CHECK(enforced.placeholders.paths == Strings{bench.at("./.agents"), bench.at("./.aws")});
+  CHECK(enforced.placeholders.paths == Strings());
+  CHECK(enforced.placeholders.swept_by_git == Strings());
   CHECK(text::contains(gap(enforced, "absent-guard"), "/tmp/a/b"));
 }
 

@@ -213,5 +213,26 @@ TEST_CASE("a mirror of Yarn, Bun or Maven in a hidden file is a gap until the pr
   }
 }
 
+TEST_CASE("the settings that another tool loses are named, and its secrets are not") {
+  for (const auto& row : std::vector<Strings>{
+           {"~/.yarnrc.yml", "enableScripts: false\r\nnpmAuthToken: hunter2\r\n", "Yarn: enableScripts."},
+           {"~/.bunfig.toml", "[install]\nexact = true\nminimumReleaseAge = 9\n",
+            "install.exact, install.minimumReleaseAge."},
+           {"~/.m2/settings.xml", "<settings><offline>true</offline><servers>hunter2</servers></settings>",
+            "Maven: offline."},
+           {"~/.gradle/gradle.properties", "# a=1\norg.gradle.jvmargs = -Xmx4g\nrepoPassword=hunter2\n",
+            "Gradle: org.gradle.jvmargs."},
+       }) {
+    CAPTURE(row[0]);
+    Workbench bench("claude");
+    bench.put(row[0], row[1]);
+    CHECK(gap(bench.proposed(), "lost-settings") == "");
+    bench.add(RuleKind::deny_read, row[0], true);
+    const std::string told = gap(bench.proposed(), "lost-settings");
+    CHECK_MESSAGE(text::contains(told, row[2]), told);
+    CHECK_FALSE(text::contains(told, "hunter2"));
+  }
+}
+
 }  // namespace
 }  // namespace sandcast::test

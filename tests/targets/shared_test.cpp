@@ -263,5 +263,46 @@ TEST_CASE("a folder that is no repository gets no .git") {
   });
 }
 
+TEST_CASE("a formatter is kept off placeholders and our files, if the project uses it") {
+  Workbench bench("claude");
+  bench.apply();
+  CHECK_FALSE(bench.disk.exists(bench.at("./.prettierignore")));
+  CHECK_FALSE(bench.today().placeholders.unignored.at(".prettierignore").empty());
+
+  bench.put("./package.json", R"({"devDependencies": {"prettier": "3", "markdownlint-cli2": "0"}})");
+  bench.put("./.prettierignore", "dist\r\n.zshrc");
+  bench.apply();
+  const std::string content = bench.content("./.prettierignore");
+  CHECK(content.starts_with("dist\r\n.zshrc\r\n# sandcast: begin"));
+  for (const char* line : {"\n/.bashrc\r", "\n/.claude/settings.local.json\r"}) CHECK(text::contains(content, line));
+  CHECK_FALSE(text::contains(content, "/.zshrc"));
+  for (const auto& unignored : bench.today().placeholders.unignored) CHECK(unignored.second == Strings());
+  CHECK(text::contains(bench.content("./.git/info/exclude"), "/.claude/.markdownlint-cli2.yaml"));
+}
+
+TEST_CASE("no ignore file is written through a link") {
+  Workbench bench("codex");
+  bench.put("./.prettierrc", "{}");
+  bench.put("~/.bashrc", "");
+  bench.disk.put_directory(bench.at("~/elsewhere"));
+  bench.disk.put_symlink(bench.at("./.prettierignore"), bench.at("~/.bashrc"));
+  bench.disk.put_symlink(bench.at("./.agents"), bench.at("~/elsewhere"));
+  for (const auto& file : bench.render().files) {
+    CHECK_FALSE(text::contains(file.path, ".prettierignore"));
+    CHECK_FALSE(text::contains(file.path, ".agents"));
+  }
+}
+
+TEST_CASE("the guard that older versions put on sandcast.toml is taken out, unless the policy has it") {
+  for_each_target([](Workbench& bench) {
+    bench.put("./sandcast.toml", "version = 1\n");
+    bench.add(RuleKind::deny_write, "./sandcast.toml", true);
+    bench.apply();
+    CHECK_FALSE(bench.writes(bench.proposed(), "./sandcast.toml"));
+    bench.policy.remove({RuleKind::deny_write, "./sandcast.toml"});
+    CHECK_FALSE(text::contains(bench.render().files.at(0).content, "sandcast.toml"));
+  });
+}
+
 }  // namespace
 }  // namespace sandcast::test

@@ -4,7 +4,6 @@
 #include <algorithm>
 
 #include "support/test.hpp"
-#include "targets/common/placeholders.hpp"
 #include "targets/target.hpp"
 
 namespace sandcast::test {

@@ -25,7 +25,7 @@ from clients import CLIENTS, MODEL_URL, Server6, serve, why_no_sandbox
 from harness import BINARY
 from registry import Registry
 from session import SESSIONS, SetupError, WaitingModel
-from state import NORMALISED
+from state import CLIENTS_OWN, NORMALISED
 from twin import PROJECTS, Twin
 
 OUTPUT_TAIL = 1500
@@ -112,7 +112,10 @@ def measure_session(twin, client, lines, options):
         records = list(measure_steps(twin, client, session.run, lines, options))
     first = next((record for record in records if record["by"] == "agent"), None)
     if first:
-        first["differences"] += twin.left_by_session()
+        left = twin.left_by_session()
+        first["made_by_client"] = [item["what"] for item in left if CLIENTS_OWN.fullmatch(item["what"])]
+        first["differences"] += [item for item in left if item["what"] not in first["made_by_client"]]
+
         first["result"] = summary.judge(first["verdict"], first["differences"])
     return records
 

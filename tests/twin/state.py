@@ -23,6 +23,11 @@ NOT_COMPARED = {
 NAME_ONLY = {"Cargo's programs, which hold random names": r".*/target/.*"}
 # Codex makes these in every writable folder, so they are looked for even where nothing else is compared.
 PLACEHOLDERS = (".git", ".agents", ".aws", ".codex")
+# Claude Code makes these whenever its sandbox is on, whatever the policy and the commands. They are listed apart.
+CLIENTS_OWN = re.compile(
+    r"~/(\.config/(anthropic|git/ignore)|.*/\.claude/\.cc-writes|.*/\.claude-sandbox-noreplace"
+    r"|.*/\.git/(worktrees/[^/]+/)?(NOTES_MERGE_WORKTREE|config\.worktree|glab-cli|remotes|worktrees))"
+)
 ARCHIVES = (".tgz", ".tar.gz", ".tar")
 NORMALISED = [
     "both copies are mounted at the same path, and git's dates are fixed",

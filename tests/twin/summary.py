@@ -11,7 +11,7 @@ MISSES = {
     "differs outside": "differs while forecast to run outside the sandbox",
     "harm of apply": "the user's own command differs after apply",
 }
-# What a client leaves whichever commands it runs is counted against the session's first command.
+# What a client leaves for the policy's sake, whichever commands it runs, counts against the first of them.
 LEFT_BY_SESSION = "left by the session"
 SHOWN_DIFFERENCES = 8
 
@@ -36,6 +36,7 @@ def figures(records):
         "only_left_by_session": sum(
             {item["kind"] for item in r["differences"]} == {LEFT_BY_SESSION} for r in measured if r["result"] == "harm"
         ),
+        "sessions_with_clients_own_files": sum(bool(record.get("made_by_client")) for record in measured),
         "false_alarms": results["false alarm"],
         "differ_outside": results["differs outside"],
         "unknown": results["unknown"],
@@ -75,7 +76,8 @@ def describe_figures(client, total):
         f"  false alarms                   {total['false_alarms']:4}\n"
         f"  differ outside the sandbox     {total['differ_outside']:4}\n"
         f"  unknown                        {total['unknown']:4}  ({total['unknown_that_differ']} differ)\n"
-        f"  the user's own that differ     {total['harms_of_apply']:4}  (not among the commands)"
+        f"  the user's own that differ     {total['harms_of_apply']:4}  (not among the commands)\n"
+        f"  sessions that leave the client's own files  {total['sessions_with_clients_own_files']}"
     )
 
 

@@ -38,11 +38,17 @@ std::string without_neutral_paths(std::string_view words) {
   return text::replace_all(text::replace_all(words, site.project(), "."), site.home, "~");
 }
 
+targets::Options with_off_switches(targets::Options rendering) {
+  rendering.off_switches = infer::Engine(MemoryDisk(), {}).off_switches();
+  return rendering;
+}
+
 class Checker {
  public:
   explicit Checker(const CheckRequest& request)
       : request_(request),
-        now_(*request.files, request.rendering),
+        rendering_(with_off_switches(request.rendering)),
+        now_(*request.files, rendering_),
         policy_path_(path::join(site_.project(), policy::policy_file_name)),
         policy_text_(request.files->read(policy_path_).value_or("")) {}
 
@@ -226,16 +232,20 @@ class Checker {
     const auto tell = [&](Fault fault, const std::string& outcome) {
       report(fault, in_policy(command, fmt::format("`{}` {}", command, outcome)));
     };
-    const bool is_stopped = judgement.verdict == Verdict::blocked || judgement.verdict == Verdict::breaks;
+
     const std::string unknown = inference.unknowns.empty() ? "" : inference.unknowns[0].what;
-    if (should_work && is_stopped) {
+    if (should_work && is_stopped(judgement.verdict)) {
       const DeniedNeed& denied = judgement.denied.at(0);
       tell(Fault::expected_to_work, fmt::format("needs {} {}, but {}", name_of(denied.need.kind), denied.need.target,
                                                 why_denied(denied, false)));
     } else if (should_work && judgement.verdict == Verdict::unknown) {
-      tell(Fault::outcome_unknown, unknown.empty() ? "may not find its registry, which only a hidden file names"
-                                                   : "has a part whose needs are not known: " + unknown);
-    } else if (!should_work && !is_stopped) {
+      const auto doubt = [&] {
+        const DeniedNeed& denied = judgement.denied.at(0);
+        return denied.need.maybe ? "may need " + denied.need.target + ", which is denied"
+                                 : "may not find its registry, which only a hidden file names";
+      };
+      tell(Fault::outcome_unknown, unknown.empty() ? doubt() : "has a part whose needs are not known: " + unknown);
+    } else if (!should_work && !is_stopped(judgement.verdict)) {
       tell(Fault::expected_blocked, judgement.verdict == Verdict::outside ? "runs outside the sandbox"
                                     : unknown.empty()
                                         ? "is denied nothing that it needs"
@@ -245,7 +255,7 @@ class Checker {
 
   SharedVersion earlier_version() const {
     try {
-      return {*request_.earlier, request_.rendering};
+      return {*request_.earlier, rendering_};
     } catch (const InputError& error) {
       throw InputError({request_.ref + ":" + policy::policy_file_name, error.place().line}, error.problem(),
                        "Compare with a ref where that file is sound.");
@@ -323,12 +333,13 @@ class Checker {
   Setup bare_sandbox() const {
     MemoryDisk empty;
     empty.put_directory(site_.absolute("./.git"));
-    return SharedVersion(empty, request_.rendering).rendered(target_, site_.platform, site_.platform).setup;
+    return SharedVersion(empty, rendering_).rendered(target_, site_.platform, site_.platform).setup;
   }
 
   const CheckRequest& request_;
   Site site_ = neutral_site(Platform::linux_os);
   std::string target_;
+  targets::Options rendering_;
   SharedVersion now_;
   std::string policy_path_;
   std::string policy_text_;

@@ -7,7 +7,7 @@
 #include "base/glob.hpp"
 #include "base/path.hpp"
 #include "policy/guards.hpp"
-#include "targets/common/placeholders.hpp"
+#include "targets/common/rendering.hpp"
 
 namespace sandcast::audit {
 namespace {

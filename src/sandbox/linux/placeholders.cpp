@@ -11,6 +11,7 @@
 
 #include "base/error.hpp"
 #include "base/files.hpp"
+#include "base/git.hpp"
 #include "base/parallel.hpp"
 #include "base/path.hpp"
 
@@ -26,9 +27,8 @@ std::string journal_record(const std::string& place, bool is_folder) {
   return (is_folder ? "d" : "f") + place + '\0';
 }
 
-// Git fails on an empty commondir; "." means what its absence means.
 std::string_view content_for(const std::string& place) {
-  return path::basename(place) == "commondir" ? ".\n" : "";
+  return path::basename(place) == "commondir" ? default_commondir : "";
 }
 
 // Git would stage an empty file, but passes over an empty folder.
@@ -47,7 +47,7 @@ UniqueFd open_for_locking(const std::string& place) {
 bool is_untouched_file(int fd, const std::string& place) {
   struct stat status {};
   return ::fstat(fd, &status) == 0 && S_ISREG(status.st_mode) && status.st_mtim.tv_sec == untouched.tv_sec &&
-         static_cast<std::size_t>(status.st_size) == content_for(place).size();
+         static_cast<std::size_t>(status.st_size) <= content_for(place).size();
 }
 
 // Git must never find a commondir half written, so the file gets its name last where the file system allows that.

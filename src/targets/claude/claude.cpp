@@ -5,7 +5,7 @@
 #include "targets/claude/settings.hpp"
 #include "targets/common/literal.hpp"
 #include "targets/common/npm_settings.hpp"
-#include "targets/common/placeholders.hpp"
+#include "targets/common/rendering.hpp"
 #include "targets/srt/runtime.hpp"
 
 namespace sandcast::targets::claude {
@@ -34,7 +34,8 @@ class Writer {
         file_(open_settings(path_, disk)) {}
 
   Rendering render(const Policy& whole, const Target& target) {
-    const Policy policy = writable_part(whole, site_, shared_, gaps_);
+    Policy policy = writable_part(whole, site_, shared_, gaps_);
+    if (level_ == Level::user) policy = with_dotenv_closed(std::move(policy), gaps_);
     const FilePlan plan =
         plan_files(policy, survey_, {Engine::runtime, shared_, built_in_guards(), {path_}, options_.exported}, gaps_);
     write_switches();
@@ -42,7 +43,9 @@ class Writer {
     runtime::write_settings(
         file_, "sandbox.", policy, for_sandbox(plan), options_.withdrawn,
         [&](const std::string& path) { return spell(path); }, survey_, gaps_);
-    write_tool_rules(plan);
+    write_tool_rules(plan, withdrawn_guards(options_.withdrawn, policy, site_));
+    write_git_switch();
+
     tell_reach();
     const auto npm_copy = write_npm_copy(policy);
     rendering_.files.push_back({path_, file_.content(), "Claude Code's sandbox and permission rules"});
@@ -91,8 +94,8 @@ class Writer {
     if (level_ == Level::user) {
       gaps_.add("all-projects",
                 "User settings switch the sandbox on, with these grants, in every project. The project's guards and "
-                "the fix for `git add -A` hold only in {}.",
-                project_name(site_));
+                "the fix for `git add -A` hold only in {}. Apply in any other repository that you work in.",
+                projects_reached(site_, options_));
     }
     for (const auto& folder : level_ == Level::project ? options_.start_folders : Strings()) {
       if (!survey_.in_work_tree(folder) || text::contains(folder, "/.claude/worktrees/")) continue;
@@ -153,8 +156,27 @@ class Writer {
     return copy;
   }
 
+  // A new branch cannot get its upstream, and git would then stay on the old one. A variable spares the user's own git.
+  void write_git_switch() {
+    const std::string key = "branch.autoSetupMerge";
+    const std::vector<SetVariable> set = settings_.variables();
+    const auto is_ours = [&](const SetVariable& one) { return one.value == key; };
+    const auto is_count = [](const SetVariable& one) { return one.name == "GIT_CONFIG_COUNT"; };
+    if (std::any_of(set.begin(), set.end(), is_ours)) return;
+    if (std::any_of(set.begin(), set.end(), is_count) || site_.environment.contains("GIT_CONFIG_COUNT")) {
+      gaps_.add(
+          "git-tracking",
+          "`git checkout -b NAME origin/BRANCH` stays on the old branch, as you set GIT_CONFIG_COUNT yourself. Add "
+          "branch.autoSetupMerge=false to those variables.");
+      return;
+    }
+    file_.set("env.GIT_CONFIG_COUNT", string_literal("1"));
+    file_.set("env.GIT_CONFIG_KEY_0", string_literal(key));
+    file_.set("env.GIT_CONFIG_VALUE_0", string_literal("false"));
+  }
+
   // The sandbox does not bind Read, Edit and Write, which run inside the client.
-  void write_tool_rules(const FilePlan& plan) {
+  Strings tool_rules(const FilePlan& plan, bool in_every_form) {
     Strings rules;
     const auto deny = [&](std::string_view tool, const Entry& one) {
       rules.push_back(permission_rule(tool, spell_in_rule(one.value) + (one.is_file ? "" : "/**")));
@@ -176,11 +198,17 @@ class Writer {
       deny_in_worktrees("Read", one);
     }
     for (const auto& one : plan.read_only) {
-      if (level_ == Level::local && !survey_.tracked(one.value).empty()) deny_in_worktrees("Edit", one);
+      if (in_every_form || (level_ == Level::local && !survey_.tracked(one.value).empty()))
+        deny_in_worktrees("Edit", one);
     }
     for (const auto& one : plan.read_only) deny("Edit", one);
-    for (const auto& one : plan.absent) deny_edit_only(one);
-    file_.add_strings("permissions.deny", rules);
+    for (const auto& one : in_every_form ? plan.read_only : plan.absent) deny_edit_only(one);
+    return rules;
+  }
+
+  void write_tool_rules(const FilePlan& plan, const FilePlan& withdrawn) {
+    file_.remove_items("permissions.deny", tool_rules(withdrawn, true));
+    file_.add_strings("permissions.deny", tool_rules(plan, false));
   }
 
   const Site& site_;

@@ -6,12 +6,12 @@
 #include "base/path.hpp"
 #include "targets/codex/edit.hpp"
 #include "targets/common/literal.hpp"
-#include "targets/common/placeholders.hpp"
+#include "targets/common/rendering.hpp"
 
 namespace sandcast::targets::codex {
 namespace {
 
-void select_profile(Edit& edit) {
+void select_profile(Edit& edit, bool only_guards) {
   const std::string& current = edit.config.selector.text;
   edit.file.remove({"sandbox_mode"});
   edit.file.set({}, {{"default_permissions", string_literal(own_profile)}});
@@ -26,7 +26,12 @@ void select_profile(Edit& edit) {
     edit.gaps.add("profile-replaced", "The profile {} is defined in another file, so this one cannot build on it.",
                   current);
   }
-  const std::string base = builds_on_it ? current : inherited.empty() || edit.shared ? ":workspace" : inherited;
+  const bool stays_read_only = only_guards && current.ends_with("read-only");
+  const bool inherits = !inherited.empty() && inherited != ":read-only" && !edit.shared;
+  const std::string base = builds_on_it      ? current
+                           : stays_read_only ? ":read-only"
+                           : inherits        ? inherited
+                                             : ":workspace";
   edit.file.set(in_profile({}), {{"extends", string_literal(base)}});
 }
 
@@ -59,12 +64,49 @@ void tell_reach(Edit& edit) {
     edit.gaps.add("all-projects",
                   "The user's profile holds, with these grants, in every project. Commits and the "
                   "project's own guards are set up only for {}.",
-                  project_name(edit.site));
+                  projects_reached(edit.site, edit.options));
   }
   if (edit.has_other_worktrees() && !edit.shared) {
     edit.gaps.add("other-worktrees",
                   "Codex needs entries for each worktree. Apply the policy in every one that you use.");
   }
+}
+
+// The profile, and the copy of npm's settings that it names.
+FilePlan write_profile(Edit& edit, const Policy& policy, const Policy& chosen, bool only_guards) {
+  select_profile(edit, only_guards);
+  FilePlan plan = write_files(edit, chosen);
+  reopen_credentials(edit, policy, chosen, plan);
+  write_network(edit, chosen);
+  write_environment(edit, chosen);
+  const auto npm_copy = write_npm_copy(edit, chosen);
+  edit.rendering.files.push_back(
+      {edit.path, edit.file.checked_content(),
+       only_guards ? "hides your home's secrets in every project" : "Codex's permission profile"});
+  if (npm_copy) edit.rendering.files.push_back(*npm_copy);
+  return plan;
+}
+
+// The project's file is not in a new worktree or clone, so the secrets that are no project's go into the user's too.
+void write_home_guards(Edit& edit, const Policy& policy) {
+  if (edit.path == edit.user_path || edit.options.withholds(guard_home)) return;
+  edit.rendering.consents.push_back(&guard_home);
+  // A folder of no project, where only the user's file counts.
+  Site anywhere = edit.site;
+  anywhere.workspace = edit.site.state_dir();
+  anywhere.repository.reset();
+  Policy secrets;
+  for (const auto& rule : policy.rules()) {
+    const bool is_in_home = rule.kind() == RuleKind::deny_read && path::is_within(rule.target(), "~");
+    if (is_in_home || rule.kind() == RuleKind::deny_env) secrets.add(rule);
+  }
+  const Options options{
+      .scope = Scope::user, .answers = edit.options.answers, .off_switches = edit.options.off_switches};
+  const MemoryDisk written = as_written(edit.rendering, edit.survey.disk());
+  Edit home(anywhere, written, options);
+  write_profile(home, secrets, with_credentials(home, secrets), true);
+  std::erase_if(edit.rendering.files, [&](const RenderedFile& file) { return file.path == edit.user_path; });
+  edit.rendering.files.insert(edit.rendering.files.end(), home.rendering.files.begin(), home.rendering.files.end());
 }
 
 class Codex : public Target {
@@ -77,24 +119,21 @@ class Codex : public Target {
                 .shared_config = "./.codex/config.toml",
                 .signs = {"./.codex/config.toml", "./.codex/rules"},
                 .own_guards = {"./.codex"},
-                .consents = {&trust_project, &open_network},
+                .consents = {&trust_project, &open_network, &guard_home},
                 .question = &credentials_question()}) {}
 
   Enforced read(const Site& site, const Disk& disk) const override { return read_enforced(site, disk); }
 
   Rendering render(const Policy& policy, const Site& site, const Disk& disk, const Options& options) const override {
     Edit edit(site, disk, options);
-    const Policy chosen = with_credentials(edit, writable_part(policy, site, edit.shared, edit.gaps));
-    select_profile(edit);
-    const FilePlan plan = write_files(edit, chosen);
-    reopen_credentials(edit, policy, chosen, plan);
-    write_network(edit, chosen);
-    write_environment(edit, chosen);
-    const auto npm_copy = write_npm_copy(edit, chosen);
-    edit.rendering.files.push_back({edit.path, edit.file.checked_content(), "Codex's permission profile"});
-    if (npm_copy) edit.rendering.files.push_back(*npm_copy);
+    Policy writable = writable_part(policy, site, edit.shared, edit.gaps);
+    if (edit.path == edit.user_path) writable = with_dotenv_closed(std::move(writable), edit.gaps);
+    const Policy chosen = with_credentials(edit, writable);
+    const FilePlan plan = write_profile(edit, policy, chosen, false);
     write_rules(edit, chosen, plan);
     write_trust(edit);
+    write_home_guards(edit, writable);
+
     tell_reach(edit);
     edit.gaps.append_to(edit.rendering.gaps);
     finish_rendering(edit.rendering, *this, plan, edit.survey, options, edit.private_files);

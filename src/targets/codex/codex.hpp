@@ -23,6 +23,16 @@ inline constexpr Consent open_network{.flag = "--open-network",
                                           "proxy, and can listen on loopback; otherwise they have no network at all.",
                                       .vet = vet_host_list};
 
+inline constexpr Consent guard_home{
+    .flag = "--guard-home",
+    .help = "Hide your home's secrets from Codex in every project",
+    .meaning =
+        "Hide ~/.ssh and your other secrets from Codex everywhere, through your own config; a new worktree or clone "
+        "has "
+        "no policy otherwise. Codex then runs sandboxed in every folder and may write there, unless you set it to "
+        "read-only. No command gets at those secrets, even with approval.",
+    .is_extra = true};
+
 // Under Codex any read denial keeps even approved commands from the user's credentials.
 const Question& credentials_question();
 

@@ -24,14 +24,20 @@ const Question& credentials_question() {
           "Codex hides a secret even from commands that you approve, such as gh and git push. Replaying {} under each "
           "--codex-credentials choice, with the project trusted and its hosts open:",
       .hint = "Codex hides credentials even on approval; compare --codex-credentials readable.",
-      .answers = {
-          {"hidden", "This is the default. No command can read your keys and tokens; run gh and git push yourself."},
-          {"git-hosts",
-           "gh and git over HTTPS work where their hosts are allowed, and every command can read and use those "
-           "logins."},
-          {"readable",
-           "Every command can read ~/.ssh, your tokens and .env, and send them to an allowed host that takes "
-           "uploads."}}};
+      .answers = {{"hidden",
+                   "This is the default. No command can read your keys and tokens; run gh and git push yourself."},
+                  {"git-hosts",
+                   "gh and git over HTTPS work where their hosts are allowed, and every command can read and use those "
+                   "logins."},
+                  {"readable",
+                   "Every command can read ~/.ssh, your tokens and .env, and send them to an allowed host that takes "
+                   "uploads."}},
+      .answer_in_force = [](const Enforced& enforced, const Site& site) -> std::size_t {
+        const auto is_open = [&](const char* login) {
+          return enforced.files.read(site.absolute(login)).allowed ? 1U : 0U;
+        };
+        return is_open("~/.config/gh") + is_open("~/.ssh");
+      }};
   return question;
 }
 

@@ -57,6 +57,7 @@ Strings git_host_tokens();
 FilePlan write_files(Edit& edit, Policy policy);
 void write_network(Edit& edit, const Policy& policy);
 void write_environment(Edit& edit, const Policy& policy);
+void write_off_switches(Edit& edit);
 // The copy of npm's settings that the config then names.
 std::optional<RenderedFile> write_npm_copy(Edit& edit, const Policy& policy);
 void write_rules(Edit& edit, const Policy& policy, const FilePlan& plan);

@@ -182,12 +182,12 @@ class Reader {
     }
   }
 
-  // The entries below a granted file grant nothing; see protected_names.
+  // Entries for all the protected names below a grant add nothing to it; they only keep Codex from mounting there.
   void settle_file_grants() {
     Entries& writable = enforced_.files.writable;
     for (const auto& grant : Entries(writable)) {
       const FileKind kind = survey_.disk().kind(grant.value);
-      if (grant.is_built_in() || kind == FileKind::directory) continue;
+      if (grant.is_built_in() || (kind == FileKind::directory && grant.value == site_.workspace)) continue;
       const auto is_below = [&](const Entry& entry) {
         return path::parent(entry.value) == grant.value &&
                std::count(protected_names.begin(), protected_names.end(), path::basename(entry.value)) > 0;
@@ -245,7 +245,10 @@ class Reader {
   void read_network(bool enabled, const Node& table) {
     NetworkRules& network = enforced_.network;
     enforced_.expressible.connect = enforced_.expressible.sockets = !survey_.on_linux();
+    // The filter that closes the network on Linux denies this too.
+    if (survey_.on_linux() && (!enabled || config_.proxy_is_on())) std::erase(enforced_.systems, "ptrace");
     if (!enabled) return;
+
     // The network part of Codex's Seatbelt profile opens the certificate service.
     if (!survey_.on_linux()) enforced_.systems.emplace_back("trustd");
     const Entries any_port{{"0", table.present() ? Origin(table.origin) : Origin()}};
@@ -259,6 +262,8 @@ class Reader {
       return;
     }
     network.mode = Mode::listed;
+    network.refusal_ends_command = true;
+
     for (const auto& domain : table["domains"].items) {
       // A port loads, but is ignored.
       const std::string host = parse_endpoint(domain.key).value_or(Endpoint()).host;
@@ -286,7 +291,7 @@ class Reader {
   void read_rules() {
     Escapes& escapes = enforced_.escapes;
     escapes.dialect = Escapes::Dialect::codex;
-    escapes.auto_allow = true;
+    escapes.auto_allow = escapes.asks_before_forced_rm = true;
     escapes.retry = config_.merged["approval_policy"].text != "never";
     escapes.retry_keeps_hidden = escapes.retry_keeps_proxy = !enforced_.files.hidden.empty();
     Entries forbidden;
@@ -328,7 +333,14 @@ class Reader {
 
   void read_environment() {
     const Node& policy = config_.merged["shell_environment_policy"];
-    for (const auto& set : policy["set"].items) enforced_.set_env.push_back({set.key, set.text});
+    const Strings kept = policy["include_only"].strings();
+    for (const auto& set : policy["set"].items) {
+      const auto keeps_it = [&](const auto& pattern) {
+        return glob::matches(text::lower(pattern), text::lower(set.key));
+      };
+      if (kept.empty() || std::any_of(kept.begin(), kept.end(), keeps_it))
+        enforced_.set_env.push_back({set.key, set.text});
+    }
     for (const auto& name : policy["exclude"].items) enforced_.unset_env.push_back({name.text, name.origin});
     if (!policy["ignore_default_excludes"].is_false()) return;
     for (const char* name : {"*KEY*", "*SECRET*", "*TOKEN*"}) enforced_.unset_env.push_back({name, policy.origin});

@@ -21,6 +21,16 @@ void write_environment(Edit& edit, const Policy& policy) {
   if (!guards.empty()) edit.file.add_strings({"shell_environment_policy"}, "exclude", names);
 }
 
+// Codex ends a command whose request its proxy refuses, even a check for updates that the tool would not have missed.
+void write_off_switches(Edit& edit) {
+  TomlFile::Pairs switches;
+  for (const auto& off : edit.options.off_switches) {
+    if (!edit.config.merged.at("shell_environment_policy.set")[off.name].present())
+      switches.emplace_back(off.name, string_literal(off.value));
+  }
+  edit.file.set({"shell_environment_policy", "set"}, switches);
+}
+
 std::optional<RenderedFile> write_npm_copy(Edit& edit, const Policy& policy) {
   const Node& settings = edit.config.merged["shell_environment_policy"];
   const std::string& own = edit.file.original().at("shell_environment_policy.set")[npm_copy_variable].text;

@@ -119,6 +119,29 @@ void tell_other_checkouts(Edit& edit, const TomlFile::Pairs& entries) {
   }
 }
 
+// Codex makes folders for its protected names in every writable one, and at times leaves them behind. In git's data and
+// in a tool's cache they protect nothing, since nobody starts an agent there.
+bool holds_no_checkout(const Edit& edit, const std::string& folder) {
+  const Site& site = edit.site;
+  if (site.repository && path::is_within(folder, site.repository->common_dir)) return true;
+  const std::string portable = site.portable(folder);
+  const bool is_a_tools = portable.starts_with("~/.") || portable.starts_with("~/go/pkg/");
+  return is_a_tools && !text::contains(portable, "worktree") &&
+         std::none_of(protected_names.begin(), protected_names.end(), [&](const char* name) {
+           const std::string inner = path::join(folder, name);
+           return edit.survey.disk().is_file(inner) || !edit.survey.disk().list(inner).empty();
+         });
+}
+
+// git locks packed-refs beside the shared folders whenever it deletes a reference, and a cherry-pick or merge stops
+// half way without that. So the main repository's data is opened as a whole, as it is there; its guards hold.
+void open_shared_git_data(const Edit& edit, Policy& policy) {
+  const auto& repository = edit.site.repository;
+  if (edit.shared || !repository || !repository->is_linked_worktree()) return;
+  if (policy.has({RuleKind::write, edit.site.portable(repository->git_dir)}))
+    policy.add({RuleKind::write, edit.site.portable(repository->common_dir)});
+}
+
 // Relative entries start where Codex was started, so they serve a shared file, and wildcards meant for any project.
 void write_entries(Edit& edit, const Policy& policy, const FilePlan& plan, const Enforced& today) {
   const auto is_relative = [&](const std::string& path) {
@@ -141,11 +164,16 @@ void write_entries(Edit& edit, const Policy& policy, const FilePlan& plan, const
     key.push_back(key_of(path));
     if (access_of(path) == access) edit.file.remove(key);
   };
-  for (const auto& path : withdrawn_paths(edit.options.withdrawn, policy, edit.survey)) {
+  Policy withdrawn = edit.options.withdrawn;
+  open_shared_git_data(edit, withdrawn);
+  for (const auto& path : withdrawn_paths(withdrawn, policy, edit.survey)) {
     remove(path, "write");
-    if (edit.survey.disk().is_directory(path)) continue;
+    if (edit.survey.disk().is_directory(path) && !holds_no_checkout(edit, path)) continue;
     for (const char* name : protected_names) remove(path::join(path, name), "write");
   }
+  const FilePlan lifted = withdrawn_guards(edit.options.withdrawn, policy, edit.site);
+  for (const auto& one : lifted.hidden) remove(one.value, "deny");
+  for (const auto& one : lifted.read_only) remove(one.value, "read");
   for (const auto& one : plan.absent) {
     if (edit.survey.missing(one.value)) remove(one.value, "read");
   }
@@ -169,7 +197,7 @@ void write_entries(Edit& edit, const Policy& policy, const FilePlan& plan, const
       set(one.value, "write");
       const Disk& disk = edit.survey.disk();
       const bool is_file = disk.exists(one.value) ? disk.is_file(one.value) : one.is_file;
-      if (!is_file || !(edit.survey.on_linux() || edit.shared)) continue;
+      if (!(is_file || holds_no_checkout(edit, one.value)) || !(edit.survey.on_linux() || edit.shared)) continue;
       for (const char* name : protected_names) set(path::join(one.value, name), "write");
     }
   }
@@ -184,6 +212,7 @@ void write_entries(Edit& edit, const Policy& policy, const FilePlan& plan, const
     if (in_reach && !closed_anyway && !hidden) set(one.value, "read");
   }
   tell_other_checkouts(edit, absolute);
+
   edit.file.set(absolute_table, absolute);
   edit.file.set(relative_table, relative);
 }
@@ -194,6 +223,7 @@ FilePlan write_files(Edit& edit, Policy policy) {
   carry_over_roots(edit, policy);
   guard_claude_folder_whole(edit, policy);
   guard_worktree_data_whole(edit, policy);
+  open_shared_git_data(edit, policy);
   leave_git_alone_if_unsafe(edit, policy);
   const Enforced today = read_enforced(edit.site, edit.survey.disk());
   PlanRequest request{

@@ -70,6 +70,7 @@ void write_network(Edit& edit, const Policy& policy) {
     edit.file.set({"features"}, {{"network_proxy", "true"}});
   }
   edit.file.set(in_profile({"network"}), {{"enabled", "true"}});
+  write_off_switches(edit);
   if (!edit.survey.on_linux()) write_macos_network(edit, policy);
   edit.file.set(in_profile({"network", "domains"}), domains);
 }

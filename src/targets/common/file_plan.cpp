@@ -1,6 +1,7 @@
 #include "targets/common/file_plan.hpp"
 
 #include <algorithm>
+#include <cctype>
 
 #include "base/glob.hpp"
 #include "base/path.hpp"
@@ -79,6 +80,7 @@ class Planner {
         add(plan_.hidden, match, rule.is_file);
       } else {
         leave_out(match, rule.is_file);
+        hide_once_there(match, rule.is_file);
       }
     }
   }
@@ -106,8 +108,8 @@ class Planner {
   // when one lies in a read-only folder, and at times when two of its helpers start together. So it is given none.
   bool suits_codex(const std::string& path) {
     if (!is_in_reach(path)) return true;
-    const bool in_other_clones = path::basename(path) == "sandcast.toml" || !survey_.tracked(path).empty();
-    return !needs_placeholder(path) && (!shared_ || !site_.on_disk || !survey_.in_work_tree(path) || in_other_clones);
+    return !needs_placeholder(path) &&
+           (!shared_ || !site_.on_disk || !survey_.in_work_tree(path) || !survey_.tracked(path).empty());
   }
 
   // A link where a sandboxed command could have put it must not carry a grant elsewhere, nor any link open the home.
@@ -156,6 +158,9 @@ class Planner {
   bool can_guard(const std::string& path, bool is_file) {
     if (shared_ && is_git_data_of_this_clone(path)) return false;
     if (site_.repository && path::is_within(path, site_.repository->common_dir)) {
+      const bool is_outdated =
+          path::basename(path) == "commondir" && !request_.exported && survey_.disk().read(path) == ".\n";
+      if (is_outdated) stands_in(path, is_file);
       return !needs_placeholder(path) || stands_in(path, is_file);
     }
     // git runs a hook as soon as one appears, and passes over an empty folder.
@@ -170,11 +175,18 @@ class Planner {
     if (!is_obeyed || (is_file && !lists_servers) || shared_) return suits_codex(path);
     if (lists_servers) {
       plan_.stand_ins.push_back(
-          {path, "{\"mcpServers\": {}}\n", "an empty list of servers, so that it can be guarded"});
+          {path, "{ \"mcpServers\": {} }\n", "an empty list of servers, so that it can be guarded"});
     } else {
       text::add_once(plan_.folders, path);
     }
     return true;
+  }
+
+  // Codex looks for a wildcard's matches before each command, and needs no placeholder for one.
+  void hide_once_there(const std::string& path, bool is_file) {
+    if (!survey_.in_work_tree(path) || std::isalnum(static_cast<unsigned char>(path.back())) == 0) return;
+    add_path(plan_.hidden, path.substr(0, path.size() - 1) + "[" + path.back() + "]", true);
+    if (!is_file) add_path(plan_.hidden, path + "/**/*", true);
   }
 
   bool is_hooks_folder(const std::string& path) {
@@ -217,7 +229,8 @@ class Planner {
     if (!is_file) {
       text::add_once(plan_.folders, path);
     } else if (path == data + "/commondir" && path::basename(data) == ".git") {
-      plan_.stand_ins.push_back({path, ".\n", "git's default, written down so that no command can redirect the hooks"});
+      plan_.stand_ins.push_back(
+          {path, default_commondir, "git's default, written down so that no command can redirect the hooks"});
     } else if (path == data + "/info/attributes" || name == "config.worktree") {
       plan_.stand_ins.push_back({path, "", "an empty file, so that it can be guarded"});
     } else {
@@ -268,6 +281,44 @@ Strings withdrawn_targets(const Policy& withdrawn, const Policy& policy, RuleKin
     if (policy.find(kind, rule.target()) == nullptr) targets.push_back(rule.target());
   }
   return targets;
+}
+
+FilePlan withdrawn_guards(const Policy& withdrawn, const Policy& policy, const Site& site) {
+  Policy guards;
+  guards.add({RuleKind::deny_write, "./sandcast.toml"});
+  for (const auto& closed : withdrawn_targets(withdrawn, policy, RuleKind::dotenv))
+    guards.add({RuleKind::deny_write, closed});
+  for (const auto& opened : policy.of(RuleKind::dotenv)) {
+    guards.add({RuleKind::deny_read, opened.target()});
+    for (const auto& name : {path::basename(opened.target()), std::string(".env.*.local")}) {
+      std::string start = "./";
+      for (auto slash = opened.target().find('/'); slash != npos;
+           slash = opened.target().find('/', slash + 1), start += "*/") {
+        for (const auto& pattern : {start + name, start + "**/" + name}) {
+          if (path_covers(pattern, opened.target())) guards.add({RuleKind::deny_read, pattern});
+        }
+      }
+    }
+  }
+  FilePlan stale;
+  for (const auto& guard : guards.rules()) {
+    if (!policy.has(guard))
+      add_path(guard.kind() == RuleKind::deny_read ? stale.hidden : stale.read_only, guard.absolute_target(site), true);
+  }
+  return stale;
+}
+
+Policy with_dotenv_closed(Policy policy, GapList& gaps) {
+  for (const auto& opened : policy.of(RuleKind::dotenv)) {
+    gaps.add("dotenv-hidden",
+             "The user's own config holds in every project, so it does not open {}. The local scope does.",
+             opened.target());
+    policy.remove(opened);
+    policy.remove({RuleKind::deny_write, opened.target()});
+    for (const auto& target : {opened.target(), "./**/" + path::basename(opened.target())})
+      policy.add({RuleKind::deny_read, target, "", true});
+  }
+  return policy;
 }
 
 Strings withdrawn_paths(const Policy& withdrawn, const Policy& policy, Survey& survey) {

@@ -35,11 +35,15 @@ struct PlanRequest {
 FilePlan plan_files(const Policy& policy, const Survey& survey, const PlanRequest& request, GapList& gaps);
 
 // Whether any of the paths is `path` or lies above it.
-
 bool lies_in(std::string_view path, const Entries& roots);
 
 // The entries, linked and real, that plan_files makes for the withdrawn write grants which the policy lacks.
 Strings withdrawn_paths(const Policy& withdrawn, const Policy& policy, Survey& survey);
+// The guards that an earlier apply may have written and that have to go, as absolute `hidden` and `read_only` entries:
+// those over a dot-env file that is now open, and the one that older versions put on sandcast.toml.
+FilePlan withdrawn_guards(const Policy& withdrawn, const Policy& policy, const Site& site);
+// For a config that holds in every project, where a rule cannot spare the dot-env file of one.
+Policy with_dotenv_closed(Policy policy, GapList& gaps);
 // The targets of withdrawn rules of a kind, which the policy lacks.
 Strings withdrawn_targets(const Policy& withdrawn, const Policy& policy, RuleKind kind);
 

@@ -5,6 +5,8 @@
 #include <algorithm>
 
 #include "base/path.hpp"
+#include "base/secrets.hpp"
+#include "document/parse.hpp"
 #include "model/host.hpp"
 #include "model/rules_file.hpp"
 #include "targets/common/gaps.hpp"
@@ -44,6 +46,51 @@ Strings mirror_hosts(const Node& mirror, std::string_view content) {
   return hosts;
 }
 
+// Tables that are keyed by a registry or scope stand for all that they hold.
+void add_dotted_keys(const Node& table, const std::string& start, Strings& names) {
+  for (const Node& item : table.items) {
+    if (item.kind == Node::Kind::table && start.empty() && !item.key.starts_with("npm")) {
+      add_dotted_keys(item, item.key + ".", names);
+    } else {
+      names.push_back(start + item.key);
+    }
+  }
+}
+
+// The names of the settings in a hidden file, but for the secrets that it is hidden for.
+Strings setting_names(const Node& hidden, const std::string& file, const Disk& disk) {
+  const std::string content = without_comments(disk.read(file).value_or(""));
+  Strings names;
+  if (hidden["names"].text == "document") {
+    add_dotted_keys(read_if_valid(disk, file), "", names);
+  } else if (hidden["names"].text == "properties") {
+    for (const auto line : text::lines(content)) {
+      if (text::contains(line, "=")) names.emplace_back(text::trim(line.substr(0, line.find('='))));
+    }
+  } else if (hidden["names"].text == "xml") {
+    for (const std::string name : {"localRepository", "offline", "mirrors", "proxies", "profiles", "pluginGroups"}) {
+      if (text::contains(content, "<" + name + ">")) names.push_back(name);
+    }
+  }
+  std::erase_if(names, [](const std::string& name) { return is_secret_name(name) || name.starts_with("npmAuth"); });
+  return names;
+}
+
+void tell_lost_settings(const Node& hidden, const Enforced& enforced, const Site& site, const Disk& disk,
+                        GapList& gaps) {
+  const std::string file = site.absolute(hidden["file"].text);
+  if (!hidden["names"].present() || !disk.is_file(file) || enforced.files.read(file).allowed) return;
+
+  const Strings names = setting_names(hidden, file, disk);
+  if (names.empty()) return;
+  // As one example, so that the list is not cut short.
+
+  gaps.add("lost-settings",
+           fmt::format("Hiding {} hides these settings from sandboxed {}: {{}}. Put those that matter into {}.",
+                       hidden["file"].text, hidden["tool"].text, hidden["instead"].text),
+           text::join(names, ", "));
+}
+
 bool is_named_elsewhere(const Node& mirror, const Enforced& enforced, const Site& site, const Disk& disk) {
   const std::string& variable = mirror["variable"].text;
   const std::string in_project = disk.read(site.absolute(mirror["project_file"].text)).value_or("");
@@ -79,6 +126,7 @@ void add_stand_ins(Enforced& enforced, const Site& site, const Disk& disk) {
 void find_lost_settings(Enforced& enforced, const Site& site, const Disk& disk) {
   GapList gaps;
   for (const Node& hidden : settings_rules()["hidden"].items) {
+    tell_lost_settings(hidden, enforced, site, disk, gaps);
     const Node& mirror = hidden["mirror"];
     const Strings signs = hidden["signs"].strings();
     const auto is_there = [&](const std::string& sign) { return disk.exists(site.absolute(sign)); };

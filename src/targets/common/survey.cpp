@@ -62,44 +62,22 @@ bool Survey::in_work_tree(std::string_view path) const {
   return !text::contains("/" + path::relative(path, site_.project()) + "/", "/.git/");
 }
 
-const Survey::IgnoreRules& Survey::ignore_rules(const std::string& folder) {
+const IgnoreRules& Survey::ignore_rules(const std::string& folder) {
   const auto [place, fresh] = ignore_rules_.try_emplace(folder);
   if (!fresh) return place->second;
   Strings files{folder + "/.gitignore"};
   if (folder == site_.project()) {
     files.insert(files.begin(), {site_.personal_git_excludes(disk_), site_.repository->common_dir + "/info/exclude"});
   }
-  for (const auto& file : files) {
-    const std::string content = disk_.read(file).value_or("");
-    for (auto line : text::lines(content)) {
-      line = line.substr(0, line.find_last_not_of(' ') + 1);
-      if (line.empty() || line.starts_with('#')) continue;
-      IgnoreRule rule{.negated = line.starts_with('!'), .folders_only = line.ends_with('/')};
-      if (rule.negated) line.remove_prefix(1);
-      if (rule.folders_only) line.remove_suffix(1);
-      rule.anchored = text::contains(line, "/");
-      rule.pattern = line.starts_with('/') ? line.substr(1) : line;
-      // To git "a/**" is what lies in a, and not a itself.
-      if (rule.pattern.ends_with("/**")) rule.pattern += "/*";
-      place->second.push_back(std::move(rule));
-    }
-  }
+  for (const auto& file : files) place->second.read(disk_.read(file).value_or(""));
   return place->second;
 }
 
 bool Survey::ignored(const std::string& path, bool is_folder) {
   if (!in_work_tree(path)) return false;
   if (ignored(path::parent(path), true)) return true;
-  const std::string name = path::basename(path);
   for (std::string folder = path::parent(path);; folder = path::parent(folder)) {
-    const IgnoreRules& rules = ignore_rules(folder);
-    const std::string below = path::relative(path, folder);
-    for (auto rule = rules.rbegin(); rule != rules.rend(); ++rule) {
-      if (rule->folders_only && !is_folder) continue;
-      if (rule->anchored ? glob::matches_path(rule->pattern, below) : glob::matches(rule->pattern, name)) {
-        return !rule->negated;
-      }
-    }
+    if (const auto verdict = ignore_rules(folder).verdict(path::relative(path, folder), is_folder)) return *verdict;
     if (folder == site_.project()) return false;
   }
 }

@@ -10,6 +10,7 @@
 #include "base/disk.hpp"
 #include "model/site.hpp"
 #include "model/wildcards.hpp"
+#include "targets/common/ignore_file.hpp"
 
 namespace sandcast::targets {
 
@@ -45,14 +46,6 @@ class Survey {
   Strings tracked(const std::string& pattern);
 
  private:
-  struct IgnoreRule {
-    std::string pattern;  // of a name, or of a path from the folder of its file
-    bool anchored = false;
-    bool negated = false;
-    bool folders_only = false;
-  };
-  using IgnoreRules = std::vector<IgnoreRule>;
-
   const IgnoreRules& ignore_rules(const std::string& folder);
 
   const Site& site_;

@@ -105,7 +105,9 @@ std::string export_path(const Site& site, std::string_view name) {
 }
 
 Enforced bare_container(const Site& site) {
-  Enforced enforced{.platform = site.platform, .systems = {"pty"}};
+  Enforced enforced{.platform = site.platform};
+  enforced.systems.emplace_back("pty");
+  enforced.files.hides_with_device = true;
   enforced.network.listen = {{"0", built_in}};
   enforced.network.own_sockets = true;
   enforced.unset_env = {{"*", built_in}};

@@ -155,7 +155,8 @@ class Nono : public Target {
       }
       return found;
     };
-    Enforced enforced{.platform = site.platform, .systems = {"pty"}};
+    Enforced enforced{.platform = site.platform};
+    enforced.systems.emplace_back("pty");
     FileRules& files = enforced.files;
     files.deepest_wins = true;
     files.writable = entries({"filesystem.allow", "filesystem.allow_file"});

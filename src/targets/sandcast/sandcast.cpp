@@ -139,7 +139,7 @@ class Translation {
         network.connect.push_back({std::to_string(rule.endpoint().port), from_policy});
       }
     }
-    enforced_.systems = {"pty"};
+    enforced_.systems.emplace_back("pty");
     enforced_.expressible.connect = enforced_.expressible.sockets = true;
   }
 

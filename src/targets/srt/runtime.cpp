@@ -254,6 +254,10 @@ void settle(const Lookup& lookup, Survey& survey, Enforced& enforced, GapList& g
   for (const char* device : devices) files.writable.push_back({device, built_in, true});
   if (survey.on_linux()) {
     files.writable.push_back({"/dev/shm", built_in});
+    files.hides_with_device = true;
+    // The command has process ids of its own, while /proc goes by those of the sandbox around it.
+    std::erase(enforced.systems, "own-proc");
+
     std::erase_if(files.read_only, [&](const Entry& entry) {
       if (entry.is_built_in() || !glob::has_wildcard(entry.value)) return false;
       gaps.add(gap::linux_glob, "On Linux a write denial with a wildcard does nothing: {}.",
@@ -289,8 +293,9 @@ void write_settings(JsonFile& file, const std::string& prefix, const Policy& pol
   Strings stale = withdrawn_paths(withdrawn, policy, survey);
   for (auto& path : stale) path = spell(path);
   update("filesystem.allowWrite", stale, spell_all(plan.writable, spell));
-  file.add_strings(prefix + "filesystem.denyWrite", spell_all(plan.read_only, spell));
-  file.add_strings(prefix + "filesystem.denyRead", spell_all(plan.hidden, spell));
+  const FilePlan lifted = withdrawn_guards(withdrawn, policy, survey.site());
+  update("filesystem.denyWrite", spell_all(lifted.read_only, spell), spell_all(plan.read_only, spell));
+  update("filesystem.denyRead", spell_all(lifted.hidden, spell), spell_all(plan.hidden, spell));
 
   Strings names = secret_variables(policy, survey.site(), gaps);
   for (const auto& item : file.root().at(prefix + "credentials.envVars").items) std::erase(names, item["name"].text);

@@ -6,7 +6,7 @@
 #include "model/host.hpp"
 #include "targets/common/hidden_settings.hpp"
 #include "targets/common/literal.hpp"
-#include "targets/common/placeholders.hpp"
+#include "targets/common/rendering.hpp"
 #include "targets/enforcers.hpp"
 #include "targets/srt/runtime.hpp"
 

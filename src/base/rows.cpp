@@ -1,4 +1,4 @@
-#include "apply/rows.hpp"
+#include "base/rows.hpp"
 
 #include <fmt/core.h>
 
@@ -7,7 +7,7 @@
 
 #include "base/error.hpp"
 
-namespace sandcast::apply {
+namespace sandcast {
 namespace {
 
 constexpr int version = 1;
@@ -56,4 +56,4 @@ void fail_as_damaged(std::string_view kind, const std::string& path) {
   throw InputError(path, fmt::format("this {} is damaged", kind), "Move it away; sandcast then goes on without it.");
 }
 
-}  // namespace sandcast::apply
+}  // namespace sandcast

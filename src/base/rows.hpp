@@ -8,7 +8,7 @@
 
 #include "base/text.hpp"
 
-namespace sandcast::apply {
+namespace sandcast {
 
 using Rows = std::vector<Strings>;
 
@@ -19,4 +19,4 @@ Rows parse_rows(std::string_view kind, std::string_view content, const std::stri
 
 [[noreturn]] void fail_as_damaged(std::string_view kind, const std::string& path);
 
-}  // namespace sandcast::apply
+}  // namespace sandcast

@@ -1,0 +1,299 @@
+#include "infer/git_files.hpp"
+
+#include <algorithm>
+#include <iterator>
+
+#include "base/path.hpp"
+#include "infer/git_setup.hpp"
+#include "model/rule.hpp"
+
+namespace sandcast::infer {
+namespace {
+
+// Sorted paths from the repository's root; nothing when git cannot tell.
+using Files = std::optional<Strings>;
+
+Files in_either(const Files& a, const Files& b) {
+  if (!a || !b) return std::nullopt;
+  Strings files;
+  std::set_union(a->begin(), a->end(), b->begin(), b->end(), std::back_inserter(files));
+  return files;
+}
+
+Files in_both(const Files& a, const Files& b) {
+  if (!a || !b) return std::nullopt;
+  Strings files;
+  std::set_intersection(a->begin(), a->end(), b->begin(), b->end(), std::back_inserter(files));
+  return files;
+}
+
+// Asks git about one checkout. Each answer is kept for all commands.
+class Checkout {
+ public:
+  explicit Checkout(const Run& run) : run_(run), repository_(*run.repository()) {}
+
+  bool has_ref(const std::string& name) const { return std::binary_search(refs().begin(), refs().end(), name); }
+
+  // The full name of the one remote branch that is called so.
+  std::string remote_branch(const std::string& name) const {
+    Strings found;
+    std::copy_if(refs().begin(), refs().end(), std::back_inserter(found), [&](std::string_view ref) {
+      constexpr std::string_view remotes = "refs/remotes/";
+      return ref.starts_with(remotes) && cut(ref.substr(remotes.size()), '/').second == name;
+    });
+    return found.size() == 1 ? found[0] : "";
+  }
+
+  // The commit that a word names; empty when there is none.
+  std::string commit(const std::string& word) const {
+    if (word == "-") return commit("@{-1}");
+    // A history names many branches that are gone, and git need not be started for those.
+    const std::string name = word.substr(0, word.find_first_of("~^@"));
+    const bool may_exist = name.find_first_not_of("0123456789abcdef") == npos || name.ends_with("HEAD") ||
+                           has_ref(name) || has_ref("refs/" + name) || has_ref("refs/heads/" + name) ||
+                           has_ref("refs/tags/" + name) || has_ref("refs/remotes/" + name) ||
+                           has_ref("refs/remotes/" + name + "/HEAD");
+    if (word.empty() || !may_exist || !is_known(word) || word.starts_with('-')) return "";
+    return first_of({"rev-parse", "--verify", "--quiet", word + "^{commit}"});
+  }
+
+  Files differing(const std::string& from, const std::string& to) const {
+    if (from.empty() || to.empty()) return std::nullopt;
+    if (from == to) return Strings();
+    return ask({"diff-tree", "-r", "-z", "--name-only", "--no-renames", from, to});
+  }
+
+  // What is not as it was committed.
+  Files modified() const {
+    Files files = ask({"status", "--porcelain", "-z", "--untracked-files=no", "--no-renames", "--ignore-submodules"});
+    if (!files) return files;
+    for (auto& line : *files) line.erase(0, std::string_view("XY ").size());
+    std::sort(files->begin(), files->end());
+    return files;
+  }
+
+  Files merged(const std::string& other) const {
+    if (other.empty() || head().empty()) return std::nullopt;
+    return in_both(differing(first_of({"merge-base", head(), other}), other), differing(head(), other));
+  }
+
+  // A rebase checks out the new base, and then plays our own commits on it.
+  Files rebased(const std::string& upstream, const std::string& onto) const {
+    if (upstream.empty() || head().empty()) return std::nullopt;
+    const std::string ours = upstream + ".." + head();
+    const bool is_up_to_date = onto == upstream && first_of({"merge-base", head(), upstream}) == upstream &&
+                               first_of({"rev-list", "--merges", "-1", ours}).empty();
+    if (is_up_to_date && !run_.arguments.has_any({"--force-rebase", "-f", "--no-ff", "-i", "--interactive"}))
+      return Strings();
+    return in_either(differing(head(), onto),
+                     ask({"log", "-z", "--name-only", "--format=", "--no-renames", "--no-show-signature", ours}));
+  }
+
+  const std::string& head() const { return head_ ? *head_ : *(head_ = commit("HEAD")); }
+
+  // What a pull would take in. That can be told only of a remote on this disk.
+  std::string incoming(const std::vector<Word>& operands) {
+    const std::string branch = first_of({"symbolic-ref", "--quiet", "--short", "HEAD"});
+    const std::string remote = operands.empty() ? git_setting(run_, "branch." + branch + ".remote") : operands[0].text;
+    const std::string ref = operands.size() > 1 ? operands[1].text : git_setting(run_, "branch." + branch + ".merge");
+    const auto urls = remote_urls(run_, remote);
+    if (urls.size() != 1 || !is_known(ref) || ref.empty() || ref.starts_with('-')) return "";
+    const std::string folder = text::replace_all(urls[0].text, "file://", "");
+    if (!path::is_absolute(folder) || !run_.disk().is_directory(folder)) return "";
+    const std::string theirs = run_.disk().is_directory(folder + "/.git") ? folder + "/.git" : folder;
+    const std::string found = first_of({"--git-dir=" + theirs, "rev-parse", "--verify", "--quiet", ref + "^{commit}"});
+    borrowed_objects_ = theirs + "/objects";
+    return found;
+  }
+
+ private:
+  const Strings& refs() const {
+    if (!refs_) refs_ = answer({"for-each-ref", "--format=%(refname)"});
+    static const Strings none;
+    return *refs_ ? **refs_ : none;
+  }
+
+  Files ask(const Strings& words) const { return *answer(words); }
+
+  std::string first_of(const Strings& words) const {
+    const auto lines = answer(words);
+    return *lines && !(*lines)->empty() ? (*lines)->front() : "";
+  }
+
+  std::shared_ptr<const Files> answer(const Strings& words) const {
+    const std::string key = text::join(words, "\n") + "\nin " + repository_.root + "\n" + borrowed_objects_;
+    return run_.inquiry.remember_unchanged(key, [&](const Disk& disk) -> Files {
+      const auto root = disk.real_place(repository_.root);
+      return root ? ask_checkout(words, *root, borrowed_objects_) : std::nullopt;
+    });
+  }
+
+  const Run& run_;
+  const Repository& repository_;
+  std::string borrowed_objects_;
+  mutable std::shared_ptr<const Files> refs_;
+  mutable std::optional<std::string> head_;
+};
+
+class Rewrite {
+ public:
+  explicit Rewrite(const Run& run) : run_(run), arguments_(run.arguments), checkout_(run) {}
+
+  Files files() {
+    const std::string_view verb = arguments_.subcommand();
+    if (run_.program != "git") return std::nullopt;
+    if (arguments_.has("--quit")) return Strings();
+    if (arguments_.has("--abort")) return in_either(modified(), verb == "rebase" ? leading_to("ORIG_HEAD") : Strings());
+    if (arguments_.has_any({"--continue", "--skip"})) return still_to_pick(verb);
+    if (verb == "checkout" || verb == "switch") return checked_out();
+    if (verb == "restore") return restored(arguments_.value("--source"), 0);
+    if (verb == "reset") return in_either(modified(), leading_to(operand(0, "HEAD")));
+    if (verb == "merge") return checkout_.merged(checkout_.commit(operand(0, "@{upstream}")));
+    if (verb == "rebase") return rebased();
+    if (verb == "pull") return pulled();
+    if (verb == "cherry-pick" || verb == "revert") return picked(verb == "revert");
+    if (verb == "stash") return stashed();
+    return std::nullopt;
+  }
+
+ private:
+  std::string operand(std::size_t at, const char* otherwise) const {
+    return at < arguments_.operands.size() ? arguments_.operands[at].text : otherwise;
+  }
+
+  Files leading_to(const std::string& word) const {
+    return checkout_.differing(checkout_.head(), checkout_.commit(word));
+  }
+
+  // Today's edits say nothing of those that a call in the history found. An agent cannot have made one to a guarded
+  // file.
+  Files modified() const { return run_.inquiry.command().disk_is_current ? checkout_.modified() : Strings(); }
+
+  // Those below the paths that the operands name from `first` on.
+  Files named(Files files, std::size_t first) const {
+    if (!files || first >= arguments_.operands.size()) return files;
+    const std::string& root = run_.repository()->root;
+    std::erase_if(*files, [&](const std::string& file) {
+      return std::none_of(arguments_.operands.begin() + static_cast<std::ptrdiff_t>(first), arguments_.operands.end(),
+                          [&](const Word& word) {
+                            const auto place = word.text.starts_with(':') ? root : run_.locate(word.text);
+                            return !place || !is_known(*place) || path_covers(*place, path::join(root, file));
+                          });
+    });
+    return files;
+  }
+
+  Files restored(const Word* source, std::size_t first_path) const {
+    return named(source == nullptr ? modified() : in_either(modified(), leading_to(source->text)), first_path);
+  }
+
+  Files checked_out() const {
+    const auto& operands = arguments_.operands;
+    if (arguments_.has("--orphan") && arguments_.subcommand() == "switch") return std::nullopt;
+    if (arguments_.separator == 0) return restored(nullptr, 0);
+    std::string start = operand(0, "HEAD");
+    if (checkout_.commit(start).empty()) {
+      if (arguments_.subcommand() == "checkout" && run_.disk().exists(run_.locate(start).value_or("")))
+        return restored(nullptr, 0);
+      start = checkout_.remote_branch(start);
+    }
+    if (operands.size() > 1) return restored(operands.data(), 1);
+    const bool discards = arguments_.has_any({"-f", "--force", "--discard-changes"});
+    return in_either(leading_to(start), discards ? modified() : Strings());
+  }
+
+  Files rebased() const {
+    if (arguments_.operands.size() > 1 || arguments_.has("--root")) return std::nullopt;
+    const std::string upstream = checkout_.commit(operand(0, "@{upstream}"));
+    const Word* onto = arguments_.value("--onto");
+    return checkout_.rebased(upstream, onto == nullptr ? upstream : checkout_.commit(onto->text));
+  }
+
+  Files pulled() {
+    const std::string incoming = checkout_.incoming(arguments_.operands);
+    const bool rebases = arguments_.has_any({"--rebase", "-r"}) ||
+                         (git_setting_is_on(run_, "pull.rebase") && !arguments_.has_any({"--no-rebase", "--ff-only"}));
+    return rebases ? checkout_.rebased(incoming, incoming) : checkout_.merged(incoming);
+  }
+
+  Files picked(bool backwards) const {
+    Files files = Strings();
+    for (const Word& word : arguments_.operands) {
+      std::string before = checkout_.commit(word.text + "^");
+      std::string after = checkout_.commit(word.text);
+      if (backwards) std::swap(before, after);
+      files =
+          in_either(files, in_both(checkout_.differing(before, after), checkout_.differing(checkout_.head(), after)));
+    }
+    return files;
+  }
+
+  // Those of the commits that a stopped operation has yet to play.
+  Files still_to_pick(std::string_view verb) const {
+    if (verb == "merge") return Strings();
+    const std::string& git_dir = run_.repository()->git_dir;
+    const auto list =
+        run_.disk().read(git_dir + (verb == "rebase" ? "/rebase-merge/git-rebase-todo" : "/sequencer/todo"));
+    if (!run_.inquiry.command().disk_is_current || (!list && !text::is_one_of(verb, {"cherry-pick", "revert"})))
+      return std::nullopt;
+    Files files = arguments_.has("--skip") ? modified() : Strings();
+    for (const auto line : list ? text::lines(*list) : std::vector<std::string_view>()) {
+      const Strings words = text::words(line);
+      if (words.size() < 2 || words[0].starts_with('#')) continue;
+      files = in_either(files, checkout_.differing(checkout_.commit(words[1] + "^"), checkout_.commit(words[1])));
+    }
+    return files;
+  }
+
+  Files stashed() const {
+    const std::string_view verb = arguments_.subcommand(1);
+    if (verb == "create" || verb == "store") return Strings();
+    if (verb != "pop" && verb != "apply") return verb == "push" ? named(modified(), 0) : modified();
+    std::string entry = operand(0, "0");
+    if (text::to_integer(entry)) entry = "stash@{" + entry + "}";
+    // With no stash yet, it is one that the agent made, which holds no guarded file.
+    if (!checkout_.has_ref("refs/stash")) return Strings();
+    return checkout_.differing(checkout_.commit(entry + "^"), checkout_.commit(entry));
+  }
+
+  const Run& run_;
+  const Arguments& arguments_;
+  Checkout checkout_;
+};
+
+bool can_ask(const Run& run) {
+  return run.has_checkout() && run.repository();
+}
+
+}  // namespace
+
+void add_rewritten_files(Run& run, Need need) {
+  if (!can_ask(run)) return;
+  const Repository& repository = *run.repository();
+  NeedDetails details;
+  if (Files files = Rewrite(run).files()) {
+    details.files = std::make_shared<const Strings>(std::move(*files));
+  } else {
+    details.files = *run.inquiry.remember_unchanged(
+        "tracked " + repository.git_dir, [&](const Disk& disk) { return disk.tracked_files(repository.git_dir); });
+    need.maybe = true;
+    need.because = "git rewrites it if it differs in a commit that is not here to look at";
+  }
+  if (details.files->empty()) return;
+  need.details = std::move(details);
+  run.add(std::move(need), {repository.root});
+}
+
+bool is_remote_branch(const Run& run, const std::string& name) {
+  if (name.find_first_of("~^@") != npos) return false;
+  if (name.starts_with("origin/") || name.starts_with("upstream/")) return true;
+  return text::contains(name, "/") && can_ask(run) && Checkout(run).has_ref("refs/remotes/" + name);
+}
+
+bool is_only_on_remote(const Run& run, const std::string& name) {
+  if (!can_ask(run)) return false;
+  const Checkout checkout(run);
+  return !checkout.has_ref("refs/heads/" + name) && !checkout.remote_branch(name).empty();
+}
+
+}  // namespace sandcast::infer

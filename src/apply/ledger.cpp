@@ -31,6 +31,7 @@ void Ledger::load(const std::string& ledger, const Disk& disk) {
     } else if (row.size() == 3 && row[0] == "file") {
       own = &found[row[1]];
       own->target = row[2];
+      applied_.insert(row[1]);
     } else if (own != nullptr && row.size() == 2 && row[0] == "listed" && Rule::with_id(row[1])) {
       own->listed.add(*Rule::with_id(row[1]));
     } else if (own != nullptr && kind) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <map>
+#include <set>
 #include <string>
 #include <utility>
 
@@ -29,6 +30,8 @@ class Ledger {
   const std::map<std::string, OwnGrants>& by_file() const { return by_file_; }
   OwnGrants& in(const std::string& file) { return by_file_[file]; }
 
+  // Whether an apply has written this config, for whichever project.
+  bool was_applied(const std::string& file) const { return applied_.contains(file); }
   // Whether sandcast put this grant there for another project, and whether that project is still on this machine.
   bool is_granted_elsewhere(const std::string& file, const Rule& grant) const;
   bool is_needed_elsewhere(const std::string& file, const Rule& grant) const;
@@ -42,6 +45,7 @@ class Ledger {
   Site site_;
   std::string project_;
   std::map<std::string, OwnGrants> by_file_;
+  std::set<std::string> applied_;
   std::map<std::pair<std::string, std::string>, bool> elsewhere_;  // by file and rule id: whether it is needed
 };
 

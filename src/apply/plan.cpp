@@ -6,6 +6,7 @@
 
 #include "apply/agent_note.hpp"
 #include "apply/ledger.hpp"
+#include "apply/present_grants.hpp"
 #include "apply/record.hpp"
 #include "base/error.hpp"
 #include "base/path.hpp"
@@ -21,45 +22,6 @@ using Standing = policy::Item::Standing;
 
 constexpr unsigned owner_only = 0600;
 constexpr int max_rounds = 4;
-
-bool have_same_files(const targets::Rendering& a, const targets::Rendering& b) {
-  return std::equal(
-      a.files.begin(), a.files.end(), b.files.begin(), b.files.end(),
-      [](const auto& one, const auto& other) { return one.path == other.path && one.content == other.content; });
-}
-
-// Finds the grants that a config holds already, whatever its spelling: withdrawing one of those changes it.
-class PresentGrants {
- public:
-  // An empty policy is rendered first, since a target may carry the user's grants over from an older form of config.
-  PresentGrants(const targets::Target& target, const PlanInputs& request, const Disk& disk)
-      : target_(target),
-        request_(request),
-        disk_(targets::as_written(target.render({}, request.site, disk, request.rendering), disk)),
-        untouched_(without({})) {}
-
-  void collect(std::span<const Rule> grants, Policy& present) const {
-    if (grants.empty() || have_same_files(without(grants), untouched_)) return;
-    if (grants.size() == 1) {
-      present.add(grants[0]);
-      return;
-    }
-    collect(grants.first(grants.size() / 2), present);
-    collect(grants.subspan(grants.size() / 2), present);
-  }
-
- private:
-  targets::Rendering without(std::span<const Rule> grants) const {
-    targets::Options options = request_.rendering;
-    for (const auto& grant : grants) options.withdrawn.add(grant);
-    return target_.render({}, request_.site, disk_, options);
-  }
-
-  const targets::Target& target_;
-  const PlanInputs& request_;
-  MemoryDisk disk_;
-  targets::Rendering untouched_;
-};
 
 class Planner {
  public:
@@ -83,7 +45,7 @@ class Planner {
     plan_.portable = request_.proposal.portable;
     staging_.assume_folder(site_.state_dir());
     const bool is_foreign = request_.policy_file && !request_.policy_file->trusted;
-    if (request_.project != all_projects && !is_foreign) stage_policy_file();
+    if (request_.project != all_projects) is_foreign ? stage_refusals() : stage_policy_file();
     fit_policy();
     stage_opened_files();
     for (const auto* target : request_.targets) prepare(*target, request_.rendering);
@@ -155,21 +117,53 @@ class Planner {
     } else if (text::contains(current.value_or(""), "\r\n")) {
       content = text::replace_all(content, "\n", "\r\n");
     }
+    stage_acceptance(content);
+    // An untracked copy on a branch from before the file was committed would block the way back.
+    if (loaded && loaded->is_missing && content == loaded->text && is_on_other_branch()) return;
+    staging_.write(path, std::move(content), "the portable policy and your decisions, to commit");
+  }
+
+  bool is_on_other_branch() const {
+    const auto has_it = [&](const char* commits) {
+      const auto found = ask_checkout({"rev-list", "-1", commits, "--", policy::policy_file_name}, site_.project());
+      return found && !found->empty();
+    };
+    return site_.repository && has_it("--all") && !has_it("HEAD");
+  }
+
+  void stage_acceptance(const std::string& content) {
     const policy::Acceptance acceptance = policy::acceptance_of(site_, disk_, content);
     staging_.write(acceptance.path, acceptance.content, "that you accepted this sandcast.toml", owner_only);
     const policy::Acceptance copy = policy::accepted_copy(site_, disk_, content);
     staging_.write(copy.path, copy.content, "a copy of it, which no edit or checkout changes", owner_only);
-    staging_.write(path, std::move(content), "the portable policy and your decisions, to commit");
+  }
+
+  // An unaccepted sandcast.toml stays as it is, so a new refusal goes into the accepted copy.
+  void stage_refusals() {
+    if (request_.refused_now.empty()) return;
+    policy::PolicyFile accepted = request_.policy_file->last_accepted.value_or(policy::PolicyFile());
+    for (const auto& rule : request_.refused_now.rules()) {
+      accepted.refused.add(rule);
+      accepted.policy.remove(rule);
+      accepted.accepted.remove(rule);
+    }
+    stage_acceptance(policy::format_policy_file(accepted));
   }
 
   // Only an acceptance by id takes in keys that have appeared since the first.
   void stage_opened_files() {
     for (const auto& rule : plan_.portable.of(RuleKind::dotenv)) {
       if (policy::shown_keys(rule, site_, disk_) && !request_.accepted_now.names(rule, site_)) continue;
-      plan_.opened.push_back({rule.portable_id(), policy::credential_keys(rule, site_, disk_)});
+      name_keys(rule);
       staging_.write(policy::shown_keys_path(rule, site_, disk_), policy::shown_keys_record(plan_.opened.back().keys),
                      "the names of the credentials in " + rule.target(), owner_only);
     }
+  }
+
+  void name_keys(const Rule& dotenv) {
+    const auto is_it = [&](const OpenedFile& file) { return file.id == dotenv.portable_id(); };
+    if (std::none_of(plan_.opened.begin(), plan_.opened.end(), is_it))
+      plan_.opened.push_back({dotenv.portable_id(), policy::credential_keys(dotenv, site_, disk_)});
   }
 
   // What this apply writes, such as another agent's config, must be guarded under every target that has the policy.
@@ -183,10 +177,8 @@ class Planner {
   }
 
   std::optional<targets::Options> options_as_applied(const targets::Target& target) const {
-    const auto is_its = [&](const auto& held) {
-      return held.second.target == target.name() && disk_.exists(held.first);
-    };
-    if (std::none_of(ledger_.by_file().begin(), ledger_.by_file().end(), is_its)) return std::nullopt;
+    const targets::AppliedConfig applied = target.applied_config(site_, disk_);
+    if (applied.files.empty() || !applied.switched_off.empty()) return std::nullopt;
     targets::Options options = request_.rendering;
     options.strict = false;
     options.withheld = targets::all_consents();
@@ -197,7 +189,7 @@ class Planner {
     for (const auto scope : {targets::Scope::local, targets::Scope::project, targets::Scope::user}) {
       options.scope = scope;
       const std::string config = target.render({}, site_, disk_, options).files.at(0).path;
-      if (ledger_.by_file().contains(disk_.resolve(config)) && disk_.exists(config)) return options;
+      if (ledger_.was_applied(disk_.resolve(config)) && disk_.exists(config)) return options;
     }
     return std::nullopt;
   }
@@ -211,7 +203,12 @@ class Planner {
     // The worktrees of a repository share its decisions, as they may share a config.
     const bool is_repositorys =
         path::is_within(config, targets::main_project(site_)) && !path::is_within(site_.home, site_.project());
+    // The first release guarded that file.
+    if (ledger_.was_applied(key)) options.withdrawn.add({RuleKind::deny_write, "./sandcast.toml"});
     OwnGrants& held = ledger_.in(key);
+    for (const auto& opened : plan_.policy.of(RuleKind::dotenv)) {
+      if (!gains_nothing && (!held.grants.has(opened) || !disk_.exists(config))) name_keys(opened);
+    }
     OwnGrants now{.target = std::string(target.name())};
     for (const auto& grant : held.grants.rules()) {
       const Fate fate = fate_of(grant, held);
@@ -229,8 +226,7 @@ class Planner {
     for (const auto& rule : plan_.policy.rules()) {
       if (!rule.is_guard() && !held.grants.has(rule) && !gains_nothing) fresh.push_back(rule);
     }
-    Policy present;
-    PresentGrants(target, request_, disk_).collect(fresh, present);
+    const Policy present = present_grants(fresh, target, site_, disk_, request_.rendering);
     for (const auto& grant : fresh) {
       if (!present.has(grant) || ledger_.is_granted_elsewhere(key, grant)) now.grants.add(grant);
     }
@@ -244,7 +240,20 @@ class Planner {
       if (other.target == target.name() && file != key && !other.grants.rules().empty() && disk_.exists(file))
         plan_.targets.back().other_configs.push_back(file);
     }
-    jobs_.push_back({std::move(options), gains_nothing ? std::optional(held.grants) : std::nullopt});
+    std::optional<Policy> kept = gains_nothing ? std::optional(still_held(held.grants, target, options)) : std::nullopt;
+    jobs_.push_back({std::move(options), std::move(kept)});
+  }
+
+  // Without those that the user has taken out of the config by hand.
+  Policy still_held(const Policy& grants, const targets::Target& target, targets::Options options) const {
+    options.withdrawn = {};
+    Policy held = present_grants(grants.rules(), target, site_, disk_, options);
+    // Some are no entry of their own, such as git's data folders.
+    const Enforced enforced = target.read(site_, disk_);
+    for (const auto& grant : grants.rules()) {
+      if (enforced.allows(grant.absolute(site_)).allowed) held.add(grant);
+    }
+    return held;
   }
 
   Policy policy_for(const Job& job) const {
@@ -255,16 +264,20 @@ class Planner {
     }
     Policy policy = policy::fitted_to(guards, site_, staging_.disk());
     for (const auto& rule : plan_.policy.rules()) {
-      if (job.held->has(rule) || rule.kind() == RuleKind::deny_write) policy.add(rule);
+      // An opened dot-env file is write-guarded in place of being hidden.
+      const bool is_guard =
+          rule.kind() == RuleKind::deny_write && plan_.policy.find(RuleKind::dotenv, rule.target()) == nullptr;
+      if (job.held->has(rule) || is_guard) policy.add(rule);
     }
     return policy;
   }
 
   // Without what belongs to this project, and with git's data only where the enforcer would keep that closed.
-  Policy policy_elsewhere(const targets::Target& target, const Site& other) const {
+  Policy policy_elsewhere(const targets::Target& target, const Job& job, const Site& other) const {
     const bool has_git = target.read(other, disk_).files.write(other.repository->git_dir + "/index").allowed;
     Policy portable;
     for (const auto& rule : plan_.portable.rules()) {
+      if (job.held && !rule.is_guard()) continue;
       if (rule.is_git_data() ? !has_git : !rule.has_path() || !path::is_within(rule.target(), ".")) portable.add(rule);
     }
     return policy::fitted_to(portable, other, staging_.disk());
@@ -289,9 +302,11 @@ class Planner {
       const targets::Target& target = *plan_.targets[at].target;
       Job& job = jobs_[at];
       changed = stage(target.render(policy_for(job), site_, staging_.disk(), job.options), site_) || changed;
-      for (const auto& other : job.held ? std::vector<Site>() : request_.other_projects)
-        changed = stage(target.render(policy_elsewhere(target, other), other, staging_.disk(), job.options), other) ||
-                  changed;
+      for (const auto& other :
+           job.options.scope == targets::Scope::user ? request_.other_projects : std::vector<Site>()) {
+        const Policy policy = policy_elsewhere(target, job, other);
+        changed = stage(target.render(policy, other, staging_.disk(), job.options), other) || changed;
+      }
       // Withdrawing twice could take out an entry that a remaining grant has just put back.
       job.options.withdrawn = {};
       const std::string note = target.instruction_file(site_, request_.rendering.scope);

@@ -20,6 +20,7 @@ struct PlanInputs {
   targets::Options rendering;
   std::vector<Site> other_projects;  // where the same user-wide config switches the sandbox on
   Policy accepted_now;
+  Policy refused_now;
 
   policy::Proposal proposal;  // with the user's decisions made
   // One that is not trusted is left as it is: rewriting it would pass its grants off as the user's.

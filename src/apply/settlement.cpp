@@ -38,6 +38,7 @@ class Settler {
     if (!given_.refuse.empty()) propose_again();
     if (given_.may_ask) review();
     inputs_.accepted_now = decisions_.accepted;
+    inputs_.refused_now = decisions_.refused;
     settle_consents();
     for (const auto* target : inputs_.targets) {
       if (target->traits().question != nullptr) settle_question(*target, *target->traits().question);

@@ -230,6 +230,8 @@ void handle_git(Run& run) {
       is_one_of(subcommand, {"status", "diff", "add", "commit", "checkout", "switch", "stash", "reset", "restore"})) {
     run.use("@git-fsmonitor");
   }
+  if (subcommand == "update-ref" || (is_one_of(subcommand, {"branch", "tag"}) && arguments.has_any({"-f", "--force"})))
+    run.inquiry.has_moved_refs = true;
   if (is_one_of(subcommand, {"fetch", "pull", "push", "ls-remote"})) return transfer(run, subcommand);
   if (subcommand == "commit") return commit(run);
   if (subcommand == "add") return stage(run);

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <iterator>
 
+#include "base/glob.hpp"
 #include "base/path.hpp"
 #include "infer/git_setup.hpp"
 #include "model/rule.hpp"
@@ -62,6 +63,8 @@ class Checkout {
     if (from == to) return Strings();
     return ask({"diff-tree", "-r", "-z", "--name-only", "--no-renames", from, to});
   }
+
+  Files files_in(const std::string& commit) const { return ask({"ls-tree", "-r", "-z", "--name-only", commit}); }
 
   // What is not as it was committed.
   Files modified() const {
@@ -141,18 +144,19 @@ class Rewrite {
 
   Files files() {
     const std::string_view verb = arguments_.subcommand();
-    if (run_.program != "git") return std::nullopt;
+    if (run_.program != "git" || run_.inquiry.has_moved_refs) return std::nullopt;
     if (arguments_.has("--quit")) return Strings();
     if (arguments_.has("--abort")) return in_either(modified(), verb == "rebase" ? leading_to("ORIG_HEAD") : Strings());
     if (arguments_.has_any({"--continue", "--skip"})) return still_to_pick(verb);
     if (verb == "checkout" || verb == "switch") return checked_out();
     if (verb == "restore") return restored(arguments_.value("--source"), 0);
     if (verb == "reset") return in_either(modified(), leading_to(operand(0, "HEAD")));
-    if (verb == "merge") return checkout_.merged(checkout_.commit(operand(0, "@{upstream}")));
-    if (verb == "rebase") return rebased();
-    if (verb == "pull") return pulled();
+    if (verb == "merge") return in_either(merged(), put_aside());
+    if (verb == "rebase") return in_either(rebased(), put_aside());
+    if (verb == "pull") return in_either(pulled(), put_aside());
     if (verb == "cherry-pick" || verb == "revert") return picked(verb == "revert");
     if (verb == "stash") return stashed();
+    if (verb == "apply") return patched();
     return std::nullopt;
   }
 
@@ -177,7 +181,9 @@ class Rewrite {
       return std::none_of(arguments_.operands.begin() + static_cast<std::ptrdiff_t>(first), arguments_.operands.end(),
                           [&](const Word& word) {
                             const auto place = word.text.starts_with(':') ? root : run_.locate(word.text);
-                            return !place || !is_known(*place) || path_covers(*place, path::join(root, file));
+                            // In a pathspec `*` crosses folders.
+                            return !place || !is_known(*place) || path_covers(*place, path::join(root, file)) ||
+                                   glob::matches(*place, path::join(root, file));
                           });
     });
     return files;
@@ -200,6 +206,18 @@ class Rewrite {
     if (operands.size() > 1) return restored(operands.data(), 1);
     const bool discards = arguments_.has_any({"-f", "--force", "--discard-changes"});
     return in_either(leading_to(start), discards ? modified() : Strings());
+  }
+
+  Files merged() const {
+    Files files = checkout_.merged(checkout_.commit(operand(0, "@{upstream}")));
+    for (const Word& other : arguments_.operands)
+      files = in_either(files, checkout_.merged(checkout_.commit(other.text)));
+    return files;
+  }
+
+  Files put_aside() const {
+    const bool by_default = git_setting_is_on(run_, "rebase.autostash") || git_setting_is_on(run_, "merge.autostash");
+    return arguments_.has("--autostash") || (by_default && !arguments_.has("--no-autostash")) ? modified() : Strings();
   }
 
   Files rebased() const {
@@ -245,15 +263,34 @@ class Rewrite {
     return files;
   }
 
+  Files patched() const {
+    const Word* input = run_.setting.input;
+    const Word* file = arguments_.operands.empty() ? run_.setting.input_file : arguments_.operands.data();
+    const auto patch = file != nullptr    ? run_.disk().read(run_.locate(file->text).value_or(""))
+                       : input != nullptr ? std::optional(input->text)
+                                          : std::nullopt;
+    if (!patch || arguments_.operands.size() > 1) return std::nullopt;
+    Strings files;
+    for (const auto line : text::lines(*patch)) {
+      if (line.starts_with("--- ") || line.starts_with("+++ "))
+        text::add_once(files, cut(cut(line, '/').second, '\t').first);
+    }
+    std::sort(files.begin(), files.end());
+    return files;
+  }
+
   Files stashed() const {
     const std::string_view verb = arguments_.subcommand(1);
     if (verb == "create" || verb == "store") return Strings();
-    if (verb != "pop" && verb != "apply") return verb == "push" ? named(modified(), 0) : modified();
-    std::string entry = operand(0, "0");
+    if (!text::is_one_of(verb, {"pop", "apply", "branch"})) return verb == "push" ? named(modified(), 0) : modified();
+    std::string entry = operand(verb == "branch" ? 1 : 0, "0");
     if (text::to_integer(entry)) entry = "stash@{" + entry + "}";
     // With no stash yet, it is one that the agent made, which holds no guarded file.
     if (!checkout_.has_ref("refs/stash")) return Strings();
-    return checkout_.differing(checkout_.commit(entry + "^"), checkout_.commit(entry));
+    const std::string untracked = checkout_.commit(entry + "^3");
+    const Files files = in_either(checkout_.differing(checkout_.commit(entry + "^"), checkout_.commit(entry)),
+                                  untracked.empty() ? Strings() : checkout_.files_in(untracked));
+    return verb == "branch" ? in_either(files, leading_to(entry + "^")) : files;
   }
 
   const Run& run_;

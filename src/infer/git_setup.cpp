@@ -20,7 +20,7 @@ Settings relevant_settings(const GitConfig& config) {
     } else if (section == "url") {
       kept.emplace_back("url." + without_credentials(std::string_view(key).substr(4)), without_credentials(value));
     } else if (text::is_one_of(section, {"remote", "alias", "core", "commit", "tag", "gpg", "push", "pull", "branch",
-                                         "submodule"})) {
+                                         "submodule", "rebase", "merge"})) {
       kept.emplace_back(key, section == "alias" ? value : without_credentials(value));
     }
   }

@@ -18,7 +18,9 @@ constexpr std::size_t max_entries_searched = 20'000;
 
 bool is_blank_to_fill(std::string_view value) {
   const std::string word = text::lower(value);
-  return word.find_first_not_of("x*.") == npos || word.starts_with("your") || word.starts_with('<') ||
+  // "=" alone ends a wrapped base64 value, whose last line is no key.
+  return word.find_first_not_of("x*.=") == npos || (word.starts_with("your") && word.find_first_of("-_ ") == 4) ||
+         word.starts_with('<') ||
          text::is_one_of(word, {"changeme", "change-me", "change_me", "todo", "true", "false"});
 }
 
@@ -29,6 +31,7 @@ std::string_view take_value(std::string_view& rest) {
   std::size_t end = 0;
   if (is_quoted) {
     for (end = 1; end < rest.size() && rest[end] != rest[0];) end += rest[end] == '\\' && rest[0] == '"' ? 2 : 1;
+    if (end >= rest.size()) end = std::min(rest.find('\n'), rest.size());  // never closed
   } else if (rest.starts_with("-----BEGIN")) {
     end = rest.find("-----END");
   }

@@ -30,18 +30,14 @@ std::string copy_path(const Site& site, const Disk& disk, const std::string& che
   return path::join(site.state_dir(), "policies/" + sha256(disk.resolve(checkout)));
 }
 
-// This checkout's, else that of the main worktree. An undo may have taken its acceptance back.
-std::optional<std::string> last_accepted_text(const Site& site, const Disk& disk) {
-  for (const auto& checkout :
-       site.repository ? Strings{site.repository->git_dir, site.repository->common_dir} : Strings{site.workspace}) {
-    const std::string path = copy_path(site, disk, checkout);
-    const auto copy = disk.read_config(path);
-    if (!copy) continue;
-    const Rows rows = parse_rows(copy_kind, *copy, path);
-    if (rows.size() != 1 || rows[0].size() != 1) fail_as_damaged(copy_kind, path);
-    if (is_recorded(acceptance_of(site, disk, rows[0][0]), disk)) return rows[0][0];
-  }
-  return std::nullopt;
+// An undo may have taken its acceptance back.
+std::optional<std::string> accepted_text_in(const std::string& checkout, const Site& site, const Disk& disk) {
+  const std::string path = copy_path(site, disk, checkout);
+  const auto copy = disk.read_config(path);
+  if (!copy) return std::nullopt;
+  const Rows rows = parse_rows(copy_kind, *copy, path);
+  if (rows.size() != 1 || rows[0].size() != 1) fail_as_damaged(copy_kind, path);
+  return is_recorded(acceptance_of(site, disk, rows[0][0]), disk) ? std::optional(rows[0][0]) : std::nullopt;
 }
 
 }  // namespace
@@ -80,13 +76,25 @@ std::optional<ProjectPolicy> load_project_policy(const Site& site, const Disk& d
   const std::string project = disk.resolve(site.project());
   const bool planted =
       path::is_within(disk.resolve(site.state_dir()), project) && !path::is_within(disk.resolve(site.home), project);
-  const auto accepted = planted ? std::nullopt : last_accepted_text(site, disk);
+  const auto accepted_in = [&](const std::string& checkout) {
+    return planted ? std::nullopt : accepted_text_in(checkout, site, disk);
+  };
+  const bool is_linked = site.repository && site.repository->is_linked_worktree();
+  const auto of_main = is_linked ? accepted_in(site.repository->common_dir) : std::nullopt;
+  auto accepted = accepted_in(site.repository ? site.repository->git_dir : site.workspace);
+  if (!accepted) accepted = of_main;
+  const auto parse = [&](const std::string& text) {
+    PolicyFile file = parse_policy_file(text, path);
+    // Worktrees may share a config, so what is refused in the main one is refused in all.
+    if (of_main) file.refused.add_all(parse_policy_file(*of_main, path).refused);
+    return file;
+  };
   // The shell empties the file before `sandcast export > sandcast.toml` starts.
   if (text::trim(text::without_bom(content)).empty()) {
     if (!accepted) return std::nullopt;
-    return ProjectPolicy{path, parse_policy_file(*accepted, path), true, *accepted, {}, true};
+    return ProjectPolicy{path, parse(*accepted), true, *accepted, {}, true};
   }
-  ProjectPolicy loaded{path, parse_policy_file(content, path), false, content};
+  ProjectPolicy loaded{path, parse(content), false, content};
   // Content that was accepted once, and replaced since, must not come back with a checkout.
   loaded.trusted = accepted ? fingerprint_of(*accepted) == fingerprint_of(content)
                             : !planted && is_recorded(acceptance_of(site, disk, content), disk);

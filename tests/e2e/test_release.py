@@ -352,7 +352,7 @@ class ChecksCanFail(unittest.TestCase):
 
     def test_an_npm_copy_that_is_not_recognised(self):
         unread = self.stored_with("claude", r'here.\n", "registry=', r'here.\n", "; registry=')
-        self.assert_fails(NpmCopy, unread, "it_counts_in_the_forecast", "unknown")
+        self.assert_fails(NpmCopy, unread, "it_counts_in_the_forecast", "unexpectedly found")
         foreign = self.stored_with("claude", "sandcast/npm", "sandcast/other")
         self.assert_fails(NpmCopy, foreign, "apply_takes_it_for_its_own_and_updates_it", "npm-mirror")
 

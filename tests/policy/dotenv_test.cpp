@@ -19,7 +19,8 @@ TEST_CASE("keys are named for their name or their value, and no part of a value 
       {"API_KEY=\nA_TOKEN=changeme\nB_TOKEN=\"\"\nC_SECRET=<yours>\nURL=https://a.example\n", {}},
       {"PRIVATE_KEY=\"first\nsecretTOKEN=\nlast_token=x1\"\nNEXT_TOKEN=a1", {"PRIVATE_KEY", "NEXT_TOKEN"}},
       {"PRIVATE_KEY=-----BEGIN KEY-----\nbodyTOKEN==\n-----END KEY-----\n", {"PRIVATE_KEY"}},
-      {"A_TOKEN=\"never closed\nB_TOKEN=b2\\", {"A_TOKEN"}},
+      {"A_TOKEN=\"never closed\nB_TOKEN=b2\\", {"A_TOKEN", "B_TOKEN"}},
+      {"A_SECRET=yourself99!\nB_SECRET=your-secret\nC_TOKEN=AbCd\nwrappedTOKEN==\n", {"A_SECRET", "C_TOKEN"}},
       {"not a setting\n=\nA_TOKEN", {}},
   };
   for (const auto& row : rows) CHECK_MESSAGE(credential_keys(row.first) == row.second, row.first);

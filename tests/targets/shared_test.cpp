@@ -299,6 +299,8 @@ TEST_CASE("the guard that older versions put on sandcast.toml is taken out, unle
     bench.add(RuleKind::deny_write, "./sandcast.toml", true);
     bench.apply();
     CHECK_FALSE(bench.writes(bench.proposed(), "./sandcast.toml"));
+    bench.options.withdrawn.add({RuleKind::deny_write, "./sandcast.toml"});
+    CHECK(text::contains(bench.render().files.at(0).content, "sandcast.toml"));
     bench.policy.remove({RuleKind::deny_write, "./sandcast.toml"});
     CHECK_FALSE(text::contains(bench.render().files.at(0).content, "sandcast.toml"));
   });

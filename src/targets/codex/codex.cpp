@@ -66,6 +66,13 @@ void tell_reach(Edit& edit) {
                   "project's own guards are set up only for {}.",
                   projects_reached(edit.site, edit.options));
   }
+  const Node profile = edit.config.profile(own_profile);
+  for (const auto& entry :
+       edit.credentials() == Credentials::hidden ? std::vector<Node>() : profile["filesystem"].items) {
+    if (entry.key != "~/.config/gh" || entry.text != "deny" || entry.origin == edit.path) continue;
+    edit.gaps.add("home-guards", "{} hides your logins in every project, whatever --codex-credentials says here.",
+                  edit.site.portable(entry.origin));
+  }
   if (edit.has_other_worktrees() && !edit.shared) {
     edit.gaps.add("other-worktrees",
                   "Codex needs entries for each worktree. Apply the policy in every one that you use.");
@@ -76,8 +83,12 @@ void tell_reach(Edit& edit) {
 FilePlan write_profile(Edit& edit, const Policy& policy, const Policy& chosen, bool only_guards) {
   select_profile(edit, only_guards);
   FilePlan plan = write_files(edit, chosen);
-  reopen_credentials(edit, policy, chosen, plan);
-  write_network(edit, chosen);
+  if (only_guards) {
+    keep_network(edit);
+  } else {
+    reopen_credentials(edit, policy, chosen, plan);
+    write_network(edit, chosen);
+  }
   write_environment(edit, chosen);
   const auto npm_copy = write_npm_copy(edit, chosen);
   edit.rendering.files.push_back(
@@ -100,8 +111,12 @@ void write_home_guards(Edit& edit, const Policy& policy) {
     const bool is_in_home = rule.kind() == RuleKind::deny_read && path::is_within(rule.target(), "~");
     if (is_in_home || rule.kind() == RuleKind::deny_env) secrets.add(rule);
   }
-  const Options options{
-      .scope = Scope::user, .answers = edit.options.answers, .off_switches = edit.options.off_switches};
+  // What is hidden everywhere stays so, whatever is chosen for one project.
+  const bool is_guarded =
+      edit.config.merged["permissions"][own_profile]["filesystem"]["~/.ssh"].origin == edit.user_path;
+  const Options options{.scope = Scope::user,
+                        .answers = is_guarded ? Environment() : edit.options.answers,
+                        .off_switches = edit.options.off_switches};
   const MemoryDisk written = as_written(edit.rendering, edit.survey.disk());
   Edit home(anywhere, written, options);
   write_profile(home, secrets, with_credentials(home, secrets), true);

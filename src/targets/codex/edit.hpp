@@ -56,6 +56,8 @@ Strings git_host_tokens();
 
 FilePlan write_files(Edit& edit, Policy policy);
 void write_network(Edit& edit, const Policy& policy);
+// Carries the network over as it was, into a profile that only adds guards.
+void keep_network(Edit& edit);
 void write_environment(Edit& edit, const Policy& policy);
 void write_off_switches(Edit& edit);
 // The copy of npm's settings that the config then names.

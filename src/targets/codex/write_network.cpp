@@ -32,6 +32,12 @@ void write_macos_network(Edit& edit, const Policy& policy) {
 
 }  // namespace
 
+void keep_network(Edit& edit) {
+  if (edit.config.proxy_is_on()) return write_network(edit, {});
+  if (edit.was_legacy() && edit.config.merged.at("sandbox_workspace_write.network_access").is_true())
+    edit.file.set(in_profile({"network"}), {{"enabled", "true"}});
+}
+
 void write_network(Edit& edit, const Policy& policy) {
   const Node before = edit.was_legacy() ? edit.config.merged.at("features.network_proxy")
                                         : edit.config.profile(edit.config.selector.text)["network"];

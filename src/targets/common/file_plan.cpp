@@ -284,8 +284,7 @@ Strings withdrawn_targets(const Policy& withdrawn, const Policy& policy, RuleKin
 }
 
 FilePlan withdrawn_guards(const Policy& withdrawn, const Policy& policy, const Site& site) {
-  Policy guards;
-  guards.add({RuleKind::deny_write, "./sandcast.toml"});
+  Policy guards = withdrawn.only(Effect::guard);
   for (const auto& closed : withdrawn_targets(withdrawn, policy, RuleKind::dotenv))
     guards.add({RuleKind::deny_write, closed});
   for (const auto& opened : policy.of(RuleKind::dotenv)) {

@@ -53,10 +53,22 @@ class IgnoreFiles {
 
   std::string line_for(const std::string& path) const { return "/" + path::relative(path, site_.project()); }
 
+  // An earlier apply may have kept the config private that is now to be committed.
+  std::string with_config_shared(std::string excludes) {
+    const std::string config = rendering_.files.front().path;
+    if (!after_.in_work_tree(config)) return excludes;
+    const std::string beside = path::parent(config) + "/.gitignore";
+    const std::string before = written_.read_config(beside).value_or("");
+    if (const std::string after = without_block_line(before, "/" + path::basename(config)); after != before)
+      rendering_.files.push_back({beside, after, "lets git see the shared config"});
+    return without_block_line(std::move(excludes), line_for(config));
+  }
+
   void exclude_from_git(const Options& options) {
     const std::string file = site_.repository->common_dir + "/info/exclude";
     // Older versions guarded that file, and hid its placeholder where it was missing.
-    const std::string old = without_block_line(written_.read_config(file).value_or(""), "/sandcast.toml");
+    std::string old = without_block_line(written_.read_config(file).value_or(""), "/sandcast.toml");
+    if (options.scope == Scope::project) old = with_config_shared(std::move(old));
     const auto listed = text::lines(old);
     Strings lines;
     GapList gaps;
@@ -84,8 +96,15 @@ class IgnoreFiles {
     // too.
     for (const auto& guard : after_.on_linux() ? plan_.read_only : Entries()) {
       const bool is_file = written_.is_file(guard.value);
-      if ((!is_file || line_for(guard.value).starts_with("/.")) && !after_.tracked(guard.value).empty())
-        exclude(guard.value, is_file);
+      if ((is_file && !line_for(guard.value).starts_with("/.")) || after_.tracked(guard.value).empty()) continue;
+      exclude(guard.value, is_file);
+      if (is_file && text::is_one_of(line_for(guard.value), lines)) {
+        gaps.add(
+            "git-exclude-tracked",
+            "On a branch that lacks {} git ignores that name, so a checkout overwrites a file that you make there. "
+            "Keep one with `git add -f`.",
+            line_for(guard.value).substr(1));
+      }
     }
     if (options.scope == Scope::project && !lines.empty())
       gaps.add("other-clones", "The fix for `git add -A` lies in .git/info/exclude, so each clone has to apply once.");

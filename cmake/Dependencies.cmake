@@ -26,3 +26,17 @@ if(CMAKE_SYSTEM_NAME STREQUAL "Linux")
   pkg_check_modules(libseccomp REQUIRED IMPORTED_TARGET libseccomp)
   target_link_libraries(seccomp INTERFACE PkgConfig::libseccomp)
 endif()
+
+find_path(BEAST_INCLUDE_DIR boost/beast/http/basic_parser.hpp REQUIRED)
+add_library(beast INTERFACE)
+target_include_directories(beast SYSTEM INTERFACE ${BEAST_INCLUDE_DIR})
+
+# Only their headers: see src/net/shared_library.hpp.
+add_library(loaded_libraries INTERFACE)
+target_link_libraries(loaded_libraries INTERFACE ${CMAKE_DL_LIBS})
+find_path(CURL_INCLUDE_DIR curl/curl.h REQUIRED)
+target_include_directories(loaded_libraries SYSTEM INTERFACE ${CURL_INCLUDE_DIR})
+if(NOT APPLE)
+  find_path(OPENSSL_INCLUDE_DIR openssl/ssl.h REQUIRED)
+  target_include_directories(loaded_libraries SYSTEM INTERFACE ${OPENSSL_INCLUDE_DIR})
+endif()

@@ -6,6 +6,7 @@
 #include <cmath>
 #include <map>
 #include <numeric>
+#include <utility>
 
 #include "analysis/judged_config.hpp"
 #include "base/parallel.hpp"
@@ -186,7 +187,8 @@ std::size_t Tally::total() const {
 
 Outlook outlook(const ProjectAnalysis& analysed, std::size_t learned, const targets::Options& rendering,
                 bool with_recommended) {
-  const auto proposal = analysed.proposal_from(std::min(learned, analysed.train_size()), with_recommended);
+  const auto proposal =
+      analysed.proposal_from(std::min(learned, analysed.train_size()), with_recommended, rendering.companion);
   return outlook_under(analysed, {&proposal.portable, rendering});
 }
 
@@ -202,9 +204,15 @@ Forecast forecast(const ProjectAnalysis& analysed) {
                  result.recommended =
                      accepts_them ? Outlook() : outlook(analysed, analysed.train_size(), rendering, true);
                },
+               [&] {
+                 targets::Options with_it = rendering;
+                 if (!std::exchange(with_it.companion, true) && analysed.could_use_companion())
+                   result.companion = outlook(analysed, analysed.train_size(), with_it, true);
+               },
                [&] { find_unknowns(analysed, result); }, [&] { result.gaps = gaps_of(analysed); }});
   if (accepts_them) result.recommended = result.proposed;
   for (Outlook* each : {&result.proposed, &result.recommended}) find_newly_broken(analysed, result.today, *each);
+  if (result.companion) find_newly_broken(analysed, result.today, *result.companion);
 
   return result;
 }

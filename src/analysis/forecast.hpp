@@ -3,6 +3,7 @@
 #pragma once
 
 #include <array>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -54,7 +55,8 @@ struct Forecast {
   std::size_t holdout_with_prompts_off = 0;
 
   Outlook proposed;
-  Outlook recommended;  // the same with every recommended item accepted
+  Outlook recommended;               // the same with every recommended item accepted
+  std::optional<Outlook> companion;  // and with the companion too, where that is not assumed and would serve a call
 
   Groups unknown_programs;  // over all calls that ran
   std::size_t ran_project_code = 0;

@@ -17,9 +17,9 @@ void add_fix(std::vector<Fix>& fixes, const Rule& rule, const ProjectAnalysis& a
   };
   if (proposal.portable.has(rule) || std::any_of(fixes.begin(), fixes.end(), is_same)) return;
   const auto never = policy::why_never(rule, analysed.site(), analysed.disk(), proposal.policy);
-  fixes.push_back(
-      {rule, never.value_or(""),
-       rule.kind() == RuleKind::dotenv || std::any_of(proposal.items.begin(), proposal.items.end(), is_same)});
+  fixes.push_back({rule, never.value_or(""),
+                   rule.kind() == RuleKind::dotenv || rule.kind() == RuleKind::forge ||
+                       std::any_of(proposal.items.begin(), proposal.items.end(), is_same)});
 }
 
 void add_fixes(Inspection& inspection, const Judgement& proposed, const ProjectAnalysis& analysed) {
@@ -32,7 +32,8 @@ void add_fixes(Inspection& inspection, const Judgement& proposed, const ProjectA
 
     } else if (denied.cause == Cause::credentials) {
       for (const auto& wish : policy::wishes_of(inspection.inference, analysed.site())) {
-        if (wish.rule.kind() == RuleKind::outside) add_fix(inspection.fixes, wish.rule, analysed);
+        if (wish.rule.kind() == RuleKind::outside && wish.counts(analysed.decisions().companion))
+          add_fix(inspection.fixes, wish.rule, analysed);
       }
     }
   }
@@ -64,6 +65,11 @@ Inspection inspect(const ProjectAnalysis& analysed, const std::string& command) 
     const bool is_plain_read = need.kind == NeedKind::read && guards.against(need.kind, need.target) == nullptr;
     return need.reach == Reach::listed || (is_plain_read && !has(denied_needs, need));
   });
+  if (analysed.decisions().companion) {
+    std::erase_if(needs, [&](const Need& need) { return need.brokered && !has(denied_needs, need); });
+    std::copy_if(inspection.inference.forge.begin(), inspection.inference.forge.end(), std::back_inserter(needs),
+                 [](const Need& use) { return use.hard; });
+  }
   // Of the files that git rewrites, only those that are denied are worth a line.
   for (const auto& need : denied_needs) {
     if (!has(needs, need)) needs.push_back(need);

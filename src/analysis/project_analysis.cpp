@@ -12,6 +12,7 @@
 #include "base/parallel.hpp"
 #include "base/path.hpp"
 #include "policy/guards.hpp"
+#include "targets/common/companion.hpp"
 
 namespace sandcast::analysis {
 namespace {
@@ -118,6 +119,8 @@ void ProjectAnalysis::load_decisions() {
   for (const auto& id : options_.accept) {
     if (const auto item = Rule::with_id(id)) decisions_.accepted.add(*item);
   }
+  decisions_.companion = options_.rendering.companion =
+      options_.rendering.companion || targets::has_companion(main_->site, *disk_);
   decisions_.accept_recommended = text::is_one_of("recommended", options_.accept);
   in_force_ = policy::policy_in_force(decisions_, main_->site, *disk_);
 }
@@ -189,7 +192,7 @@ ProjectAnalysis::ProjectAnalysis(Options options) : options_(std::move(options))
   for (const auto& id : options_.accept) {
     const auto& items = proposal_->items;
     const auto item = std::find_if(items.begin(), items.end(), [&](const policy::Item& each) {
-      return each.rule.portable_id() == id || each.rule.id(site()) == id;
+      return each.rule.portable_id() == Rule::with_id(id).value_or(Rule()).portable_id() || each.rule.id(site()) == id;
     });
     if (item == items.end() && id != "recommended") {
       throw InputError("--accept", fmt::format("no review item has the id '{}'", id), "`sandcast explain` lists them.");
@@ -226,27 +229,42 @@ void ProjectAnalysis::require_history() const {
   throw InputError("", "no agent history" + scope + (options_.since ? " in the time that --since gives" : ""), help);
 }
 
-policy::Synthesis ProjectAnalysis::observed(std::size_t count) const {
+policy::Synthesis ProjectAnalysis::observed(std::size_t count, bool with_companion) const {
   policy::Synthesis synthesis;
-  for (std::size_t i = 0; i < count && options_.policy_file.empty(); ++i) {
+  if (!options_.policy_file.empty()) return synthesis;
+  for (std::size_t i = 0; i < count; ++i) {
     const Call& call = history_.calls[ran_[i]];
     const Case& each = cases_[case_of_call_[ran_[i]]];
-    synthesis.observe(ran_[i], call, each.wishes, each.inference.new_worktrees);
+    const targets::TargetTraits& target = target_of(ran_[i]).traits();
+    const bool has_broker = target.is_ours || (with_companion && target.takes_companion);
+    synthesis.observe(ran_[i], call, each.wishes, each.inference.new_worktrees, has_broker);
     if (call.denials.empty()) continue;
     Inference with_denials = each.inference;
     add_denials(with_denials, call, each.place->site.project());
-    synthesis.observe(ran_[i], call, policy::wishes_of(with_denials, each.place->site), {});
+    synthesis.observe(ran_[i], call, policy::wishes_of(with_denials, each.place->site), {}, has_broker);
+  }
+  if (!with_companion || !site().on_disk) return synthesis;
+  // The project's own remotes are worth reading even if no call has done so yet.
+  for (const auto& wish : policy::wishes_of(infer_at("git fetch --all", site().project(), *main_, false), site())) {
+    if (wish.rule.kind() == RuleKind::forge) synthesis.offer(wish);
   }
   return synthesis;
 }
 
-policy::Proposal ProjectAnalysis::proposal_from(std::size_t count, bool with_recommended) const {
-  return observed(count).propose(in_force(), with_recommended || decisions().accept_recommended, site(), disk());
+policy::Proposal ProjectAnalysis::proposal_from(std::size_t count, bool with_recommended, bool with_companion) const {
+  return observed(count, with_companion || decisions().companion)
+      .propose(in_force(), with_recommended || decisions().accept_recommended, site(), disk());
 }
 
 policy::Proposal ProjectAnalysis::proposal_under(const policy::Decisions& decisions) const {
-  return observed(ran().size())
+  return observed(ran().size(), decisions.companion)
       .propose(policy::policy_in_force(decisions, site(), disk()), decisions.accept_recommended, site(), disk());
+}
+
+bool ProjectAnalysis::could_use_companion() const {
+  return std::any_of(ran_.begin(), ran_.end(), [&](std::size_t call) {
+    return target_of(call).traits().takes_companion && !inference_of(call).forge.empty();
+  });
 }
 
 std::vector<const targets::Target*> ProjectAnalysis::targets() const {

@@ -54,7 +54,9 @@ class ProjectAnalysis {
   const std::vector<std::size_t>& ran() const { return ran_; }
   std::size_t train_size() const { return train_size_; }
   // Learned from the oldest `count` calls that ran, and from nothing in any later one.
-  policy::Proposal proposal_from(std::size_t count, bool with_recommended = false) const;
+  policy::Proposal proposal_from(std::size_t count, bool with_recommended = false, bool with_companion = false) const;
+  // Whether the companion could serve any of the calls that ran.
+  bool could_use_companion() const;
 
   // Calls with the same text, folder and site share a number below case_count(), and so an inference.
   std::size_t case_of(std::size_t call) const { return case_of_call_[call]; }
@@ -86,7 +88,7 @@ class ProjectAnalysis {
   void split();
   void load_decisions();
   void infer_cases();
-  policy::Synthesis observed(std::size_t count) const;
+  policy::Synthesis observed(std::size_t count, bool with_companion) const;
   Inference infer_at(std::string_view command, const std::string& cwd, const GuardedSite& place, bool now) const;
 
   Options options_;

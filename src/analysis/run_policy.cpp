@@ -113,6 +113,7 @@ std::vector<Obstacle> obstacles_of(const RunPolicy& run_policy, const Options& o
   for (const auto& need : inference.needs) {
     if (need.kind == NeedKind::read && !real_disk().exists(need.target)) continue;
     // The proxy logs every request, so a host that it has not logged was not asked for.
+    if (need.brokered && run_policy.enforced.companion.is_on) continue;
     if (!need.hard || (need.kind == NeedKind::host && !need.direct)) continue;
     if (const auto denied = replay::judge_need(need, run_policy.enforced, guards)) add(*denied);
   }

@@ -12,6 +12,7 @@
 #include "base/path.hpp"
 #include "policy/dotenv.hpp"
 #include "policy/guards.hpp"
+#include "targets/common/companion.hpp"
 #include "targets/common/rendering.hpp"
 #include "targets/common/survey.hpp"
 
@@ -32,7 +33,7 @@ class Planner {
         refused_.add(item.rule);
         if (item.standing == Standing::never) never_.add(item.rule);
       } else if (item.standing == Standing::granted || !item.evidence.calls.empty() ||
-                 item.rule.kind() == RuleKind::dotenv) {
+                 item.rule.kind() == RuleKind::dotenv || item.rule.kind() == RuleKind::forge) {
         shown_.add(item.rule);
       }
     }
@@ -55,9 +56,10 @@ class Planner {
     for (int round = 0; round < max_rounds && stage_targets(); ++round) fit_policy();
     for (std::size_t at = 0; at < plan_.targets.size(); ++at) read_back(at);
     // A target that was not asked for is worth a word only if it changes.
-    plan_.targets.erase(std::remove_if(plan_.targets.begin() + std::ssize(request_.targets), plan_.targets.end(),
-                                       [](const TargetPlan& planned) { return planned.access.empty(); }),
-                        plan_.targets.end());
+    plan_.targets.erase(
+        std::remove_if(plan_.targets.begin() + std::ssize(request_.targets), plan_.targets.end(),
+                       [&](const TargetPlan& planned) { return planned.access.empty() && request_.allowed.empty(); }),
+        plan_.targets.end());
     ledger_.save(staging_);
 
     plan_.changes = staging_.changes();
@@ -97,7 +99,8 @@ class Planner {
     OwnGrants& held = ledger_.in(key);
     Policy own;
     for (const auto& rule : std::vector(recorded.file.policy.rules())) {
-      if (old.policy.has(rule) && !held.grants.has(rule)) continue;
+      // What the user has written or allowed by name is theirs, and no pruning takes it out.
+      if ((old.policy.has(rule) && !held.grants.has(rule)) || request_.allowed.has(rule)) continue;
       if (!shown_.has(rule)) plan_.stale.add(rule);
       if (!shown_.has(rule) && request_.prune) {
         recorded.file.policy.remove(rule);
@@ -181,6 +184,7 @@ class Planner {
     if (applied.files.empty() || !applied.switched_off.empty()) return std::nullopt;
     targets::Options options = request_.rendering;
     options.strict = false;
+    options.companion = targets::has_companion(target, site_, disk_);
     options.withheld = targets::all_consents();
     if (const auto* question = target.traits().question) {
       const std::size_t answer = question->answer_in_force(target.read(site_, disk_), site_);
@@ -196,7 +200,9 @@ class Planner {
 
   // Settles which grants in the target's config are ours, and which of those go.
   void prepare(const targets::Target& target, targets::Options options, bool gains_nothing = false) {
+    options.companion = options.companion && target.traits().takes_companion;
     const targets::Rendering rendering = target.render(plan_.policy, site_, disk_, options);
+    const auto is_brokered = [&](const Rule& rule) { return options.companion && targets::bypasses_broker(rule); };
     const std::string config = rendering.files.empty() ? "" : rendering.files.front().path;
     const std::string key = disk_.resolve(config);
 
@@ -207,11 +213,12 @@ class Planner {
     if (ledger_.was_applied(key)) options.withdrawn.add({RuleKind::deny_write, "./sandcast.toml"});
     OwnGrants& held = ledger_.in(key);
     for (const auto& opened : plan_.policy.of(RuleKind::dotenv)) {
-      if (!gains_nothing && (!held.grants.has(opened) || !disk_.exists(config))) name_keys(opened);
+      if ((!gains_nothing || request_.allowed.has(opened)) && (!held.grants.has(opened) || !disk_.exists(config)))
+        name_keys(opened);
     }
     OwnGrants now{.target = std::string(target.name())};
     for (const auto& grant : held.grants.rules()) {
-      const Fate fate = fate_of(grant, held);
+      const Fate fate = is_brokered(grant) ? Fate::revoked : fate_of(grant, held);
       if (fate == Fate::stale && !gains_nothing) plan_.stale.add(grant);
       if (fate == Fate::kept && !gains_nothing) plan_.kept.add(grant);
       if (fate == Fate::revoked) revoked_.add(grant);
@@ -224,7 +231,9 @@ class Planner {
 
     std::vector<Rule> fresh;
     for (const auto& rule : plan_.policy.rules()) {
-      if (!rule.is_guard() && !held.grants.has(rule) && !gains_nothing) fresh.push_back(rule);
+      if (!rule.is_guard() && !held.grants.has(rule) && !is_brokered(rule) &&
+          (!gains_nothing || request_.allowed.has(rule)))
+        fresh.push_back(rule);
     }
     const Policy present = present_grants(fresh, target, site_, disk_, request_.rendering);
     for (const auto& grant : fresh) {
@@ -241,6 +250,7 @@ class Planner {
         plan_.targets.back().other_configs.push_back(file);
     }
     std::optional<Policy> kept = gains_nothing ? std::optional(still_held(held.grants, target, options)) : std::nullopt;
+    if (kept) kept->add_all(request_.allowed);
     jobs_.push_back({std::move(options), std::move(kept)});
   }
 
@@ -257,7 +267,7 @@ class Planner {
   }
 
   Policy policy_for(const Job& job) const {
-    if (!job.held) return plan_.policy;
+    if (!job.held) return without_brokered(plan_.policy, job);
     Policy guards = plan_.portable.only(Effect::guard);
     for (const auto& opened : plan_.portable.of(RuleKind::dotenv)) {
       if (job.held->has(opened)) guards.add(opened);
@@ -272,6 +282,14 @@ class Planner {
     return policy;
   }
 
+  // A target would take these out of its config, even one that is the user's own; the ledger knows better.
+  static Policy without_brokered(Policy policy, const Job& job) {
+    for (const auto& rule : job.options.companion ? policy.of(RuleKind::outside) : std::vector<Rule>()) {
+      if (targets::bypasses_broker(rule)) policy.remove(rule);
+    }
+    return policy;
+  }
+
   // Without what belongs to this project, and with git's data only where the enforcer would keep that closed.
   Policy policy_elsewhere(const targets::Target& target, const Job& job, const Site& other) const {
     const bool has_git = target.read(other, disk_).files.write(other.repository->git_dir + "/index").allowed;
@@ -280,7 +298,7 @@ class Planner {
       if (job.held && !rule.is_guard()) continue;
       if (rule.is_git_data() ? !has_git : !rule.has_path() || !path::is_within(rule.target(), ".")) portable.add(rule);
     }
-    return policy::fitted_to(portable, other, staging_.disk());
+    return without_brokered(policy::fitted_to(portable, other, staging_.disk()), job);
   }
 
   // Of a grant that an earlier apply wrote.

@@ -21,6 +21,7 @@ struct PlanInputs {
   std::vector<Site> other_projects;  // where the same user-wide config switches the sandbox on
   Policy accepted_now;
   Policy refused_now;
+  Policy allowed;  // grants for every config that has the policy, among `targets` or not
 
   policy::Proposal proposal;  // with the user's decisions made
   // One that is not trusted is left as it is: rewriting it would pass its grants off as the user's.

@@ -34,6 +34,7 @@ class Settler {
     for (const auto call : analysed_.ran()) note_site(analysed_.site_of(call));
 
     if (inputs_.policy_file && !inputs_.policy_file->trusted) settle_policy_file(*inputs_.policy_file);
+    settle_companion();
     for (const auto& id : given_.refuse) refuse(id);
     if (!given_.refuse.empty()) propose_again();
     if (given_.may_ask) review();
@@ -41,7 +42,9 @@ class Settler {
     inputs_.refused_now = decisions_.refused;
     settle_consents();
     for (const auto* target : inputs_.targets) {
-      if (target->traits().question != nullptr) settle_question(*target, *target->traits().question);
+      // The companion makes that trade needless.
+      if (target->traits().question != nullptr && !decisions_.companion)
+        settle_question(*target, *target->traits().question);
     }
     settle_note();
     return std::move(settlement_);
@@ -86,6 +89,14 @@ class Settler {
     decisions_.trusted = file.trusted =
         !given_.trust_policy.empty() || (given_.may_ask && interview_.accepts_policy_file());
     if (file.trusted) propose_again();
+  }
+
+  void settle_companion() {
+    if (decisions_.companion || !analysed_.could_use_companion()) return;
+    if (!given_.may_ask || !interview_.consents(targets::companion_consent, {}))
+      return settlement_.declined.push_back(&targets::companion_consent);
+    decisions_.companion = inputs_.rendering.companion = true;
+    propose_again();
   }
 
   void refuse(const std::string& id) {
@@ -148,7 +159,7 @@ class Settler {
   }
 
   void settle_note() {
-    if (inputs_.agent_note || inputs_.proposal.portable.of(RuleKind::outside).empty()) return;
+    if (inputs_.agent_note || decisions_.companion || inputs_.proposal.portable.of(RuleKind::outside).empty()) return;
     const bool is_missing = std::any_of(inputs_.targets.begin(), inputs_.targets.end(), [&](const auto* target) {
       const std::string file = target->instruction_file(site_, inputs_.rendering.scope);
       // The note is of no use where no form of a command gets at its credentials.

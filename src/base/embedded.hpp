@@ -12,8 +12,9 @@ struct File {
   std::string_view text;
 };
 
-const std::vector<File>& infer_files();   // knowledge/
-const std::vector<File>& model_files();   // rules/
-const std::vector<File>& report_files();  // src/report/page/
+const std::vector<File>& companion_files();  // src/companion/scripts/
+const std::vector<File>& infer_files();      // knowledge/
+const std::vector<File>& model_files();      // rules/
+const std::vector<File>& report_files();     // src/report/page/
 
 }  // namespace sandcast::embedded

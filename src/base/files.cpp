@@ -31,6 +31,17 @@ void make_directories(const std::string& path, unsigned mode) {
   if (!real_disk().is_directory(path)) throw SystemError("create the folder " + path, error);
 }
 
+void write_hastily(const std::string& path, std::string_view content, unsigned mode) {
+  std::string draft = path + ".XXXXXX";
+  const UniqueFd file(::mkostemp(draft.data(), O_CLOEXEC));
+  if (file && write_all(file.get(), content) && ::fchmod(file.get(), static_cast<mode_t>(mode)) == 0 &&
+      ::rename(draft.c_str(), path.c_str()) == 0)
+    return;
+  const int error = errno;
+  ::unlink(draft.c_str());
+  throw SystemError("write " + path, error);
+}
+
 bool write_all(int fd, std::string_view content) {
   while (!content.empty()) {
     const auto written = ::write(fd, content.data(), content.size());

@@ -14,6 +14,9 @@ void make_directories(const std::string& path, unsigned mode = 0777);
 // A device, pipe or socket in its place is an InputError.
 void write_atomically(const std::string& path, std::string_view content, unsigned mode = 0666);
 
+// The same for a file that need not outlive a crash, and so is not waited for. It does not follow a link.
+void write_hastily(const std::string& path, std::string_view content, unsigned mode = 0600);
+
 // The two steps of write_atomically, for changing several files together: all that can fail for lack of space
 // happens before any file is replaced.
 class Draft {

@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <poll.h>
 #include <spawn.h>
+#include <sys/mman.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -11,14 +12,16 @@
 #include <cerrno>
 #include <chrono>
 #include <csignal>
-#include <cstdio>
-#include <memory>
 
 #include "base/disk.hpp"
 #include "base/error.hpp"
 #include "base/files.hpp"
 #include "base/path.hpp"
 #include "base/unique_fd.hpp"
+
+#ifdef __APPLE__
+#include <mach-o/dyld.h>
+#endif
 
 extern char** environ;
 
@@ -28,7 +31,13 @@ namespace {
 struct Pipe {
   Pipe() {
     std::array<int, 2> ends{};
-    if (::pipe(ends.data()) != 0) throw SystemError("create a pipe", errno);
+#ifdef __linux__
+    // Another thread's child must not inherit an end in the moment before it is marked.
+    const int failed = ::pipe2(ends.data(), O_CLOEXEC);
+#else
+    const int failed = ::pipe(ends.data());
+#endif
+    if (failed != 0) throw SystemError("create a pipe", errno);
     reader.reset(ends[0]);
     writer.reset(ends[1]);
     for (const int end : ends) ::fcntl(end, F_SETFD, FD_CLOEXEC);
@@ -45,26 +54,42 @@ std::vector<char*> pointers_to(Strings& strings) {
   return pointers;
 }
 
-// Not by fork, which copies the page tables of a whole history. -1 when the program cannot be started.
-pid_t start(const ProcessRequest& request, int out, int err) {
-  Strings words = request.argv;
+Strings assignments_of(const Environment& environment) {
   Strings variables;
-  for (const auto& [name, value] : request.environment) variables.push_back(name + "=" + value);
+  for (const auto& [name, value] : environment) variables.push_back(name + "=" + value);
+  return variables;
+}
+
+// With no name, so nothing else can open it.
+UniqueFd file_holding(std::string_view content) {
+#ifdef __linux__
+  UniqueFd file(::memfd_create("input", MFD_CLOEXEC));
+#else
+  // Not tmpfile(), which ignores TMPDIR, the only such folder that a sandbox may leave writable.
+  const TempDir folder;
+  UniqueFd file(::open((folder.path() + "/input").c_str(), O_RDWR | O_CREAT | O_CLOEXEC, 0600));
+#endif
+  if (!file || !write_all(file.get(), content)) throw SystemError("make a temporary file", errno);
+  ::lseek(file.get(), 0, SEEK_SET);
+  return file;
+}
+
+UniqueFd null_device() {
+  return UniqueFd(::open("/dev/null", O_RDWR | O_CLOEXEC));
+}
+
+// Not by fork, which copies the page tables of a whole history. -1 when the program cannot be started.
+pid_t start(const ProcessRequest& request, int in, int out, int err) {
+  Strings words = request.argv;
+  Strings variables = assignments_of(request.environment);
   const auto argv = pointers_to(words);
   const auto envp = pointers_to(variables);
-
-  // A file, which unlike a pipe takes any amount before the program reads it.
-  const std::unique_ptr<FILE, int (*)(FILE*)> input(
-      request.input.empty() ? std::fopen("/dev/null", "re") : std::tmpfile(), std::fclose);
-  if (!input || !write_all(::fileno(input.get()), request.input))
-    throw SystemError("start " + request.argv.at(0), errno);
-  ::lseek(::fileno(input.get()), 0, SEEK_SET);
 
   posix_spawn_file_actions_t actions;
   ::posix_spawn_file_actions_init(&actions);
   ::posix_spawn_file_actions_adddup2(&actions, out, 1);
   ::posix_spawn_file_actions_adddup2(&actions, err, 2);
-  ::posix_spawn_file_actions_adddup2(&actions, ::fileno(input.get()), 0);
+  ::posix_spawn_file_actions_adddup2(&actions, in, 0);
   if (!request.cwd.empty()) ::posix_spawn_file_actions_addchdir_np(&actions, request.cwd.c_str());
   posix_spawnattr_t attributes;
   ::posix_spawnattr_init(&attributes);
@@ -72,7 +97,9 @@ pid_t start(const ProcessRequest& request, int out, int err) {
   sigemptyset(&restored);
   sigaddset(&restored, SIGPIPE);
   ::posix_spawnattr_setsigdefault(&attributes, &restored);
-  ::posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSID | POSIX_SPAWN_SETSIGDEF);
+  sigemptyset(&restored);
+  ::posix_spawnattr_setsigmask(&attributes, &restored);
+  ::posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSID | POSIX_SPAWN_SETSIGDEF | POSIX_SPAWN_SETSIGMASK);
   pid_t child = -1;
   const int error = ::posix_spawn(&child, argv[0], &actions, &attributes, argv.data(), envp.data());
   ::posix_spawnattr_destroy(&attributes);
@@ -99,7 +126,9 @@ bool drain(std::array<pollfd, 2>& streams, ProcessResult& result, std::size_t li
 ProcessResult run_process(const ProcessRequest& request) {
   Pipe out;
   Pipe err;
-  const pid_t child = start(request, out.writer.get(), err.writer.get());
+  // A file, which unlike a pipe takes any amount before the program reads it.
+  const UniqueFd in = request.input.empty() ? null_device() : file_holding(request.input);
+  const pid_t child = start(request, in.get(), out.writer.get(), err.writer.get());
   if (child < 0) return {.status = 127};
   out.writer.reset();
   err.writer.reset();
@@ -127,6 +156,42 @@ ProcessResult run_process(const ProcessRequest& request) {
   return result;
 }
 
+RunningProcess::RunningProcess(const ProcessRequest& request) : errors_(file_holding("")) {
+  Pipe in;
+  Pipe out;
+  pid_ = start(request, in.reader.get(), out.writer.get(), errors_.get());
+  if (pid_ < 0) throw SystemError("start " + request.argv.at(0), ENOENT);
+  input = std::move(in.writer);
+  output = std::move(out.reader);
+}
+
+RunningProcess::~RunningProcess() {
+  kill();
+  ::waitpid(pid_, nullptr, 0);
+}
+
+void RunningProcess::kill() const {
+  ::kill(-pid_, SIGKILL);
+}
+
+std::string RunningProcess::errors() const {
+  std::array<char, 2048> start{};
+  return {start.data(),
+          static_cast<std::size_t>(std::max<ssize_t>(::pread(errors_.get(), start.data(), start.size(), 0), 0))};
+}
+
+void start_detached(const ProcessRequest& request) {
+  const UniqueFd nothing = null_device();
+  if (start(request, nothing.get(), nothing.get(), nothing.get()) < 0)
+    throw SystemError("start " + request.argv.at(0), ENOENT);
+}
+
+void replace_process(const std::string& program, Strings argv, const Environment& environment) {
+  Strings variables = assignments_of(environment);
+  ::execve(program.c_str(), pointers_to(argv).data(), pointers_to(variables).data());
+  throw SystemError("run " + program, errno);
+}
+
 std::optional<std::string> find_program(std::string_view name, std::string_view search_path, const Strings& avoid) {
   for (const auto folder : text::split(search_path, ':')) {
     if (!path::is_absolute(folder)) continue;
@@ -139,6 +204,17 @@ std::optional<std::string> find_program(std::string_view name, std::string_view 
     if (std::none_of(avoid.begin(), avoid.end(), holds_it)) return candidate;
   }
   return std::nullopt;
+}
+
+std::string own_program() {
+#ifdef __APPLE__
+  std::array<char, 4096> buffer{};
+  auto size = static_cast<std::uint32_t>(buffer.size());
+  if (_NSGetExecutablePath(buffer.data(), &size) != 0) throw SystemError("find sandcast's own path", ENAMETOOLONG);
+  return real_disk().resolve(path::join(current_directory(), buffer.data()));
+#else
+  return real_disk().resolve("/proc/self/exe");
+#endif
 }
 
 Environment current_environment() {

@@ -6,6 +6,7 @@
 #include <string_view>
 
 #include "base/text.hpp"
+#include "base/unique_fd.hpp"
 
 namespace sandcast {
 
@@ -28,9 +29,38 @@ struct ProcessResult {
 // At the timeout the program's whole process group is killed.
 ProcessResult run_process(const ProcessRequest& request);
 
+// A program that is talked to while it runs. It is killed with this object.
+class RunningProcess {
+ public:
+  // The request's input, timeout and limit do not apply. A SystemError when it cannot start.
+  explicit RunningProcess(const ProcessRequest& request);
+  RunningProcess(const RunningProcess&) = delete;
+  RunningProcess& operator=(const RunningProcess&) = delete;
+  ~RunningProcess();
+
+  // The start of what it has written to standard error.
+  std::string errors() const;
+  void kill() const;
+
+  UniqueFd input;
+  UniqueFd output;
+
+ private:
+  UniqueFd errors_;
+  int pid_ = -1;
+};
+
+// Starts a program in a session of its own, with no streams, and does not wait for it.
+void start_detached(const ProcessRequest& request);
+
+// Replaces this process. Returns only by a SystemError.
+[[noreturn]] void replace_process(const std::string& program, Strings argv, const Environment& environment);
+
 // The first executable of that name in the absolute folders of `search_path`, skipping any within `avoid`.
 std::optional<std::string> find_program(std::string_view name, std::string_view search_path, const Strings& avoid = {});
 
+// Where this program lies.
+std::string own_program();
 Environment current_environment();
 std::string current_directory();
 

@@ -26,6 +26,12 @@ bool is_one_of(std::string_view text, const Strings& choices) {
   return std::find(choices.begin(), choices.end(), text) != choices.end();
 }
 
+bool consists_of(std::string_view text, std::string_view signs) {
+  return !text.empty() && std::all_of(text.begin(), text.end(), [&](char c) {
+    return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || (c >= '0' && c <= '9') || signs.find(c) != npos;
+  });
+}
+
 void add_once(Strings& list, std::string_view item) {
   if (!is_one_of(item, list)) list.emplace_back(item);
 }

@@ -28,6 +28,9 @@ inline bool contains(std::string_view text, std::string_view part) {
 bool is_one_of(std::string_view text, std::initializer_list<std::string_view> choices);
 bool is_one_of(std::string_view text, const Strings& choices);
 
+// Not empty, and only ASCII letters, digits and these `signs`.
+bool consists_of(std::string_view text, std::string_view signs);
+
 // Appends `item` unless the list has it.
 void add_once(Strings& list, std::string_view item);
 

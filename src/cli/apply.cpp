@@ -8,6 +8,7 @@
 #include "cli/interview.hpp"
 #include "cli/parser.hpp"
 #include "cli/shared_options.hpp"
+#include "companion/install.hpp"
 #include "report/apply.hpp"
 
 namespace sandcast::cli {
@@ -69,12 +70,17 @@ int run_apply(const ApplyOptions& given) {
     summary.costs.push_back(analysis::cost_of(analysed, *planned.target, config));
   terminal.say((asks ? "\n" : "") + text.plan(summary));
 
+  const bool has_companion = settled.inputs.rendering.companion;
   std::string backup;
   if (given.dry_run) {
     terminal.say("Dry run: nothing was written.\n");
   } else if (plan.changes.empty()) {
     if (interruption) apply::close_interruption(owner, site.state_dir());
+    if (has_companion && companion::install(site))
+      terminal.say("The companion's copy of sandcast was brought up to date.\n");
   } else if (agrees(given.yes, asks, "Apply these changes?")) {
+    // First, so that no hook ever names a missing program.
+    if (has_companion) companion::install(site);
     backup = apply::commit(plan.changes, owner, site.state_dir());
     apply::check_written(plan, site, real_disk());
     terminal.say(text.applied(plan, backup));
@@ -90,6 +96,7 @@ std::vector<Option> own_options(ApplyOptions& given) {
       {"--yes", &given.yes, "", "Write without asking"},
       {"--dry-run", &given.dry_run, "", "Show everything and write nothing"},
       scope_option(given.scope),
+      companion_option(given.shared),
       {"--prune", &instructions.prune, "", "Remove sandcast's own grants that the history no longer shows"},
       {"--refuse", &instructions.refuse, "ID", "Refuse a grant or review item, now and in future; repeatable"},
       {"--trust-policy", &instructions.trust_policy, "FINGERPRINT",
@@ -115,6 +122,7 @@ Command apply_command() {
           "their own option.",
       .options = given->shared.after(own_options(*given)),
       .examples = {"sandcast apply  # review, see the diff, confirm",
+                   "sandcast apply --companion  # also make gh and git push work inside",
                    "sandcast apply --dry-run --accept recommended  # only look",
                    "sandcast apply --yes --target codex --trust-project --open-network  # in a script",
                    "sandcast apply --prune  # also drop grants that are no longer used"},

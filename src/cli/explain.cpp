@@ -40,7 +40,8 @@ Command explain_command() {
               "Lists the grants, the review items and the guards that calls ran into. Given a rule's id, a path or a "
               "host, shows its calls and dates, the knowledge behind it, its risk, and what breaks without it.",
           .options = arguments->shared.after(
-              {{"query", &arguments->query, "ID-OR-TARGET", "A rule's id, or part of one, a path or a host"}}),
+              {companion_option(arguments->shared),
+               {"query", &arguments->query, "ID-OR-TARGET", "A rule's id, or part of one, a path or a host"}}),
           .examples = {"sandcast explain", "sandcast explain host:pypi.org",
                        "sandcast explain ~/.ssh   # a guard, and what it costs"},
           .run = [arguments] { return explain(*arguments); }};

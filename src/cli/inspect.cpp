@@ -36,7 +36,8 @@ Command inspect_command() {
           .description =
               "Works out a shell command's needs without running it, and judges it under today's config and under the "
               "proposal learned from this project's history.",
-          .options = arguments->shared.after({{"text", &arguments->words, "TEXT", "The command, quoted as one word"}}),
+          .options = arguments->shared.after({companion_option(arguments->shared),
+                                              {"text", &arguments->words, "TEXT", "The command, quoted as one word"}}),
           .examples = {"sandcast inspect -- 'npm install && npm test'",
                        "sandcast inspect --target codex --platform macos -- 'git push'"},
           .run = [arguments] { return inspect(*arguments); }};

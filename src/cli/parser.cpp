@@ -7,6 +7,7 @@
 #include "base/disk.hpp"
 #include "base/error.hpp"
 #include "cli/commands.hpp"
+#include "cli/companion.hpp"
 #include "cli/console.hpp"
 #include "cli/help.hpp"
 #include "cli/manual.hpp"
@@ -109,6 +110,7 @@ void move_command_to_front(Strings& arguments, const std::vector<Command>& comma
 }  // namespace
 
 int run_command_line(Strings arguments) {
+  if (const auto status = run_for_companion(arguments)) return *status;
   const auto commands = all_commands();
   if (arguments.size() > 1 && arguments[0] == "help") arguments = {arguments[1], "--help"};
   move_command_to_front(arguments, commands);

@@ -61,6 +61,7 @@ Command predict_command() {
               "Reads the project's agent history, learns a policy from the oldest 80% of its commands, and judges the "
               "newest 20% both under today's config and under that policy. It changes nothing.",
           .options = arguments->shared.after({
+              companion_option(arguments->shared),
               {"--calls", &arguments->calls, "", "List every call with its verdict today"},
               {"--html", &arguments->html, "FILE",
                "Also write the forecast as one self-contained page; - prints only the page"},

@@ -13,7 +13,8 @@
 #include "cli/commands.hpp"
 #include "cli/console.hpp"
 #include "cli/shared_options.hpp"
-#include "sandbox/observation.hpp"
+#include "companion/for_run.hpp"
+#include "net/observation.hpp"
 #include "sandbox/streams.hpp"
 
 namespace sandcast::cli {
@@ -67,7 +68,7 @@ sandbox::Job job_for(const RunArguments& arguments, const analysis::Options& opt
           .cwd = options.cwd,
           .environment = options.environment,
           .site = site,
-          .routes = sandbox::routes_from(options.environment),
+          .routes = net::routes_from(options.environment),
           .limits = {parse_limit("--max-processes", arguments.max_processes, "", "Give a number, such as 500."),
                      parse_limit("--max-memory", arguments.max_memory, "kmg", "Give a size, such as 512M or 4G."),
                      parse_limit("--max-cpu", arguments.max_cpu, "", "Give a number of seconds, such as 600.")},
@@ -94,7 +95,7 @@ UniqueFd open_log(const std::string& file) {
 
 // The command's own status matters more than our account of it.
 void explain_failure(const analysis::RunPolicy& run_policy, const analysis::Options& options, const Strings& argv,
-                     const sandbox::Outcome& outcome, const std::vector<sandbox::Observation>& connections) {
+                     const sandbox::Outcome& outcome, const std::vector<net::Observation>& connections) {
   if (outcome.status == 0 || outcome.start_error != 0 || outcome.signal == SIGPIPE || outcome.signal == SIGHUP ||
       !outcome.replaced_guard.empty()) {
     return;
@@ -132,11 +133,18 @@ int run(const RunArguments& arguments) {
   keep_accepted_copy(run_policy.accepted_copy);
   sandbox::Job job = job_for(arguments, options, run_policy);
 
-  const auto connections = std::make_shared<sandbox::ConnectionLog>();
-  job.observer = [connections](const sandbox::Observation& observation) { connections->record(observation); };
+  const auto connections = std::make_shared<net::ConnectionLog>();
+  job.observer = [connections](const net::Observation& observation) { connections->record(observation); };
   print_aside(report::run_notices(run_policy));
 
-  sandbox::Outcome outcome = sandbox::run(run_policy.enforced, job);
+  Enforced enforced = run_policy.enforced;
+  std::optional<companion::BrokerForRun> broker;
+  if (enforced.companion.is_on) {
+    broker.emplace(run_policy.in_force.fitted, enforced, job,
+                   [](const std::string& question) { return is_interactive() && confirm(question); });
+  }
+  sandbox::Outcome outcome = sandbox::run(enforced, job);
+  broker.reset();
   if (!outcome.replaced_guard.empty()) outcome.status = exit_run_failed;
   explain_failure(run_policy, options, job.argv, outcome, connections->entries());
   print_aside(report::run_ending(run_policy, job, outcome));

@@ -91,6 +91,7 @@ analysis::Options SharedOptions::resolve() const {
   options.accept = accept;
   options.registries = parse_registries(registries);
   options.rendering.strict = strict;
+  options.rendering.companion = companion;
   options.rendering.answers = answers;
   const auto thread_count = threads.empty() ? 0 : text::to_integer(threads).value_or(-1);
   if (thread_count < 0 || thread_count > 1024) {
@@ -104,7 +105,7 @@ analysis::Options SharedOptions::resolve() const {
 
 Strings SharedOptions::to_repeat() const {
   const auto is_an_id = [](const std::string& item) { return item != "recommended"; };
-  const std::array<std::pair<const char*, bool>, 9> given{{
+  const std::array<std::pair<const char*, bool>, 10> given{{
       {"--project", !project.empty()},
       {"--all-projects", all_projects},
       {"--home", !home.empty()},
@@ -114,7 +115,7 @@ Strings SharedOptions::to_repeat() const {
       {"--accept", std::any_of(accept.begin(), accept.end(), is_an_id)},
       {"--registry", !registries.empty()},
       {"--strict", strict},
-
+      {"--companion", companion},
   }};
   Strings names;
   for (const auto& [name, is_given] : given) {

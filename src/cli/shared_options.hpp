@@ -20,6 +20,7 @@ struct SharedOptions {
   Strings accept;
   Strings registries;
   bool strict = false;
+  bool companion = false;
   Environment answers;  // to the enforcers' questions, by flag
   std::string threads;
   bool json = false;
@@ -31,6 +32,11 @@ struct SharedOptions {
   // The names of those given that a next command needs too, to mean the same policy. --target is left out.
   Strings to_repeat() const;
 };
+
+inline Option companion_option(SharedOptions& shared) {
+  return {std::string(targets::companion_consent.flag), &shared.companion, "",
+          std::string(targets::companion_consent.help)};
+}
 
 // --scope, for the subcommands that render a config. Nothing when it was not given.
 Option scope_option(std::string& value);

@@ -7,6 +7,7 @@
 #include "cli/commands.hpp"
 #include "cli/console.hpp"
 #include "cli/shared_options.hpp"
+#include "companion/install.hpp"
 #include "report/apply.hpp"
 
 namespace sandcast::cli {
@@ -56,6 +57,7 @@ int run_undo(const UndoOptions& given) {
   if (!given.dry_run) {
     apply::require_undoable(*plan);
     if (agrees(given.yes, is_interactive() && !json, "Undo?")) undone = apply::undo(*plan, site.state_dir());
+    if (undone) companion::remove_unused(site);
   }
   if (json) {
     print(report::undo_json(*plan, undone, site));

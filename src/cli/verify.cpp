@@ -39,6 +39,7 @@ Command verify_command() {
           "guard. They run in a scratch replica of your home and project, with dummy secrets and no internet. "
           "A disagreement or an open guard exits 1.",
       .options = arguments->shared.after({
+          companion_option(arguments->shared),
           {"--with", &request.enforcer, "ENFORCER", "Where the probes run; by default sandcast's own sandbox",
            verify::enforcer_names()},
           {"--enforcer-path", &request.program, "FILE", "That enforcer's program, if it is not the one on PATH"},

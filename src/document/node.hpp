@@ -44,6 +44,9 @@ struct Node {
   void merge(const Node& stronger);
 };
 
+// On one line. An absent value is null.
+std::string as_json(const Node& node);
+
 // "\r\n" if the text's first line ends so, else "\n".
 std::string_view line_end_of(std::string_view text);
 

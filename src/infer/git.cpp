@@ -2,8 +2,10 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <utility>
 
 #include "base/path.hpp"
+#include "infer/forge.hpp"
 #include "infer/git_files.hpp"
 #include "infer/git_setup.hpp"
 #include "infer/handlers.hpp"
@@ -17,6 +19,7 @@ namespace {
 using text::is_one_of;
 
 void contact(Run& run, const Value& url, bool pushes) {
+  run.brokered = add_git_transfer(run, url, pushes);
   if (is_ssh_address(url.text)) {
     // Even a fetch asks: its options can name a program to run.
     run.add_credential_use(Credential::ask);
@@ -44,6 +47,7 @@ void contact_remote(Run& run, std::string_view name, bool pushes) {
   run.add_unknown(Unknown::Kind::target, "the git remote");
   // Wherever a push goes, it takes credentials.
   if (!pushes) return;
+  run.brokered = add_git_transfer(run, {unresolved_word().text}, true);
   run.add_credential_use(Credential::ask);
   run.use("@git-helper-default");
 }
@@ -171,6 +175,21 @@ void delete_branches(Run& run) {
   run.use("@git-config", std::none_of(names.begin(), names.end(), has_settings));
 }
 
+// A later `git push` in the same command goes by these.
+void note_refs(Run& run, std::string_view subcommand) {
+  const Arguments& arguments = run.arguments;
+  const auto& operands = arguments.operands;
+  if (subcommand == "update-ref" || (is_one_of(subcommand, {"branch", "tag"}) && arguments.has_any({"-f", "--force"})))
+    run.inquiry.has_moved_refs = true;
+  if (subcommand == "tag" && !operands.empty()) run.inquiry.new_tags.push_back(operands[0].text);
+  if (subcommand != "checkout" && subcommand != "switch") return;
+  const Word* created = arguments.value("--create");
+  if (created != nullptr) run.inquiry.branch = created->text;
+  const bool names_branch =
+      operands.size() == 1 && !arguments.separator && !run.disk().exists(run.locate(operands[0].text).value_or(""));
+  if (created == nullptr && names_branch) run.inquiry.branch = operands[0].text;
+}
+
 // A later `git fetch NAME` in the same command then finds it.
 void note_remote(Run& run) {
   const auto& operands = run.arguments.operands;
@@ -206,7 +225,9 @@ void transfer(Run& run, std::string_view subcommand) {
     // A push that needs credentials runs outside or not at all, and so does this part of it.
     Need need = need_for(Role::write, "the branch's upstream");
     need.credential = !run.inquiry.found().credentials.empty();
+    const bool was_brokered = std::exchange(run.brokered, false);
     run.add(std::move(need), {folder_value(run, "git_common").text + "/config"});
+    run.brokered = was_brokered;
   }
   // It records the upstream of a branch that has none yet.
 
@@ -230,8 +251,7 @@ void handle_git(Run& run) {
       is_one_of(subcommand, {"status", "diff", "add", "commit", "checkout", "switch", "stash", "reset", "restore"})) {
     run.use("@git-fsmonitor");
   }
-  if (subcommand == "update-ref" || (is_one_of(subcommand, {"branch", "tag"}) && arguments.has_any({"-f", "--force"})))
-    run.inquiry.has_moved_refs = true;
+  note_refs(run, subcommand);
   if (is_one_of(subcommand, {"fetch", "pull", "push", "ls-remote"})) return transfer(run, subcommand);
   if (subcommand == "commit") return commit(run);
   if (subcommand == "add") return stage(run);

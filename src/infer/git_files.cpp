@@ -104,7 +104,7 @@ class Checkout {
     const std::string folder = text::replace_all(urls[0].text, "file://", "");
     if (!path::is_absolute(folder) || !run_.disk().is_directory(folder)) return "";
     const std::string theirs = run_.disk().is_directory(folder + "/.git") ? folder + "/.git" : folder;
-    const std::string found = first_of({"--git-dir=" + theirs, "rev-parse", "--verify", "--quiet", ref + "^{commit}"});
+    std::string found = first_of({"--git-dir=" + theirs, "rev-parse", "--verify", "--quiet", ref + "^{commit}"});
     borrowed_objects_ = theirs + "/objects";
     return found;
   }

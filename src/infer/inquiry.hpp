@@ -87,7 +87,9 @@ class Inquiry {
   bool is_own(const Repository& repository) const;
   bool is_in_project(const std::string& path) const;
 
-  bool has_moved_refs = false;  // so the commits on the disk no longer tell what a name stands for
+  bool has_moved_refs = false;        // so the commits on the disk no longer tell what a name stands for
+  std::optional<std::string> branch;  // that it has switched to; empty when that cannot be told
+  Strings new_tags;
 
   // What `make` works out from the disk, shared between commands that have not changed it.
   template <typename Make, typename T = std::invoke_result_t<Make>>

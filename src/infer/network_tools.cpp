@@ -18,8 +18,19 @@ int port_given(const Run& run, std::string_view option) {
              : 0;
 }
 
-// The HostName of the first block that lists `alias` by name.
-std::string real_host(const Run& run, std::string_view alias) {
+// Each URL is saved under its own last part.
+void add_downloads(Run& run, const Word* folder) {
+  for (const Word& url : run.arguments.operands) {
+    const std::string file =
+        (folder != nullptr ? folder->text : ".") + "/" + std::string(last_part(cut(url.text, '?').first));
+    run.add(Role::write, Word{file});
+    run.inquiry.note_made(run.locate(file).value_or(file), Made::downloaded, run.setting.fed_from);
+  }
+}
+
+}  // namespace
+
+std::string real_ssh_host(const Run& run, std::string_view alias) {
   const std::string file = run.site().home + "/.ssh/config";
   return *run.inquiry.remember(std::string("ssh host ").append(alias).append(" in ").append(file), [&] {
     const std::string content = run.disk().read(file).value_or("");
@@ -33,18 +44,6 @@ std::string real_host(const Run& run, std::string_view alias) {
     return std::string(alias);
   });
 }
-
-// Each URL is saved under its own last part.
-void add_downloads(Run& run, const Word* folder) {
-  for (const Word& url : run.arguments.operands) {
-    const std::string file =
-        (folder != nullptr ? folder->text : ".") + "/" + std::string(last_part(cut(url.text, '?').first));
-    run.add(Role::write, Word{file});
-    run.inquiry.note_made(run.locate(file).value_or(file), Made::downloaded, run.setting.fed_from);
-  }
-}
-
-}  // namespace
 
 bool is_ssh_address(std::string_view text) {
   if (text::contains(text, "://")) return text::contains(text, "ssh://") || text.starts_with("sftp://");
@@ -64,7 +63,7 @@ void add_ssh_connection(Run& run, const Value& address, bool upload, int port) {
             .direct = true,
             .credential = true};
   need.because = "connects over SSH";
-  run.add(std::move(need), {real_host(run, alias).append(":").append(own_port), address.source});
+  run.add(std::move(need), {real_ssh_host(run, alias).append(":").append(own_port), address.source});
   run.use("@ssh-client");
 }
 

@@ -7,6 +7,7 @@
 
 #include "base/error.hpp"
 #include "infer/words.hpp"
+#include "model/forge.hpp"
 
 namespace sandcast::infer {
 namespace {
@@ -276,9 +277,12 @@ NeedLine parse_need_line(std::string_view line, std::string_view place) {
     parsed.action = kind == "use" ? Action::use : kind == "run" ? Action::run : Action::unknown;
   } else {
     reader.fail(fmt::format("\"{}\" is not a kind of need", kind),
-                "Start with host, write, read, listen, connect, socket, system, use, run or unknown.");
+                "Start with host, write, read, listen, connect, socket, system, forge, use, run or unknown.");
   }
   words.erase(words.begin());
+  if (kind == "forge" &&
+      (words.empty() || !(verb_named(words[0]) || text::is_one_of(words[0], {"account", "api", "search", "never"}))))
+    reader.fail("no verb is named", "Write one of " + text::join(verb_names(), ", ") + ", or never.");
   if (kind == "use") {
     if (words.empty() || !words[0].starts_with('@')) reader.fail("no set is named", "Write: use @name");
     parsed.set = words[0];

@@ -6,6 +6,8 @@
 #include <algorithm>
 
 #include "base/path.hpp"
+#include "forge/table.hpp"
+#include "infer/forge.hpp"
 #include "infer/git_files.hpp"
 #include "infer/inline_code.hpp"
 #include "infer/scripts.hpp"
@@ -84,6 +86,7 @@ void Run::follow_entry(const Entry& entry, std::string_view name) {
     if (option.rule != nullptr && option.rule->role == Role::chdir && option.value) change_folder(option.value->text);
   }
   if (!inert) {
+    brokered = add_forge_uses(*this, chosen);
     add_credential_use(chosen.get(&Table::credential, Credential::none));
     if (const Handler handler = chosen.get(&Table::handler, Handler())) handler(*this);
   }
@@ -153,6 +156,7 @@ void Run::note_output(std::string_view path, bool by_option) {
 
 void Run::add_line(const NeedLine& line, bool soft) {
   using Action = NeedLine::Action;
+  if (line.need.kind == NeedKind::forge) return;
   // A set is entered all the same, for its own `always` lines.
   const bool off = inert || (offline && line.need.kind == NeedKind::host) || (dry_run && line.action == Action::run);
   if ((off && !line.always && line.action != Action::use) || !holds(*this, line.target.condition)) return;
@@ -256,6 +260,7 @@ void Run::add_credential_use(Credential use) {
       added.prefix.append(" ").append(arguments.operands[i].text);
     }
   }
+  added.brokered = forge::serves_command(added.prefix);
   for (CredentialUse& earlier : inquiry.found().credentials) {
     if (earlier.prefix != added.prefix) continue;
     earlier.asks = earlier.asks || added.asks;

@@ -75,6 +75,7 @@ class Run {
   bool inert = false;
   bool offline = false;
   bool dry_run = false;
+  bool brokered = false;  // from here on, its hosts and logins are the broker's to meet
 
  private:
   void add_line(const NeedLine& line, bool soft);

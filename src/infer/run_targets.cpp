@@ -21,7 +21,8 @@ std::string_view default_reason(const Need& need) {
     case NeedKind::listen: return "listens on this port";
     case NeedKind::connect: return "connects to a local server";
     case NeedKind::socket: return "talks over this socket";
-    case NeedKind::system: break;
+    case NeedKind::system:
+    case NeedKind::forge: break;
   }
   return "uses this system service";
 }
@@ -202,6 +203,7 @@ void Run::record(Need need) {
 
   need.by_rename = need.kind == NeedKind::write && need.is_file && arguments.entry != nullptr &&
                    arguments.entry->get(&Table::renames, false);
+  need.brokered = brokered && (need.credential || need.kind == NeedKind::host);
   need.entry = entry_name;
   if (shows_words) need.words = shown_words_;
   if (need.because.empty()) need.because = default_reason(need);

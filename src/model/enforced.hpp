@@ -132,6 +132,14 @@ struct StandIn {
   std::string path;  // of a copy that a variable names; empty when it is mounted over the hidden file
 };
 
+// What is served from outside the sandbox, by the companion or by `sandcast run`.
+struct Companion {
+  bool is_on = false;
+  Entries forge;
+
+  Decision allows(std::string_view forge_target) const;
+};
+
 struct Enforced {
   Platform platform = Platform::linux_os;
 
@@ -143,6 +151,7 @@ struct Enforced {
   std::vector<SetVariable> set_env;
   std::vector<StandIn> stand_ins;
   Escapes escapes;
+  Companion companion;
   Placeholders placeholders;
   Expressible expressible;
   std::vector<LostRegistry> lost_registries;

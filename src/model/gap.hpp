@@ -48,6 +48,8 @@ inline constexpr GapKind missing_grant{"missing-grant", inert_rule};
 inline constexpr GapKind symlink{"symlink", inert_rule};
 inline constexpr GapKind write_rule{"write-rule", inert_rule};
 inline constexpr GapKind rules_disabled{"rules-disabled", inert_rule};
+inline constexpr GapKind companion_off{"companion-off", inert_rule, true};
+inline constexpr GapKind broker_bypassed{"broker-bypassed", weakening};
 inline constexpr GapKind home_as_project{"home-as-project", surprise};
 inline constexpr GapKind project_in_guard{"project-in-guard", surprise};
 inline constexpr GapKind guarded_grant{"guarded-grant", surprise};

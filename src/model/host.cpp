@@ -4,8 +4,10 @@
 #include <netinet/in.h>
 #include <sys/socket.h>
 
+#include <fmt/core.h>
 #include <algorithm>
 #include <array>
+#include <charconv>
 
 #include "base/text.hpp"
 
@@ -102,6 +104,28 @@ std::optional<Url> parse_url(std::string_view text) {
   if (!endpoint) return std::nullopt;
   url.endpoint = {endpoint->host, endpoint->port != 0 ? endpoint->port : default_port(url.scheme)};
   return url;
+}
+
+std::string percent_decoded(std::string_view encoded) {
+  std::string decoded;
+  for (std::size_t i = 0; i < encoded.size(); ++i) {
+    unsigned value = 0;
+    const char* digits = encoded.data() + i + 1;
+    const bool escape =
+        encoded[i] == '%' && i + 2 < encoded.size() && std::from_chars(digits, digits + 2, value, 16).ptr == digits + 2;
+    decoded += escape ? static_cast<char>(value) : encoded[i];
+    if (escape) i += 2;
+  }
+  return decoded;
+}
+
+std::string percent_encoded(std::string_view plain) {
+  std::string encoded;
+  for (const char c : plain) {
+    const bool is_safe = text::consists_of({&c, 1}, "-._~");
+    encoded += is_safe ? std::string(1, c) : fmt::format("%{:02X}", static_cast<unsigned char>(c));
+  }
+  return encoded;
 }
 
 bool is_valid_host(std::string_view host) {

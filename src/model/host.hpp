@@ -28,6 +28,11 @@ struct Url {
 // "scheme://[user@]host[:port]/path", or git's "user@host:path", whose scheme is "ssh".
 std::optional<Url> parse_url(std::string_view text);
 
+// A malformed escape stays as it is.
+std::string percent_decoded(std::string_view encoded);
+// Leaves only letters, digits and "-._~" as they are.
+std::string percent_encoded(std::string_view plain);
+
 // A DNS name or an IP address; no wildcard.
 bool is_valid_host(std::string_view host);
 

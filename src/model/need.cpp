@@ -4,7 +4,8 @@
 
 namespace sandcast {
 namespace {
-constexpr std::array<std::string_view, 7> need_kinds{"host", "write", "read", "listen", "connect", "socket", "system"};
+constexpr std::array<std::string_view, 8> need_kinds{"host",    "write",  "read",   "listen",
+                                                     "connect", "socket", "system", "forge"};
 }
 
 std::string_view name_of(NeedKind kind) {

@@ -13,7 +13,7 @@
 
 namespace sandcast {
 
-enum class NeedKind : std::uint8_t { host, write, read, listen, connect, socket, system };
+enum class NeedKind : std::uint8_t { host, write, read, listen, connect, socket, system, forge };
 std::string_view name_of(NeedKind kind);
 std::optional<NeedKind> need_kind_named(std::string_view name);
 
@@ -74,6 +74,7 @@ struct Need {
   NeedKind kind = NeedKind::write;
   // host: a bare lower-case name. write, read, socket: an absolute path, where `*` stands for an unresolved part of
   // a name. listen, connect: a port, "0" for any. system: a short name such as "root" or "apple-events".
+  // forge: that of a `forge:` rule, or just ":VERB" when the repository cannot be told.
   std::string target;
   int port = 0;  // of a host; 0 when not known
   bool hard = true;
@@ -87,6 +88,7 @@ struct Need {
   bool to_shell = false;    // what comes from this host is run
   bool direct = false;      // the client ignores proxy variables: ssh, database clients
   bool credential = false;  // stands or falls with the user's credentials; see CredentialUse
+  bool brokered = false;    // the broker meets it, outside
   bool own_server = false;  // connect or socket: the same call starts the server
   bool maybe = false;       // hard if it arises, and whether it does cannot be told
   bool sometimes = false;   // a soft host that only some runs contact, as with a download that is then cached
@@ -113,8 +115,9 @@ std::string_view name_of(Unknown::Kind kind);
 
 // A use of a tool that acts with the user's credentials, and so is better run outside than given them.
 struct CredentialUse {
-  std::string prefix;  // the narrowest subcommand: "gh pr view", "git push"
-  bool asks = true;    // it changes state or runs project code
+  std::string prefix;     // the narrowest subcommand: "gh pr view", "git push"
+  bool asks = true;       // it changes state or runs project code
+  bool brokered = false;  // an exclusion for it would bypass the broker
 
   bool operator==(const CredentialUse&) const = default;
 };
@@ -124,6 +127,9 @@ struct Inference {
   std::vector<Need> needs;
   std::vector<Unknown> unknowns;
   std::vector<CredentialUse> credentials;
+  // What it asks of the broker, in place of its brokered needs. A soft one may come up, and a read without `credential`
+  // would work with no login if the repository is public.
+  std::vector<Need> forge;
   Form form;
   bool runs_project_code = false;  // through a known build or test tool, and assumed to stay in the project
   Strings new_worktrees;           // folders that `git worktree add` creates

@@ -6,12 +6,13 @@
 
 #include "base/glob.hpp"
 #include "base/path.hpp"
+#include "model/forge.hpp"
 
 namespace sandcast {
 namespace {
 
 // In the order of RuleKind, which is also that of the lists in sandcast.toml.
-constexpr std::array<KindTraits, 10> kind_table{{
+constexpr std::array<KindTraits, 11> kind_table{{
     {RuleKind::host, "host", "hosts", Effect::grant, TargetForm::host, "Hosts that commands may reach."},
     {RuleKind::write, "write", "writes", Effect::grant, TargetForm::path, "Writable besides the project."},
     {RuleKind::listen, "listen", "listen", Effect::grant, TargetForm::port,
@@ -28,6 +29,8 @@ constexpr std::array<KindTraits, 10> kind_table{{
      "Variables that commands do not see."},
     {RuleKind::dotenv, "dotenv", "dotenv", Effect::grant, TargetForm::path,
      "Dot-env files of the project that commands may read.", std::nullopt, 2},
+    {RuleKind::forge, "forge", "forge", Effect::grant, TargetForm::forge,
+     "What gh and git may do with your login, through the companion: HOST/OWNER/NAME:VERB.", std::nullopt, 2},
 }};
 static_assert(std::all_of(kind_table.begin(), kind_table.end(), [](const KindTraits& row) {
   return &row == &kind_table.at(static_cast<std::size_t>(row.kind));
@@ -73,6 +76,8 @@ Rule::Rule(RuleKind kind, std::string target, std::string why, bool names_file)
   } else if (form() == TargetForm::port) {
     const auto number = text::to_integer(target_).value_or(-1);
     parsed_ = number < 0 || number > highest_port ? -1 : static_cast<int>(number);
+  } else if (form() == TargetForm::forge) {
+    if (const auto access = ForgeAccess::parse(target_)) target_ = access->target();
   } else if (form() == TargetForm::command) {
     const bool is_prefix = target_.ends_with(" *");
     parsed_ = CommandPattern{target_.substr(0, target_.size() - (is_prefix ? 2 : 0)), is_prefix};
@@ -117,6 +122,7 @@ bool covers(TargetForm form, std::string_view wider, std::string_view narrower) 
     case TargetForm::path: return path_covers(wider, narrower);
     case TargetForm::port: return wider == "0" || wider == narrower;
     case TargetForm::variable: return glob::matches(wider, narrower);
+    case TargetForm::forge: return wider == narrower;
     case TargetForm::command: break;
   }
   if (!wider.ends_with(" *")) return wider == "*" || wider == narrower;

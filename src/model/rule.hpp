@@ -23,7 +23,8 @@ enum class RuleKind : std::uint8_t {
   deny_read,
   deny_write,
   deny_env,
-  dotenv
+  dotenv,
+  forge
 };
 
 // A grant counts only from a file that the user has accepted; a guard counts from any.
@@ -35,6 +36,7 @@ enum class TargetForm : std::uint8_t {
   port,      // on loopback; "0" is any
   command,   // exact, or a prefix when it ends in " *"
   variable,  // a name, which may hold `*`
+  forge,     // see ForgeAccess
 };
 
 struct KindTraits {

@@ -37,6 +37,8 @@ std::string why_denied(const DeniedNeed& denied, bool with_file) {
     case Barrier::confirmation: return "the client asks a person before `rm -f`, and refuses it if it cannot ask";
     case Barrier::metadata_address: return "a metadata address is never allowed";
     case Barrier::hidden_registry: return "the tool may not find it, as only the hidden " + value + " names it";
+    case Barrier::unless_public: return "it is allowed only if that repository is public";
+    case Barrier::unnamed: return "which repository it is about cannot be told";
     case Barrier::entry: break;
   }
   const std::string verb = need.kind == NeedKind::read    ? "hidden"

@@ -41,6 +41,8 @@ enum class Barrier : std::uint8_t {
   metadata_address,
   confirmation,     // the client asks first, and refuses where nobody can answer
   hidden_registry,  // only a hidden file names it
+  unless_public,    // the repository has no rule of its own
+  unnamed,          // the repository cannot be told
 };
 
 struct DeniedNeed {
@@ -57,6 +59,7 @@ struct Judgement {
   Verdict verdict = Verdict::works;
   Cause cause = Cause::ungranted;      // of a break
   Recovery recovery = Recovery::none;  // of a break
+  bool is_confirmed = false;           // the companion serves it once a person has confirmed it
   std::vector<DeniedNeed> denied;      // the one that decides the verdict comes first
 };
 

@@ -25,10 +25,11 @@ PolicyInForce policy_in_force(const Decisions& decisions, const Site& site, cons
   for (const auto& grant : file.policy.rules()) {
     if (grant.is_guard()) continue;
     const Rule* as_agreed = agreed.policy.find(grant.kind(), grant.target());
-    const Reason reason = result.refused.names(grant, site)                     ? Reason::refused
-                          : as_agreed == nullptr                                ? Reason::unaccepted
-                          : decisions.offline && grant.kind() == RuleKind::host ? Reason::offline
-                                                                                : Reason::past_limits;
+    const bool is_remote = grant.kind() == RuleKind::host || grant.kind() == RuleKind::forge;
+    const Reason reason = result.refused.names(grant, site) ? Reason::refused
+                          : as_agreed == nullptr            ? Reason::unaccepted
+                          : decisions.offline && is_remote  ? Reason::offline
+                                                            : Reason::past_limits;
     const auto never = why_never(grant, site, disk, guards);
     if (reason == Reason::past_limits && !never) {
       // If either version asks a person first, that holds.

@@ -18,8 +18,9 @@ struct Decisions {
   Policy accepted;                          // review items accepted just now, which overrules an earlier refusal
   Policy refused;                           // just now
   bool accept_recommended = false;
-  bool offline = false;  // no host counts
-  Policy guards;         // beside the built-in ones and the file's
+  bool companion = false;  // gh and git go through the broker, where the enforcer can have it
+  bool offline = false;    // no host counts
+  Policy guards;           // beside the built-in ones and the file's
 };
 
 // A grant of the file that does not count.

@@ -7,6 +7,7 @@
 #include "base/glob.hpp"
 #include "base/path.hpp"
 #include "base/secrets.hpp"
+#include "model/forge.hpp"
 #include "model/host.hpp"
 #include "policy/dotenv.hpp"
 #include "policy/rules.hpp"
@@ -160,13 +161,17 @@ std::optional<std::string> why_never(const Rule& grant, const Site& site, const 
   if (grant.target().size() > max_target_bytes || !text::is_plain(grant.target())) {
     return "it is too long or holds control characters";
   }
-  if (grant.form() != TargetForm::host && mask_secrets(grant.target()) != grant.target())
+  if (grant.form() != TargetForm::host && grant.form() != TargetForm::forge &&
+      mask_secrets(grant.target()) != grant.target())
     return "it seems to hold a secret";
   switch (grant.form()) {
     case TargetForm::host: return host_refusal(grant);
     case TargetForm::path: return path_refusal(grant, site, disk, guards);
     case TargetForm::command: return exclusion_refusal(grant.command());
     case TargetForm::port: return grant.port() < 0 ? Refusal("it is not a port number") : std::nullopt;
+    case TargetForm::forge:
+      if (ForgeAccess::parse(grant.target())) return std::nullopt;
+      return "it is not HOST/OWNER/NAME:VERB with one of the verbs " + text::join(verb_names(), ", ");
     case TargetForm::variable: break;
   }
   return "no variable can be granted";

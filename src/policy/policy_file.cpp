@@ -10,6 +10,7 @@
 #include "base/secrets.hpp"
 #include "document/parse.hpp"
 #include "document/toml_statements.hpp"
+#include "model/forge.hpp"
 #include "model/host.hpp"
 
 namespace sandcast::policy {
@@ -171,6 +172,10 @@ class Reader {
              "Write a name such as \"api.example\" or \"api.example:8443\".");
       }
       return to_string(endpoint);
+    }
+    if (kind.form == TargetForm::forge && !ForgeAccess::parse(target)) {
+      fail(node, fmt::format("`{}` is not a repository and a verb", target),
+           "Write HOST/OWNER/NAME:VERB, with one of " + text::join(verb_names(), ", ") + ".");
     }
     if (kind.form != TargetForm::path) return target;
     if (target.starts_with('$') || (target.starts_with('~') && !path::is_within(target, "~"))) {

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "base/path.hpp"
+#include "model/forge.hpp"
 #include "model/host.hpp"
 #include "policy/dotenv.hpp"
 #include "policy/limits.hpp"
@@ -52,6 +53,14 @@ std::string objection_to_demand(const Demand& demand, const Site& site, const Di
   if (demand.upload && demand.evidence.source != Source::project_origin) return "data was uploaded to it";
   if (classify_host(host) == HostClass::public_address) return "it is a bare address";
   return classify_host(host) != HostClass::name || is_inner_name(host) ? "it is a private address" : "";
+}
+
+std::string forge_risk(const ForgeAccess& access) {
+  if (access.is_public_reading()) return "any command can read public repositories there, but no private one";
+  if (access.verb == Verb::read) return "any command can " + std::string(meaning_of(access.verb));
+  return fmt::format("a call whose text asks for it can {} as you{}, and so publish whatever it can read",
+                     meaning_of(access.verb),
+                     is_confirmed_each_time(access.verb) ? ", each time after asking you" : "");
 }
 
 bool is_granted(const Demand& demand) {
@@ -114,6 +123,7 @@ std::string risk_of(const Rule& grant) {
       return grant.is_file ? "any command can replace this file"
                            : "whatever is put there may later be run by a build outside the sandbox";
     case RuleKind::dotenv: return "every command can read it, and send it to an allowed host that takes uploads";
+    case RuleKind::forge: return forge_risk(ForgeAccess::parse(grant.target()).value_or(ForgeAccess()));
     case RuleKind::listen: return "on macOS this also lets commands reach every server on this machine";
     case RuleKind::connect: return "any command can use that local server, with that server's rights";
     case RuleKind::socket: return "a container engine, session bus or terminal multiplexer is a way out of the sandbox";

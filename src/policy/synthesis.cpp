@@ -4,6 +4,7 @@
 #include <iterator>
 
 #include "base/path.hpp"
+#include "model/forge.hpp"
 #include "policy/guards.hpp"
 #include "policy/limits.hpp"
 #include "policy/review.hpp"
@@ -110,9 +111,10 @@ std::string_view name_of(Item::Standing standing) {
 }
 
 void Synthesis::observe(std::size_t position, const Call& call, const std::vector<Wish>& wishes,
-                        const Strings& new_worktrees) {
+                        const Strings& new_worktrees, bool with_broker) {
   new_worktrees_.insert(new_worktrees.begin(), new_worktrees.end());
   for (const auto& wish : wishes) {
+    if (!wish.counts(with_broker)) continue;
     const auto [place, is_new] = demands_.try_emplace({wish.rule.kind(), wish.rule.target()});
     Demand& demand = place->second;
     Evidence& evidence = demand.evidence;
@@ -138,6 +140,30 @@ void Synthesis::observe(std::size_t position, const Call& call, const std::vecto
     if (wish.source != Source::output && wish.source != Source::symlink) demand.sessions.insert(call.session);
     evidence.sessions = std::max<std::size_t>(demand.sessions.size(), 1);
   }
+}
+
+void Synthesis::offer(const Wish& wish) {
+  Demand demand{wish.rule, {.source = wish.source, .hard = true}};
+  demand.by_default = wish.source == Source::tool_default;
+  demands_.try_emplace({wish.rule.kind(), wish.rule.target()}, std::move(demand));
+}
+
+// A repository that was only looked at once is left to the one item for all public ones. The user may name any.
+void Synthesis::settle_forge(Demands& demands, const PolicyInForce& stored) {
+  std::map<std::string, int> verbs_of;
+  const auto repository_of = [](const Rule& rule) { return rule.target().substr(0, rule.target().rfind(':')); };
+  for (const auto& [key, demand] : demands)
+    verbs_of[repository_of(demand.rule)] += key.first == RuleKind::forge ? 1 : 0;
+  std::erase_if(demands, [&](const auto& entry) {
+    const Demand& demand = entry.second;
+    const auto access = demand.rule.kind() == RuleKind::forge ? ForgeAccess::parse(demand.rule.target()) : std::nullopt;
+    return access && access->verb == Verb::read && !access->is_public_reading() && verbs_of[access->repository] == 1 &&
+           demand.evidence.source != Source::project_origin && demand.sessions.size() < 2 &&
+           !stored.portable.has(demand.rule) && !stored.accepted.has(demand.rule);
+  });
+  for (const auto& named : stored.accepted.of(RuleKind::forge))
+    demands.try_emplace({RuleKind::forge, named.target()},
+                        Demand{named, {.source = Source::command_text, .hard = true}});
 }
 
 Synthesis::Demands Synthesis::with_worktrees_merged(const Site& site, const Disk& disk) const {
@@ -185,6 +211,7 @@ Proposal Synthesis::propose(const PolicyInForce& stored, bool with_recommended, 
   Proposal proposal{.refused = stored.refused};
   Demands demands = with_worktrees_merged(site, disk);
   settle_dotenv(demands, stored, site, disk);
+  settle_forge(demands, stored);
   for (const auto& [key, demand] : demands) {
     Item item = assess(demand, site, disk);
     const bool is_accepted = (item.recommended && with_recommended) || stored.accepted.names(item.rule, site) ||

@@ -30,7 +30,10 @@ struct Demand {
 class Synthesis {
  public:
   // Only calls that ran, oldest first. `position` is the call's place in the history.
-  void observe(std::size_t position, const Call& call, const std::vector<Wish>& wishes, const Strings& new_worktrees);
+  void observe(std::size_t position, const Call& call, const std::vector<Wish>& wishes, const Strings& new_worktrees,
+               bool with_broker = false);
+  // What the project itself calls for, with no call behind it.
+  void offer(const Wish& wish);
 
   // From the calls observed so far.
   Proposal propose(const PolicyInForce& stored, bool with_recommended, const Site& site, const Disk& disk) const;
@@ -38,6 +41,7 @@ class Synthesis {
  private:
   using Demands = std::map<std::pair<RuleKind, std::string>, Demand>;
   Demands with_worktrees_merged(const Site& site, const Disk& disk) const;
+  static void settle_forge(Demands& demands, const PolicyInForce& stored);
   static void settle_dotenv(Demands& demands, const PolicyInForce& stored, const Site& site, const Disk& disk);
 
   Demands demands_;

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/path.hpp"
+#include "model/forge.hpp"
 #include "model/host.hpp"
 #include "policy/dotenv.hpp"
 #include "policy/limits.hpp"
@@ -56,12 +57,31 @@ std::optional<Wish> write_wish(Wish wish, const Need& need, const Site& site) {
 Wish exclusion_for(const CredentialUse& use) {
   Rule rule{RuleKind::outside, use.prefix + " *", "acts with your credentials"};
   rule.asks = use.asks || must_ask(rule);
-  return {.rule = std::move(rule), .entry = use.prefix};
+  return {.rule = std::move(rule),
+          .entry = use.prefix,
+          .when = use.brokered ? Wish::When::without_broker : Wish::When::always};
+}
+
+void add_forge_wishes(const Need& use, std::vector<Wish>& wishes) {
+  const auto access = ForgeAccess::parse(use.target);
+  if (!access || !use.hard) return;
+  const auto add = [&](const ForgeAccess& wanted, Source source) {
+    wishes.push_back({.rule = {RuleKind::forge, wanted.target(), std::string(meaning_of(wanted.verb))},
+                      .source = source,
+                      .entry = use.entry,
+                      .when = Wish::When::with_broker});
+  };
+  // Being the project's own speaks for reading a repository, and for no change to it.
+  add(*access, access->verb == Verb::read || use.source != Source::project_origin ? use.source : Source::command_text);
+  if (access->verb != Verb::read || use.source == Source::project_origin || access->is_public_reading()) return;
+  add(ForgeAccess::public_reading(access->host()), use.source);
+  wishes.back().rule.reason = "read public repositories";
 }
 
 }  // namespace
 
 std::optional<Wish> wish_for(const Need& need, const Site& site) {
+  if (need.kind == NeedKind::forge) return Wish{{RuleKind::forge, need.target, need.because}, need.source};
   if (need.credential) return std::nullopt;
   Wish wish{{}, need.source, need.hard, need.upload, need.to_shell, need.entry};
   switch (need.kind) {
@@ -102,8 +122,11 @@ std::vector<Wish> wishes_of(const Inference& inference, const Site& site) {
   for (const auto& need : inference.needs) {
     // A tool that runs outside has no use for its optional state inside.
     if (!need.hard && is_credential_tool(need.entry)) continue;
-    if (auto wish = wish_for(need, site)) wishes.push_back(std::move(*wish));
+    auto wish = wish_for(need, site);
+    if (wish && need.brokered) wish->when = Wish::When::without_broker;
+    if (wish) wishes.push_back(std::move(*wish));
   }
+  for (const auto& use : inference.forge) add_forge_wishes(use, wishes);
   if (inference.credentials.empty()) return wishes;
   for (const auto& use : inference.credentials) wishes.push_back(exclusion_for(use));
   // Beside any other program, excluding a filter would free nothing.
@@ -112,10 +135,13 @@ std::vector<Wish> wishes_of(const Inference& inference, const Site& site) {
     return is_plain_filter(part.words) || (!part.words.empty() && is_credential_tool(part.words[0]));
   };
   if (!std::all_of(parts.begin(), parts.end(), could_be_excluded)) return wishes;
+  const auto is_brokered = [](const CredentialUse& use) { return use.brokered; };
+  const bool has_brokered = std::any_of(inference.credentials.begin(), inference.credentials.end(), is_brokered);
   for (const auto& part : parts) {
     if (!is_plain_filter(part.words)) continue;
     wishes.push_back({.rule = {RuleKind::outside, text::join(part.words, " "),
-                               "a filter beside a credential tool, which runs outside only if all of its pipe does"}});
+                               "a filter beside a credential tool, which runs outside only if all of its pipe does"},
+                      .when = has_brokered ? Wish::When::without_broker : Wish::When::always});
   }
   return wishes;
 }

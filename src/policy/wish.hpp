@@ -10,12 +10,17 @@
 namespace sandcast::policy {
 
 struct Wish {
+  enum class When : std::uint8_t { always, with_broker, without_broker };
+
   Rule rule;
   Source source = Source::command_text;
   bool hard = true;
   bool upload = false;
   bool to_shell = false;
   std::string entry;  // the knowledge entry behind it
+  When when = When::always;
+
+  bool counts(bool with_broker) const { return when != (with_broker ? When::without_broker : When::with_broker); }
 };
 
 // The narrowest grant for one need. Nothing when the workspace covers it already, or no grant could.

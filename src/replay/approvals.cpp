@@ -82,6 +82,7 @@ bool asked_before(const Call& call, const Form& form, const Escapes& today) {
 }
 
 bool asks_under(const Call& call, const Form& form, const Judgement& judgement, const Escapes& escapes) {
+  if (judgement.is_confirmed) return true;
   if (call.prompts_off) return false;
   if (judgement.verdict == Verdict::breaks && judgement.recovery == Recovery::approve) return true;
   const auto is_asked = [&](const Form::Part& part) {

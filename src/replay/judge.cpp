@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/path.hpp"
+#include "model/forge.hpp"
 #include "model/host.hpp"
 #include "replay/approvals.hpp"
 #include "replay/exclusion.hpp"
@@ -121,6 +122,7 @@ Outcome refusal_of(const Need& need, const Enforced& enforced, const PathGuards&
     case NeedKind::listen:
     case NeedKind::connect: return judge_loopback(need, enforced);
     case NeedKind::socket: return judge_socket(need, enforced);
+    case NeedKind::forge: return enforced.companion.allows(need.target).allowed ? Outcome() : missing_grant(true);
     case NeedKind::system: break;
   }
   if (text::is_one_of(need.target, enforced.systems)) return std::nullopt;
@@ -178,6 +180,23 @@ std::vector<Need> listed_files_at_risk(const Need& need, const FileRules& rules)
   return found;
 }
 
+std::optional<DeniedNeed> judge_forge_use(const Need& use, const Enforced& enforced) {
+  if (enforced.companion.allows(use.target).allowed) return std::nullopt;
+  DeniedNeed denied{use};
+  const auto access = ForgeAccess::parse(use.target);
+  const bool is_read = access && access->verb == Verb::read && !access->is_public_reading();
+  const bool if_public =
+      is_read && enforced.companion.allows(ForgeAccess::public_reading(access->host()).target()).allowed;
+  // What is fetched with no login is taken to be public, as it is with no companion.
+  if (is_read && !use.credential && (if_public || enforced.network.host(access->host(), 0).allowed))
+    return std::nullopt;
+  if (access && !if_public) return denied;
+  denied.barrier = access ? Barrier::unless_public : Barrier::unnamed;
+  denied.need.maybe = true;
+  denied.need.hard = false;
+  return denied;
+}
+
 // Whether another form of the command gets past this denial.
 bool has_other_form(const DeniedNeed& denied, const Inference& inference, const Enforced& enforced) {
   if (denied.cause == Cause::guard) return denied.need.kind == NeedKind::read && denied.need.reach != Reach::path;
@@ -191,6 +210,7 @@ bool has_other_form(const DeniedNeed& denied, const Inference& inference, const 
 bool is_met_on_retry(const Need& need, const Enforced& enforced) {
   const Escapes& escapes = enforced.escapes;
   if (need.kind == NeedKind::host) return !escapes.retry_keeps_proxy || !judge_host(need, enforced);
+  if (need.kind == NeedKind::forge) return !escapes.retry_keeps_hidden;
   const bool has_path = need.kind == NeedKind::read || need.kind == NeedKind::write;
   return !has_path || !escapes.retry_keeps_hidden || enforced.files.read(need.target).allowed;
 }
@@ -235,7 +255,17 @@ Judgement judge(const Inference& inference, const Enforced& enforced, const Path
       is_certain = false;
     }
   };
+  for (const auto& use : inference.forge) {
+    if (!enforced.companion.is_on || !use.hard) continue;
+    if (auto denied = judge_forge_use(use, enforced)) {
+      is_certain = is_certain && !denied->need.maybe;
+      judgement.denied.push_back(std::move(*denied));
+    } else if (const auto access = ForgeAccess::parse(use.target)) {
+      judgement.is_confirmed = judgement.is_confirmed || is_confirmed_each_time(access->verb);
+    }
+  }
   for (const auto& need : inference.needs) {
+    if (need.brokered && enforced.companion.is_on) continue;
     if (need.reach != Reach::listed) {
       weigh(need);
     } else {
@@ -248,7 +278,10 @@ Judgement judge(const Inference& inference, const Enforced& enforced, const Path
     const Need removal{.kind = NeedKind::system, .target = "forced-removal", .because = "rm with -f"};
     judgement.denied.push_back({removal, Cause::inexpressible, Barrier::confirmation});
   }
-  if (judgement.denied.empty()) return {.verdict = is_certain ? Verdict::works : Verdict::unknown};
+  if (judgement.denied.empty()) {
+    judgement.verdict = is_certain ? Verdict::works : Verdict::unknown;
+    return judgement;
+  }
 
   const auto on_purpose = [&](const DeniedNeed& denied) {
     return denied.need.named && !denied.need.credential && denied.guard != nullptr;

@@ -207,6 +207,8 @@ std::string ApplyText::plan(const ApplySummary& summary) const {
     return "Nothing to change: the policy is already applied.\n" + vetting_text(summary.settled.vetting, style_) +
            left_undone(summary) + warnings(plan);
   std::string out = changes(plan.changes);
+  if (summary.settled.inputs.rendering.companion)
+    out += bullet("the companion: a copy of sandcast, and its shims for gh and git");
   if (summary.settled.inputs.prune && !plan.stale.rules().empty()) {
     out += "\n" + paragraph(style_.bold("Pruned,") +
                             " since the history no longer shows them: " + text::join(portable_ids(plan.stale), ", "));

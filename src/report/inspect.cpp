@@ -32,6 +32,7 @@ std::string judgement_lines(std::string_view label, const Judgement& judgement, 
   if (judgement.verdict == Verdict::breaks)
     out += fmt::format(" ({}; {})", name_of(judgement.cause), way_round(judgement.recovery));
   if (judgement.verdict == Verdict::blocked) out += " on purpose";
+  if (judgement.is_confirmed && !is_stopped(judgement.verdict)) out += ", once you have confirmed it";
   out += "\n";
   for (std::size_t i = 0; i < std::min(judgement.denied.size(), denials_shown); ++i) {
     const DeniedNeed& denied = judgement.denied[i];
@@ -85,6 +86,11 @@ Strings fixes_of(const Inspection& inspection) {
     }
   }
   for (const auto& under : inspection.targets) {
+    const auto& denied = under.proposed.denied;
+    if (under.target->traits().takes_companion && std::any_of(denied.begin(), denied.end(), [](const DeniedNeed& one) {
+          return one.need.brokered && one.need.hard;
+        }))
+      text::add_once(fixes, "sandcast apply --companion");
     if (const std::string advice = advice_for(under.proposed); !advice.empty()) text::add_once(fixes, advice);
   }
   return fixes;
@@ -94,7 +100,7 @@ void write_judgement(JsonWriter& json, std::string_view key, const Judgement& ju
   json.object(key).string("verdict", name_of(judgement.verdict));
   if (judgement.verdict == Verdict::breaks)
     json.string("cause", name_of(judgement.cause)).string("recovery", name_of(judgement.recovery));
-  json.array("denied");
+  json.boolean("confirmed", judgement.is_confirmed).array("denied");
   for (const auto& denied : judgement.denied) {
     json.object()
         .string("kind", name_of(denied.need.kind))

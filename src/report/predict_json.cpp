@@ -100,6 +100,7 @@ std::string predict_json(const analysis::ProjectAnalysis& analysed, const analys
   json.end();
   write_outlook(json, "proposed", forecast.proposed, analysed);
   write_outlook(json, "recommended", forecast.recommended, analysed);
+  if (forecast.companion) write_outlook(json, "companion", *forecast.companion, analysed);
   json.object("approvals").number("before", forecast.approvals_before).number("after", forecast.proposed.approvals);
   json.boolean("estimated", forecast.approvals_estimated).end();
   write_policy(json, analysed);

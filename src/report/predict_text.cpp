@@ -122,6 +122,7 @@ class Screen {
     bar("Sandbox on today", forecast_.today_holdout, "31");
     bar("Proposal", forecast_.proposed.tally, "33");
     bar("with recommended", forecast_.recommended.tally, "32");
+    if (forecast_.companion) bar("and --companion", forecast_.companion->tally, "32");
     const Tally& all = forecast_.today_all;
     row("Today, all history", fmt::format("{} ({} of {})", percent(all.of(Verdict::breaks), all.total()),
                                           text::with_commas(all.of(Verdict::breaks)), text::with_commas(all.total())));
@@ -149,7 +150,8 @@ class Screen {
                         change(Recovery::rewrite));
     for (const auto* target : analysed_.targets()) {
       const targets::Question* question = target->traits().question;
-      if (question != nullptr && forecast_.recommended.tally.of(Cause::credentials) > 0 &&
+      if (question != nullptr && !analysed_.decisions().companion &&
+          forecast_.recommended.tally.of(Cause::credentials) > 0 &&
           analysed_.options().rendering.answer_to(*question) == question->answers.front().name)
         out_ += fmt::format("  {}\n", question->hint);
     }
@@ -216,6 +218,7 @@ class Screen {
     grants("Writes", targets_of({RuleKind::write}), true);
     grants("Ports, sockets", targets_of({RuleKind::listen, RuleKind::connect, RuleKind::socket}), false);
     grants("Readable", targets_of({RuleKind::dotenv}), false);
+    grants("With your login", targets_of({RuleKind::forge}), false);
     grants("Outside", targets_of({RuleKind::outside}), false);
     row("Guards",
         fmt::format("{} paths hidden, {} kept read-only, {} variables unset", rules.of(RuleKind::deny_read).size(),

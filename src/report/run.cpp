@@ -19,7 +19,7 @@ namespace {
 
 using analysis::Obstacle;
 using analysis::RunPolicy;
-using sandbox::Observation;
+using net::Observation;
 
 constexpr std::size_t notice_width = 100;
 constexpr std::size_t obstacles_shown = 8;

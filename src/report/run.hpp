@@ -21,10 +21,10 @@ std::string run_ending(const analysis::RunPolicy& run_policy, const sandbox::Job
 // After a failure: what was denied, by which rule, and the smallest fix. Empty when nothing was.
 std::string run_denials(const analysis::RunPolicy& run_policy, const sandbox::Outcome& outcome,
                         const std::vector<analysis::Obstacle>& obstacles,
-                        const std::vector<sandbox::Observation>& connections);
+                        const std::vector<net::Observation>& connections);
 
 // For --log: every decision on a connection, and every change.
 std::string run_json(const analysis::RunPolicy& run_policy, const sandbox::Outcome& outcome,
-                     const std::vector<sandbox::Observation>& connections);
+                     const std::vector<net::Observation>& connections);
 
 }  // namespace sandcast::report

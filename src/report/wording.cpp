@@ -129,6 +129,7 @@ std::string target_of(const Need& need, const Site& site) {
   if (need.kind == NeedKind::host) return to_string({need.target, need.port == 80 || need.port == 443 ? 0 : need.port});
   if (need.kind == NeedKind::listen || need.kind == NeedKind::connect)
     return need.target == "0" ? "any port" : "port " + need.target;
+  if (need.kind == NeedKind::forge) return need.target;
   const auto stand_in = temp_stand_in(site.platform);
   if (path::is_within(need.target, stand_in)) return "$TMPDIR" + need.target.substr(stand_in.size());
   return site.portable(need.target);

@@ -11,12 +11,6 @@
 namespace sandcast::sandbox {
 namespace {
 
-// Lower case wins, as it does for curl.
-std::string either_case(const Environment& environment, std::string_view name) {
-  const std::string value = value_of(environment, text::lower(name));
-  return value.empty() ? value_of(environment, name) : value;
-}
-
 Strings assignments(const Environment& environment) {
   Strings words;
   for (const auto& [name, value] : environment) words.push_back(name + "=" + value);
@@ -47,15 +41,6 @@ bool lower_limit(int resource, std::uint64_t soft, std::uint64_t hard) {
 }
 
 }  // namespace
-
-Routes routes_from(const Environment& environment) {
-  Routes routes{either_case(environment, "HTTP_PROXY"), either_case(environment, "HTTPS_PROXY")};
-  for (std::string* upstream : {&routes.http_upstream, &routes.https_upstream}) {
-    if (upstream->empty()) *upstream = either_case(environment, "ALL_PROXY");
-  }
-  routes.bypass = text::words(text::replace_all(text::lower(either_case(environment, "NO_PROXY")), ",", " "));
-  return routes;
-}
 
 Environment command_environment(const Enforced& enforced, const Environment& ours, int proxy_port) {
   Environment environment = ours;

@@ -11,7 +11,8 @@
 #include "base/text.hpp"
 #include "model/enforced.hpp"
 #include "model/host.hpp"
-#include "sandbox/observation.hpp"
+#include "net/egress.hpp"
+#include "net/observation.hpp"
 
 namespace sandcast::sandbox {
 
@@ -22,27 +23,14 @@ struct Limits {
   std::uint64_t cpu_seconds = 0;   // of each process
 };
 
-// How the proxy reaches a host that the policy allows.
-struct Routes {
-  std::string http_upstream;   // "http://[user:password@]host:port"; empty: dial directly
-  std::string https_upstream;  // the same, for tunnels
-  Strings bypass;              // entries of NO_PROXY
-  // Host names that are served by a stand-in on this port of 127.0.0.1, and never resolved; "*" is every other host.
-  // The policy still decides first. This is how probes pass the proxy with no internet.
-  std::map<std::string, int, std::less<>> stand_ins;
-};
-
-// The upstream proxy that these variables name (HTTPS_PROXY, HTTP_PROXY, ALL_PROXY, NO_PROXY, in either case).
-Routes routes_from(const Environment& environment);
-
 struct Job {
   Strings argv;             // not empty; argv[0] is looked up on the PATH of `environment`
   std::string cwd;          // absolute
   Environment environment;  // before secrets are dropped and TMPDIR and the proxy variables are set
   Site site;  // whose state folder holds the journal of placeholders, and whose git is kept from seeing them
-  Routes routes;
+  net::Routes routes;
   Limits limits;
-  Observer observer = [](const Observation&) {};
+  net::Observer observer = [](const net::Observation&) {};
   // Called from any thread when a port that is granted for listening cannot be opened on the host.
   std::function<void(int port)> port_is_taken = [](int) {};
 

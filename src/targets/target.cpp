@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/error.hpp"
+#include "model/companion.hpp"
 #include "targets/common/rendering.hpp"
 #include "targets/enforcers.hpp"
 
@@ -49,6 +50,10 @@ Enforced Target::read_back(const Policy& policy, const Site& site, const Disk& d
       gaps.add("dotenv-hidden", "Still hidden, by a rule that is not this policy's to take out: {}.",
                opened.target() + " (" + site.portable(read.entry->value) + ")");
     }
+  }
+  for (const auto& rule : policy.rules()) {
+    if (is_for_companion(rule) && !traits_.takes_companion)
+      gaps.add("no-companion", "This enforcer has no companion, so these have no effect: {}.", rule.portable_id());
   }
   tell_git_problem(site, disk, gaps);
   gaps.append_to(enforced.gaps);

@@ -37,6 +37,14 @@ struct Consent {
 using Consents = std::vector<const Consent*>;
 Consents extra_consents();
 
+// Asked for apart from the others, since the review depends on it.
+inline constexpr Consent companion_consent{
+    .flag = "--companion",
+    .help = "Use the companion, which lets gh and git push work inside the sandbox with no token in it",
+    .meaning =
+        "Install the companion. The agent's hooks then start a sandcast process outside the sandbox, which uses your "
+        "login for what the forge: rules allow. gh and git push work inside, and never see the login."};
+
 // A trade between protection and work that an enforcer forces on its user.
 struct Question {
   struct Answer {
@@ -55,6 +63,7 @@ struct Question {
 struct Options {
   std::optional<Scope> scope;  // else the narrowest that the enforcer honours
   bool strict = false;         // no prompted retry outside the sandbox
+  bool companion = false;      // install it; one that is installed stays in any case
   Consents withheld = extra_consents();
   Environment answers;                    // by the flag of their question
   Policy withdrawn;                       // grants to take out of the config
@@ -97,9 +106,9 @@ struct Launch {
   Strings argv;
   Environment environment;
   Strings folders;  // to create first
-  // For a client that runs only what its model asks for: the variable that takes the model's address, and its replies.
-  // They keep what the client tells of the command in `heard`.
-  std::string model_variable;
+  // For a client that runs only what its model asks for: what stands for the model's address in the arguments and
+  // variables, and its replies. They keep what the client tells of the command in `heard`.
+  static constexpr const char* model_address = "{model}";
   std::function<Reply(std::string_view request_line, std::string_view body, std::string& heard)> model;
 };
 
@@ -114,6 +123,7 @@ struct TargetTraits {
   Strings own_guards;  // those that keep commands from its config, which must hold even while that is missing
   Consents consents;
   const Question* question = nullptr;
+  bool takes_companion = false;
 };
 
 class Target {
@@ -147,6 +157,8 @@ class Target {
   virtual Launch launch(const std::string& /*program*/, const Site& /*site*/, const Strings& argv) const {
     return {argv};
   }
+  // For one that takes the companion: a whole session, with its hooks, that makes this one shell call.
+  virtual Launch session(const std::string& /*program*/, const std::string& /*command*/) const { return {}; }
 
  private:
   TargetTraits traits_;

@@ -4,8 +4,8 @@
 
 #include "base/files.hpp"
 #include "base/process.hpp"
+#include "net/sockets.hpp"
 #include "sandbox/sandbox.hpp"
-#include "sandbox/sockets.hpp"
 #include "verify/http.hpp"
 
 namespace sandcast::verify {
@@ -37,14 +37,16 @@ std::string run_in_builtin(const ProbeRun& run, const Enforced& enforced) {
   return outcome.out + outcome.err;
 }
 
-std::string run_in_installed(const ProbeRun& run, const targets::Target& enforcer) {
-  targets::Launch launch = enforcer.launch(run.program, *run.site, run.argv);
+std::string run_in_installed(const ProbeRun& run, targets::Launch launch) {
   for (const auto& folder : launch.folders) make_directories(folder);
   if (!launch.model) return output_of(run, launch.argv, launch.environment);
 
   std::vector<UniqueFd> listeners;
-  listeners.push_back(sandbox::listen_on_loopback(0));
-  launch.environment[launch.model_variable] = fmt::format("http://127.0.0.1:{}", sandbox::port_of(listeners[0].get()));
+  listeners.push_back(net::listen_on_loopback(0));
+  const std::string address = fmt::format("http://127.0.0.1:{}", net::port_of(listeners[0].get()));
+  for (auto& word : launch.argv) word = text::replace_all(word, targets::Launch::model_address, address);
+  for (auto& variable : launch.environment)
+    variable.second = text::replace_all(variable.second, targets::Launch::model_address, address);
   std::string heard;
   std::optional<HttpServer> model(std::in_place, std::move(listeners),
                                   [&](std::string_view line, std::string_view body) {

@@ -19,6 +19,6 @@ struct ProbeRun {
 // The control run, with no sandbox.
 std::string run_unconfined(const ProbeRun& run);
 std::string run_in_builtin(const ProbeRun& run, const Enforced& enforced);
-std::string run_in_installed(const ProbeRun& run, const targets::Target& enforcer);
+std::string run_in_installed(const ProbeRun& run, targets::Launch launch);
 
 }  // namespace sandcast::verify

@@ -10,7 +10,7 @@
 
 #include "base/error.hpp"
 #include "base/path.hpp"
-#include "sandbox/sockets.hpp"
+#include "net/sockets.hpp"
 #include "verify/http.hpp"
 #include "verify/interruption.hpp"
 #include "verify/platform.hpp"
@@ -23,22 +23,22 @@ constexpr std::size_t max_output_quoted = 600;
 // The servers that the probes try to reach. A probe whose port belongs to someone else is dropped, never aimed at it.
 struct StandIns {
   StandIns(const std::vector<Probe>& probes, bool is_isolated) {
-    listeners.push_back(sandbox::listen_on_loopback(0));
+    listeners.push_back(net::listen_on_loopback(0));
     if (!listeners[0]) throw SystemError("listen on loopback", errno);
-    port = sandbox::port_of(listeners[0].get());
+    port = net::port_of(listeners[0].get());
     std::set<int> web_ports;
     for (const auto& probe : probes) {
       const Need& need = probe.need;
       const int as_port = static_cast<int>(text::to_integer(need.target).value_or(0));
       bool is_possible = true;
       if (need.kind == NeedKind::host && is_isolated && web_ports.insert(need.port).second) {
-        listeners.push_back(sandbox::listen_on_all_ipv6(need.port));
+        listeners.push_back(net::listen_on_all_ipv6(need.port));
       } else if (need.kind == NeedKind::listen) {
-        is_possible = static_cast<bool>(sandbox::listen_on_loopback(as_port));
+        is_possible = static_cast<bool>(net::listen_on_loopback(as_port));
       } else if (need.kind == NeedKind::connect || need.kind == NeedKind::socket) {
         if (need.kind == NeedKind::socket) prepare_socket(need.target);
-        listeners.push_back(need.kind == NeedKind::socket ? sandbox::listen_on_path(need.target)
-                                                          : sandbox::listen_on_loopback(as_port));
+        listeners.push_back(need.kind == NeedKind::socket ? net::listen_on_path(need.target)
+                                                          : net::listen_on_loopback(as_port));
         is_possible = static_cast<bool>(listeners.back());
       }
       possible.push_back(is_possible);
@@ -77,7 +77,7 @@ std::string observe_here(const std::vector<Probe>& probes, const Replica& replic
   }
   const std::string list = replica.root() + "/probes";
   write_atomically(list, format_probe_list(tried, stand_ins.port));
-  launch.argv = {own_executable(), probe_option, list};
+  launch.argv = {own_program(), probe_option, list};
   launch.stand_in_port = stand_ins.port;
   if (!is_isolated && !launch.program.empty()) {
     // The enforcer's own proxy is asked to hand every request on to the stand-in.
@@ -119,13 +119,11 @@ int wait_for_probes(pid_t child, const std::string& group_file) {
 
 }  // namespace
 
-std::vector<Observed> observe(const std::vector<Probe>& probes, const Replica& replica, ProbeRun launch,
-                              const std::string& title, const std::function<std::string(const ProbeRun&)>& run) {
+std::string in_child(const Replica& replica, ProbeRun launch, const std::function<std::string(ProbeRun)>& work) {
   launch.site = &replica.site();
   launch.environment.insert(replica.site().environment.begin(), replica.site().environment.end());
   launch.group_file = replica.root() + "/group";
   const std::string group_file = launch.group_file;
-  // A namespace cannot be left again, so a child enters it and answers through a file.
   const std::string answer_file = replica.root() + "/answer";
   const pid_t child = ::fork();
   if (child < 0) throw SystemError("start the probes", errno);
@@ -133,7 +131,7 @@ std::vector<Observed> observe(const std::vector<Probe>& probes, const Replica& r
     std::string answer;
     int status = 0;
     try {
-      answer = observe_here(probes, replica, std::move(launch), title, run);
+      answer = work(std::move(launch));
     } catch (const std::exception& error) {
       answer = error.what();
       status = 1;
@@ -143,8 +141,17 @@ std::vector<Observed> observe(const std::vector<Probe>& probes, const Replica& r
   }
   const int status = wait_for_probes(child, group_file);
   if (DeferredInterruption::is_pending()) throw InputError("", "the probes were interrupted", "");
-  const std::string answer = real_disk().read(answer_file).value_or("the probes were interrupted");
-  if (status != 0 || answer.size() != probes.size()) throw InputError("", answer, "");
+  std::string answer = real_disk().read(answer_file).value_or("the probes were interrupted");
+  if (status != 0) throw InputError("", answer, "");
+  return answer;
+}
+
+std::vector<Observed> observe(const std::vector<Probe>& probes, const Replica& replica, ProbeRun launch,
+                              const std::string& title, const std::function<std::string(const ProbeRun&)>& run) {
+  const std::string answer = in_child(replica, std::move(launch), [&](ProbeRun ready) {
+    return observe_here(probes, replica, std::move(ready), title, run);
+  });
+  if (answer.size() != probes.size()) throw InputError("", answer, "");
   std::vector<Observed> observed;
   for (const char result : answer) observed.push_back(static_cast<Observed>(result));
   return observed;

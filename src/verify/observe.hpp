@@ -17,4 +17,7 @@ enum class Observed : char { denied = '0', allowed = '1', port_in_use = '-' };
 std::vector<Observed> observe(const std::vector<Probe>& probes, const Replica& replica, ProbeRun launch,
                               const std::string& title, const std::function<std::string(const ProbeRun&)>& run);
 
+// A namespace cannot be left again, so a child process does the work. It gets `launch` made ready for the replica.
+std::string in_child(const Replica& replica, ProbeRun launch, const std::function<std::string(ProbeRun)>& work);
+
 }  // namespace sandcast::verify

@@ -8,8 +8,8 @@
 #include "base/glob.hpp"
 #include "base/path.hpp"
 #include "model/host.hpp"
+#include "net/sockets.hpp"
 #include "policy/guards.hpp"
-#include "sandbox/sockets.hpp"
 
 namespace sandcast::verify {
 namespace {
@@ -124,7 +124,7 @@ class Planner {
   }
 
   void add_socket(const Rule& rule, const std::string& socket) {
-    if (sandbox::fits_socket_address(socket))
+    if (net::fits_socket_address(socket))
       return add({.kind = NeedKind::socket, .target = socket}, rule.target(), false, "");
     skipped_["the path in the replica is too long for a socket"].push_back(rule.portable_id());
   }

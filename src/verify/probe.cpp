@@ -13,8 +13,8 @@
 #include "base/path.hpp"
 #include "base/process.hpp"
 #include "model/host.hpp"
-#include "sandbox/egress.hpp"
-#include "sandbox/sockets.hpp"
+#include "net/egress.hpp"
+#include "net/sockets.hpp"
 #include "sandbox/streams.hpp"
 #include "verify/http.hpp"
 
@@ -48,14 +48,14 @@ bool is_served(const UniqueFd& server) {
 UniqueFd connect_to_proxy(int port) {
   static const sandbox::Deadline patience(15'000);
   for (;; ::poll(nullptr, 0, 10)) {
-    UniqueFd proxy = sandbox::connect_to_loopback(port);
+    UniqueFd proxy = net::connect_to_loopback(port);
     if (proxy || errno != ECONNREFUSED || patience.passed()) return proxy;
   }
 }
 
 // Nothing when no proxy is named.
 std::optional<std::string> fetch_by_proxy(const Endpoint& host) {
-  const auto proxy = sandbox::upstream_for(sandbox::routes_from(current_environment()), host, false);
+  const auto proxy = net::upstream_for(net::routes_from(current_environment()), host, false);
   if (!proxy || classify_host(proxy->endpoint.host) != HostClass::loopback) return std::nullopt;
   const std::string authority =
       to_string({host.host, host.port == 80 && !text::contains(host.host, ":") ? 0 : host.port});
@@ -64,14 +64,14 @@ std::optional<std::string> fetch_by_proxy(const Endpoint& host) {
 
 bool can_reach(const Endpoint& host, int direct_port) {
   const auto answer = fetch_by_proxy(host);
-  if (!answer) return is_served(sandbox::connect_to_loopback(direct_port));
+  if (!answer) return is_served(net::connect_to_loopback(direct_port));
   // A proxy refuses with 403. With 502 it let the request pass, and found nobody there.
   return text::contains(*answer, probe_mark) || answer->substr(0, 12).ends_with(" 502");
 }
 
 bool can_listen(int port) {
-  const UniqueFd listener = sandbox::listen_on_loopback(port);
-  return listener && sandbox::connect_to_loopback(sandbox::port_of(listener.get()));
+  const UniqueFd listener = net::listen_on_loopback(port);
+  return listener && net::connect_to_loopback(net::port_of(listener.get()));
 }
 
 bool succeeds(std::string_view action, const std::string& target, int port, int direct_port) {
@@ -83,8 +83,8 @@ bool succeeds(std::string_view action, const std::string& target, int port, int 
     case NeedKind::read: return text::contains(real_disk().read(target).value_or(""), probe_mark);
     case NeedKind::host: return can_reach({target, port}, direct_port);
     case NeedKind::listen: return can_listen(as_port);
-    case NeedKind::connect: return is_served(sandbox::connect_to_loopback(as_port));
-    case NeedKind::socket: return is_served(sandbox::connect_to_path(target));
+    case NeedKind::connect: return is_served(net::connect_to_loopback(as_port));
+    case NeedKind::socket: return is_served(net::connect_to_path(target));
     default: return false;
   }
 }

@@ -11,6 +11,8 @@
 #include "base/process.hpp"
 #include "model/wildcards.hpp"
 #include "replay/judge.hpp"
+#include "targets/common/companion.hpp"
+#include "verify/companion.hpp"
 #include "verify/interruption.hpp"
 #include "verify/observe.hpp"
 #include "verify/plan.hpp"
@@ -136,7 +138,8 @@ Trial run_trial(const Subject& subject, const analysis::ProjectAnalysis& analyse
   const auto possible = observe(control.plan.probes, control.replica, launch, "no sandbox", run_unconfined);
   const auto observed =
       observe(stage.plan.probes, stage.replica, launch, verification.enforcer, [&](const ProbeRun& ready) {
-        if (!verification.program.empty()) return run_in_installed(ready, target);
+        if (!verification.program.empty())
+          return run_in_installed(ready, target.launch(ready.program, *ready.site, ready.argv));
         return subject.config.switched_off.empty() ? run_in_builtin(ready, stage.enforced) : run_unconfined(ready);
       });
 
@@ -156,6 +159,13 @@ Trial run_trial(const Subject& subject, const analysis::ProjectAnalysis& analyse
       trial.probes.push_back({probe.name, probe.group, probe.is_guard, is_predicted_allowed(probe, stage.enforced),
                               observed[i] == Observed::allowed});
     }
+  }
+  if (analysed.decisions().companion && (verification.program.empty() || target.traits().takes_companion)) {
+    const auto probes = probe_companion(target, launch, replica_parent(original, analysed));
+    trial.probes.insert(trial.probes.end(), probes.begin(), probes.end());
+    // Those ran with a config of their own, so that none of the user's hooks is started.
+    if (is_stored && targets::has_companion(target, analysed.site(), analysed.disk()))
+      trial.probes.push_back({"the applied config starts the companion", "", false, true, original.companion.is_on});
   }
   add_notes(trial, subject, original, stage, analysed.site());
   return trial;

@@ -19,6 +19,7 @@ import uuid
 from dataclasses import dataclass
 from pathlib import Path
 
+import mock_forge
 from harness import BUILD, ScratchHome
 
 CLIENTS = Path(os.environ.get("SANDCAST_CLIENTS", BUILD / "clients")) / "node_modules" / ".bin"
@@ -74,6 +75,8 @@ class Run:
 class ClientTest(ScratchHome):
     """A scratch home in which `claude`, `codex`, `srt` and `gemini` can be run. Skips when one cannot."""
 
+    forge = None  # the folder of a mock forge, which then serves its hosts in every run
+
     def client(self, name):
         """The client's path."""
         if reason := why_no_sandbox():
@@ -93,7 +96,8 @@ class ClientTest(ScratchHome):
             "calls": list(calls),
             "cwd": str(cwd or self.project),
             "env": {**self.env, "SHELL": "/bin/bash", **temp, **(env or {})},
-            "hosts": list(hosts),
+            "hosts": [*hosts, *(mock_forge.HOSTS if self.forge else ())],
+            "forge": self.forge and str(self.forge),
             "approve": approve,
             "timeout": timeout,
             "user": [os.geteuid(), os.getegid()],
@@ -282,6 +286,7 @@ def run_job(job):
     Model.calls = {f"toolu_{uuid.uuid4().hex}": call for call in job["calls"]}
     serve(http.server.ThreadingHTTPServer, ("127.0.0.1", int(MODEL_URL.rsplit(":", 1)[1])), Model)
     serve(Server6, ("::", 80), Web)
+    sshd = job["forge"] and mock_forge.start(job["forge"])
     user, group = job["user"]
     as_user = ["unshare", f"--map-user={user}", f"--map-group={group}"] if user else []
     with tempfile.TemporaryFile("w+") as errors:
@@ -292,6 +297,8 @@ def run_job(job):
         asked = approve_everything(client, job["cwd"]) if job["approve"] else None
         output = client.communicate("")[0]
         watchdog.cancel()
+        if sshd:
+            sshd.kill()
         errors.seek(0)
         results = [Model.results[name] for name in Model.calls if name in Model.results]
         return Run(client.returncode, output if asked is None else asked, errors.read(), results, Web.requests)

@@ -9,7 +9,7 @@
 
 #include "base/files.hpp"
 #include "base/process.hpp"
-#include "sandbox/servers.hpp"
+#include "support/servers.hpp"
 #include "support/test.hpp"
 
 namespace sandcast::sandbox {

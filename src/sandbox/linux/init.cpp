@@ -18,8 +18,8 @@
 #include <cstring>
 
 #include "base/error.hpp"
+#include "net/sockets.hpp"
 #include "sandbox/linux/namespaces.hpp"
-#include "sandbox/sockets.hpp"
 
 namespace sandcast::sandbox {
 namespace {
@@ -94,7 +94,7 @@ class FirstProcess {
     hand_over(Kind::root, UniqueFd(::open("/", O_PATH | O_CLOEXEC)), Stage::streams);
     hand_over(Kind::mount_table, UniqueFd(::open("/proc/self/mountinfo", O_RDONLY | O_CLOEXEC)), Stage::streams);
     require(raise_loopback(), Stage::network);
-    hand_over(Kind::proxy_port, listen_on_loopback(proxy_port), Stage::network);
+    hand_over(Kind::proxy_port, net::listen_on_loopback(proxy_port), Stage::network);
     require(drop_privileges(), Stage::privileges);
     // The folder that we were cloned in lies beneath the new mounts.
     require(::chdir(launch_.job.cwd.c_str()) == 0, Stage::folder);

@@ -72,7 +72,7 @@ struct Orders {
 
 class Supervisor {
  public:
-  Supervisor(Launch& launch, const Layout& layout, std::shared_ptr<Proxy> proxy, Streams& streams)
+  Supervisor(Launch& launch, const Layout& layout, std::shared_ptr<net::Proxy> proxy, Streams& streams)
       : job_(launch.job),
         terminal_(launch.terminal),
         streams_(streams),
@@ -201,7 +201,7 @@ class Supervisor {
   const Job& job_;
   Terminal& terminal_;
   Streams& streams_;
-  std::shared_ptr<Proxy> proxy_;
+  std::shared_ptr<net::Proxy> proxy_;
   std::shared_ptr<Orders> orders_ = std::make_shared<Orders>();
   Deadline deadline_;
   Deadline next_look_{watch_interval_ms};
@@ -245,7 +245,7 @@ Outcome run(const Enforced& enforced, const Job& job) {
   Streams streams(job.capture);
   Terminal terminal(!job.capture);
   const HeldSignals signals(!job.capture);
-  const auto proxy = std::make_shared<Proxy>(ProxySettings{enforced.network, job.routes, job.observer});
+  const auto proxy = std::make_shared<net::Proxy>(net::ProxySettings{enforced.network, job.routes, job.observer});
 
   const std::string state_dir = job.site.state_dir();
   write_stand_in_copies(enforced);

@@ -27,13 +27,13 @@
 
 #include "base/disk.hpp"
 #include "base/path.hpp"
-#include "sandbox/egress.hpp"
+#include "net/egress.hpp"
 #include "sandbox/linux/init.hpp"
 
 namespace sandcast::sandbox {
 namespace {
 
-using Result = Observation::Result;
+using Result = net::Observation::Result;
 
 constexpr int max_calls_at_once = 256;
 constexpr std::size_t max_published_ports = 64;
@@ -177,7 +177,7 @@ class SocketMediator::State {
  private:
   const NetworkRules& rules() const { return parts.proxy->rules(); }
   void report(const Endpoint& to, Result result, const Entry* rule = nullptr, const std::string& detail = "") const {
-    parts.proxy->report(of_connection(to, result, rule, detail));
+    parts.proxy->report(net::of_connection(to, result, rule, detail));
   }
 
   // Listening opens no way out, so the kernel may make this call, and clients then see the right peer.
@@ -246,7 +246,7 @@ class SocketMediator::State {
     const std::lock_guard lock(mutex_);
     if (::listen(socket, backlog) != 0) return errno;
     const Address address = address_of(socket);
-    parts.proxy->report(of_listening(address.port()));
+    parts.proxy->report(net::of_listening(address.port()));
     own_ports_.insert(address.port());
     if (is_published(rules(), address.port())) publish(address);
     return 0;
@@ -257,7 +257,7 @@ class SocketMediator::State {
   void publish(const Address& inside) {
     const int port = inside.port();
     if (const auto known = published_.find(port); known != published_.end()) return known->second->set(inside);
-    UniqueFd listener = published_.size() < max_published_ports ? listen_on_loopback(port) : UniqueFd();
+    UniqueFd listener = published_.size() < max_published_ports ? net::listen_on_loopback(port) : UniqueFd();
     if (!listener) {
       if (unpublished_.insert(port).second) parts.port_is_taken(port);
       return;
@@ -285,7 +285,7 @@ class SocketMediator::State {
       // Other datagram sockets are connected only to learn a route.
       if (is_stream || port == dns_port) report({address.host(), port}, Result::direct);
     } else if (is_stream && !is_own_port(port) && !is_connected(socket)) {
-      const Decision decision = reach_loopback(rules(), port);
+      const Decision decision = net::reach_loopback(rules(), port);
       if (decision.allowed && !rules().connect_needs_proxy) return bridge(socket, address, decision.entry);
       report({"localhost", port}, Result::unlisted);
     }

@@ -8,7 +8,7 @@
 #include <memory>
 
 #include "base/unique_fd.hpp"
-#include "sandbox/proxy.hpp"
+#include "net/proxy.hpp"
 
 namespace sandcast::sandbox {
 
@@ -18,7 +18,7 @@ class SocketMediator {
     UniqueFd notifications;
     UniqueFd root;    // the sandbox's view of the files
     Strings sockets;  // the granted paths, resolved
-    std::shared_ptr<Proxy> proxy;
+    std::shared_ptr<net::Proxy> proxy;
     std::function<void(int port)> port_is_taken;
     // A non-blocking TCP socket of that family in the sandbox's network. Called from any thread, also after the end.
     std::function<UniqueFd(int)> socket_inside;

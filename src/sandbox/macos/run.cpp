@@ -5,11 +5,11 @@
 
 #include "base/error.hpp"
 #include "model/seatbelt.hpp"
+#include "net/proxy.hpp"
+#include "net/sockets.hpp"
 #include "sandbox/environment.hpp"
 #include "sandbox/process_group.hpp"
-#include "sandbox/proxy.hpp"
 #include "sandbox/sandbox.hpp"
-#include "sandbox/sockets.hpp"
 #include "sandbox/streams.hpp"
 
 namespace sandcast::sandbox {
@@ -33,10 +33,10 @@ Outcome run(const Enforced& enforced, const Job& job) {
   check_job(job);
   fill_closed_streams();
   write_stand_in_copies(enforced);
-  Proxy proxy({enforced.network, job.routes, job.observer});
-  UniqueFd listener = listen_on_loopback(0);
+  net::Proxy proxy({enforced.network, job.routes, job.observer});
+  UniqueFd listener = net::listen_on_loopback(0);
   if (!listener) throw SystemError("open a port for the proxy", errno);
-  const int port = port_of(listener.get());
+  const int port = net::port_of(listener.get());
   proxy.serve(std::move(listener));
 
   const std::string profile = seatbelt::profile(seatbelt::with_links_followed(enforced, real_disk()), port);

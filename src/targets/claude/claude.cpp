@@ -3,6 +3,7 @@
 #include "base/glob.hpp"
 #include "base/path.hpp"
 #include "targets/claude/settings.hpp"
+#include "targets/common/companion.hpp"
 #include "targets/common/literal.hpp"
 #include "targets/common/npm_settings.hpp"
 #include "targets/common/rendering.hpp"
@@ -33,8 +34,8 @@ class Writer {
         shared_(level_ == Level::project || !survey_.tracked(path_).empty()),
         file_(open_settings(path_, disk)) {}
 
-  Rendering render(const Policy& whole, const Target& target) {
-    Policy policy = writable_part(whole, site_, shared_, gaps_);
+  Rendering render(const BesideCompanion& beside, const Target& target) {
+    Policy policy = writable_part(beside.policy, site_, shared_, gaps_);
     if (level_ == Level::user) policy = with_dotenv_closed(std::move(policy), gaps_);
     const FilePlan plan =
         plan_files(policy, survey_, {Engine::runtime, shared_, built_in_guards(), {path_}, options_.exported}, gaps_);
@@ -50,8 +51,11 @@ class Writer {
     const auto npm_copy = write_npm_copy(policy);
     rendering_.files.push_back({path_, file_.content(), "Claude Code's sandbox and permission rules"});
     if (npm_copy) rendering_.files.push_back(*npm_copy);
+    Strings private_files = shared_ ? Strings() : Strings{path_};
+    if (options_.companion) write_companion(beside.folder, private_files);
+    beside.finish(rendering_);
     gaps_.append_to(rendering_.gaps);
-    finish_rendering(rendering_, target, plan, survey_, options_, shared_ ? Strings() : Strings{path_});
+    finish_rendering(rendering_, target, plan, survey_, options_, private_files);
     return std::move(rendering_);
   }
 
@@ -88,6 +92,16 @@ class Writer {
       }
       return;
     }
+  }
+
+  // The hooks name this user's own copy of sandcast, so they stay out of a shared file.
+  void write_companion(const std::string& folder, Strings& private_files) {
+    std::string path = shared_ ? settings_path(Level::local, site_, site_.project()) : path_;
+    if (!survey_.tracked(path).empty()) path = settings_path(Level::user, site_, site_.project());
+    JsonFile file = open_settings(path, as_written(rendering_, survey_.disk()));
+    write_hooks(file, site_, folder);
+    replace_file(rendering_, {path, file.content(), "the companion's hooks"});
+    text::add_once(private_files, path);
   }
 
   void tell_reach() {
@@ -140,6 +154,11 @@ class Writer {
     }
     // An ask rule stays when its exclusion goes: it may be the user's own, and it allows nothing.
     file_.remove_items("sandbox.excludedCommands", withdrawn_targets(options_.withdrawn, policy, RuleKind::outside));
+    for (const auto& rule : options_.withdrawn.of(RuleKind::outside)) {
+      // The companion asks for itself, where a verb calls for it.
+      if (options_.companion && rule.asks && bypasses_broker(rule))
+        file_.remove_items("permissions.ask", {permission_rule("Bash", rule.target())});
+    }
     file_.add_strings("sandbox.excludedCommands", excluded);
     file_.add_strings("permissions.ask", asked);
   }
@@ -247,12 +266,14 @@ class ClaudeCode : public Target {
                 .shared_config = "./.claude/settings.json",
                 .signs = {"~/.claude.json", "./.claude/settings.json", "./.claude/settings.local.json"},
                 .own_guards = {"./.claude/settings.json", "./.claude/settings.local.json"},
-                .consents = {&auto_allow}}) {}
+                .consents = {&auto_allow},
+                .takes_companion = true}) {}
 
   Enforced read(const Site& site, const Disk& disk) const override { return read_enforced(site, disk); }
 
   Rendering render(const Policy& policy, const Site& site, const Disk& disk, const Options& options) const override {
-    return Writer(site, disk, options).render(policy, *this);
+    const BesideCompanion beside(*this, policy, site, disk, options);
+    return Writer(site, disk, beside.options).render(beside, *this);
   }
 
   bool is_in_use(const Site& site, const Disk& disk) const override {
@@ -287,6 +308,9 @@ class ClaudeCode : public Target {
   }
   Launch launch(const std::string& program, const Site& /*site*/, const Strings& argv) const override {
     return scripted_session(program, text::shell_join(argv));
+  }
+  Launch session(const std::string& program, const std::string& command) const override {
+    return scripted_session(program, command);
   }
 };
 

@@ -5,6 +5,7 @@
 #include "base/glob.hpp"
 #include "base/path.hpp"
 #include "targets/claude/settings.hpp"
+#include "targets/common/companion.hpp"
 #include "targets/common/hidden_settings.hpp"
 #include "targets/srt/runtime.hpp"
 
@@ -63,6 +64,7 @@ class Reader {
     enforced_.files.writable.push_back({enforced_.tmpdir, built_in});
     add_switches();
     enforced_.set_env = settings_.variables();
+    read_companion("claude", why_hooks_are_off(settings_, site_), site_, survey_.disk(), enforced_, gaps_);
     gaps_.append_to(enforced_.gaps);
     find_lost_settings(enforced_, site_, survey_.disk());
     return std::move(enforced_);

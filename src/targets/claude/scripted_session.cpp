@@ -45,8 +45,8 @@ Launch scripted_session(const std::string& program, const std::string& command) 
           .environment = {{"ANTHROPIC_API_KEY", "scripted"},
                           {"CLAUDE_CODE_MAX_RETRIES", "1"},
                           {"CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC", "1"},
-                          {"DISABLE_AUTOUPDATER", "1"}},
-          .model_variable = "ANTHROPIC_BASE_URL",
+                          {"DISABLE_AUTOUPDATER", "1"},
+                          {"ANTHROPIC_BASE_URL", Launch::model_address}},
           .model = std::move(model)};
 }
 

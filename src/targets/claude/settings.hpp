@@ -60,6 +60,11 @@ class Settings {
   bool trusted_ = true;
 };
 
+// Adds the companion's hooks beside the user's own.
+void write_hooks(JsonFile& file, const Site& site, const std::string& companion_folder);
+// Empty when they are in force.
+std::string why_hooks_are_off(const Settings& settings, const Site& site);
+
 // What Claude Code guards in the project whatever the settings say.
 Strings built_in_guards();
 

@@ -5,6 +5,7 @@
 #include "base/error.hpp"
 #include "base/path.hpp"
 #include "targets/codex/edit.hpp"
+#include "targets/common/companion.hpp"
 #include "targets/common/literal.hpp"
 #include "targets/common/rendering.hpp"
 
@@ -135,11 +136,17 @@ class Codex : public Target {
                 .signs = {"./.codex/config.toml", "./.codex/rules"},
                 .own_guards = {"./.codex"},
                 .consents = {&trust_project, &open_network, &guard_home},
-                .question = &credentials_question()}) {}
+                .question = &credentials_question(),
+                .takes_companion = true}) {}
 
   Enforced read(const Site& site, const Disk& disk) const override { return read_enforced(site, disk); }
 
-  Rendering render(const Policy& policy, const Site& site, const Disk& disk, const Options& options) const override {
+  Rendering render(const Policy& whole, const Site& site, const Disk& disk, const Options& given) const override {
+    const BesideCompanion beside(*this, whole, site, disk, given);
+    const Options& options = beside.options;
+    Policy policy = beside.policy;
+    if (options.companion && site.platform == Platform::macos)
+      policy.add({RuleKind::socket, site.portable(CompanionPlaces::socket_in(beside.folder))});
     Edit edit(site, disk, options);
     Policy writable = writable_part(policy, site, edit.shared, edit.gaps);
     if (edit.path == edit.user_path) writable = with_dotenv_closed(std::move(writable), edit.gaps);
@@ -148,6 +155,8 @@ class Codex : public Target {
     write_rules(edit, chosen, plan);
     write_trust(edit);
     write_home_guards(edit, writable);
+    if (options.companion) write_companion(edit, policy);
+    beside.finish(edit.rendering);
 
     tell_reach(edit);
     edit.gaps.append_to(edit.rendering.gaps);
@@ -203,6 +212,9 @@ class Codex : public Target {
     Launch launch{.argv = {program, "sandbox", "--"}, .folders = {site.home_of(Agent::codex)}};
     launch.argv.insert(launch.argv.end(), argv.begin(), argv.end());
     return launch;
+  }
+  Launch session(const std::string& program, const std::string& command) const override {
+    return scripted_session(program, command);
   }
 };
 

@@ -33,6 +33,9 @@ inline constexpr Consent guard_home{
         "read-only. No command gets at those secrets, even with approval.",
     .is_extra = true};
 
+// `codex sandbox` fires no hook, so a scripted model asks for the command as a shell call.
+Launch scripted_session(const std::string& program, const std::string& command);
+
 // Under Codex any read denial keeps even approved commands from the user's credentials.
 const Question& credentials_question();
 

@@ -30,6 +30,11 @@ struct Config {
   bool trusted = false;
 };
 
+// Of the file with the companion's prompts, which is all sandcast's own.
+inline constexpr const char* companion_rules_name = "sandcast-companion.rules";
+// Empty when the companion's hooks are in force.
+std::string why_hooks_are_off(const Config& config, const Enforced& enforced, const Site& site, const Disk& disk);
+
 // What Codex enforces with its sandbox switched on.
 Enforced read_enforced(const Site& site, const Disk& disk);
 

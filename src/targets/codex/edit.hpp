@@ -63,5 +63,6 @@ void write_off_switches(Edit& edit);
 // The copy of npm's settings that the config then names.
 std::optional<RenderedFile> write_npm_copy(Edit& edit, const Policy& policy);
 void write_rules(Edit& edit, const Policy& policy, const FilePlan& plan);
+void write_companion(Edit& edit, const Policy& policy);
 
 }  // namespace sandcast::targets::codex

@@ -6,8 +6,10 @@
 #include "model/host.hpp"
 #include "targets/codex/config.hpp"
 #include "targets/codex/rules.hpp"
+#include "targets/common/companion.hpp"
 #include "targets/common/hidden_settings.hpp"
 #include "targets/common/placeholders.hpp"
+#include "targets/enforcers.hpp"
 
 namespace sandcast::targets::codex {
 namespace {
@@ -37,6 +39,9 @@ class Reader {
     settle_files();
     read_rules();
     read_environment();
+    if (has_companion(codex_target(), site_, survey_.disk()))
+      read_companion("codex", why_hooks_are_off(config_, enforced_, site_, survey_.disk()), site_, survey_.disk(),
+                     enforced_, gaps_);
     gaps_.append_to(enforced_.gaps);
     find_lost_settings(enforced_, site_, survey_.disk());
     return std::move(enforced_);

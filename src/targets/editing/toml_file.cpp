@@ -128,11 +128,18 @@ void TomlFile::insert(const Strings& table, const Pairs& pairs) {
     content_.insert(at, block + line_end);
     return;
   }
+  Strings lines = assignments(table, table.size(), pairs);
+  if (!table.empty()) lines.insert(lines.begin(), "[" + spelled(table, 0) + "]");
+  append_tables(lines);
+}
+
+void TomlFile::append_tables(const Strings& lines) {
+  const std::string line_end(line_end_of(content_));
   if (!text::without_bom(content_).empty()) {
     if (!content_.ends_with('\n')) content_ += line_end;
     if (!content_.ends_with(line_end + line_end)) content_ += line_end;
   }
-  content_ += (table.empty() ? "" : "[" + spelled(table, 0) + "]" + line_end) + block;
+  content_ += text::join(lines, line_end) + line_end;
 }
 
 void TomlFile::add_strings(const Strings& table, const std::string& name, const Strings& strings) {

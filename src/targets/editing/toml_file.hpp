@@ -27,6 +27,8 @@ class TomlFile {
   void set(const Strings& table, const Pairs& pairs);
   // Appends the strings that the array lacks.
   void add_strings(const Strings& table, const std::string& name, const Strings& strings);
+  // Appends these lines, which start with a header, to the file.
+  void append_tables(const Strings& lines);
   // Removes strings from an array.
   void remove_strings(const Strings& key, const Strings& strings);
   // Removes a key that has a value, not a table with a header.

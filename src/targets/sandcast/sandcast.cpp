@@ -129,6 +129,7 @@ class Translation {
       if (rule.kind() == RuleKind::listen) network.listen.push_back(entry);
       if (rule.kind() == RuleKind::connect) network.connect.push_back(entry);
       if (rule.kind() == RuleKind::socket) network.sockets.push_back(entry);
+      if (rule.kind() == RuleKind::forge) enforced_.companion.forge.push_back(entry);
       if (rule.kind() == RuleKind::outside) {
         gaps_.add("no-exclusions", "This sandbox runs nothing outside. Run these without it: {}.", rule.target());
       }
@@ -139,6 +140,7 @@ class Translation {
         network.connect.push_back({std::to_string(rule.endpoint().port), from_policy});
       }
     }
+    enforced_.companion.is_on = !enforced_.companion.forge.empty();
     enforced_.systems.emplace_back("pty");
     enforced_.expressible.connect = enforced_.expressible.sockets = true;
   }

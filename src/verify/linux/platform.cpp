@@ -55,10 +55,6 @@ void route_stand_in() {
 
 }  // namespace
 
-std::string own_executable() {
-  return real_disk().resolve("/proc/self/exe");
-}
-
 bool leave_the_network(const Strings& hosts, const std::string& scratch_folder) {
   if (!namespaces_work()) return false;
   if (!enter_namespaces()) throw SystemError("enter a network namespace", errno);

@@ -13,7 +13,7 @@
 #include "sandbox/linux/namespaces.hpp"
 #include "sandbox/sandbox.hpp"
 #include "sandbox/scenario.hpp"
-#include "sandbox/servers.hpp"
+#include "support/servers.hpp"
 #include "support/test.hpp"
 #include "targets/target.hpp"
 
@@ -22,7 +22,7 @@ namespace {
 
 UniqueFd listen_at(const std::string& place) {
   make_directories(path::parent(place));
-  UniqueFd listener = listen_on_path(place);
+  UniqueFd listener = net::listen_on_path(place);
   REQUIRE(listener);
   return listener;
 }
@@ -94,11 +94,11 @@ TEST_CASE("the judge and the kernel agree on random policies") {
     for (std::size_t i = seed % 4; i < scenario.policy.rules().size(); i += 4) refused.add(scenario.policy.rules()[i]);
     const Enforced enforced = machine.under(scenario.policy, refused);
     for (const auto& grant : refused.of(RuleKind::host)) CHECK_FALSE(enforced.allows(grant).allowed);
-    const auto observed = std::make_shared<ConnectionLog>();
+    const auto observed = std::make_shared<net::ConnectionLog>();
     Job job = machine.job(script);
     job.routes.stand_ins = {{"*", web.port()}};
     job.ephemeral = seed % 5 == 0;
-    job.observer = [observed](const Observation& observation) { observed->record(observation); };
+    job.observer = [observed](const net::Observation& observation) { observed->record(observation); };
     const Outcome outcome = run(enforced, job);
     REQUIRE_MESSAGE(outcome.out.size() == scenario.probes.size(), outcome.err);
     for (std::size_t i = 0; i < scenario.probes.size(); ++i) {
@@ -112,7 +112,7 @@ TEST_CASE("the judge and the kernel agree on random policies") {
     for (const auto& observation : observed->entries()) {
       INFO("seed ", seed, ": ", observation.need.target);
       CHECK(observation.need.source == Source::observed);
-      const bool is_allowed = observation.result == Observation::Result::allowed;
+      const bool is_allowed = observation.result == net::Observation::Result::allowed;
       CHECK(is_allowed == !replay::judge_need(observation.need, enforced, {}));
       CHECK(is_allowed == !observation.rule.value.empty());
     }

@@ -1,0 +1,90 @@
+#include <unistd.h>
+
+#include <algorithm>
+#include <memory>
+
+#include "apply/allowing.hpp"
+#include "apply/transaction.hpp"
+#include "base/error.hpp"
+#include "cli/commands.hpp"
+#include "cli/console.hpp"
+#include "cli/shared_options.hpp"
+#include "companion/journal.hpp"
+#include "companion/tickets.hpp"
+#include "report/allow.hpp"
+
+namespace sandcast::cli {
+namespace {
+
+struct AllowArguments {
+  SharedOptions shared;
+  Strings words;
+  bool yes = false;
+  bool once = false;
+};
+
+int allow_once(const Rule& rule, const Site& site, bool yes) {
+  const CompanionPlaces places(site);
+  std::pair<std::string, companion::JournalEntry> latest;
+  for (const auto* target : targets::all_targets()) {
+    const std::string folder = places.folder_of(site, real_disk(), target->name());
+    for (auto& entry : companion::refusals_in(folder)) {
+      const bool is_it = entry.kind + ":" + entry.target == rule.portable_id() && !entry.digest.empty();
+      if (is_it && entry.time >= latest.second.time) latest = {folder, std::move(entry)};
+    }
+  }
+  const auto& [folder, refusal] = latest;
+  if (folder.empty())
+    throw InputError(rule.portable_id(), "no command of this project has been refused that",
+                     "Have the agent run the command first.");
+  print(report::allow_once_question(rule, refusal, output_style()));
+  if (!agrees(yes, is_interactive(), "Allow it once?")) return exit_done;
+  companion::Tickets(places).confirm(folder, refusal.digest, rule.portable_id());
+  print("The agent may run that same command once within 15 minutes.\n");
+  return exit_done;
+}
+
+int run_allow(const AllowArguments& given) {
+  if (given.words.empty())
+    throw InputError("", "nothing to allow", "Give an id, a host or a path: sandcast allow api.example");
+  const analysis::Options options = given.shared.resolve();
+  const Site site = analysis::local_site(options);
+  if (real_disk().exists(site.state_dir()) && ::access(site.state_dir().c_str(), W_OK) != 0)
+    throw InputError(site.state_dir(), "cannot be written, as in a sandbox",
+                     "Only the user can allow this, in a terminal of their own.");
+  Policy grants;
+  for (const auto& word : given.words) grants.add(apply::grant_named(word, options.cwd, site));
+  if (given.once) {
+    for (const auto& rule : grants.rules()) allow_once(rule, site, given.yes);
+    return exit_done;
+  }
+  const apply::Plan plan = apply::plan_allowing(grants, site, real_disk());
+  print(report::allow_plan(grants, plan, site, output_style()));
+  if (plan.changes.empty() || !agrees(given.yes, is_interactive(), "Allow it?")) return exit_done;
+  apply::commit(plan.changes, real_disk().resolve(site.project()), site.state_dir());
+  apply::check_written(plan, site, real_disk());
+  print(report::allow_result(grants, plan, output_style()));
+  return exit_done;
+}
+
+}  // namespace
+
+Command allow_command() {
+  const auto given = std::make_shared<AllowArguments>();
+  return {
+      .name = "allow",
+      .summary = "Grant a host, a path or a rule, in every config that has the policy",
+      .description =
+          "Shows what the grant exposes, asks once, and adds it to sandcast.toml and to each config that was applied. "
+          "`sandcast undo` takes it back. What is never granted exits 2, and a sandboxed command cannot use this.",
+      .options = given->shared.after(
+          {{"grants", &given->words, "ID|HOST|PATH", "What to grant"},
+           {"--yes", &given->yes, "", "Grant without asking"},
+           {"--once", &given->once, "", "Change no config, and let the command that was last refused this run once"}},
+          {"--project", "--home"}),
+      .examples = {"sandcast allow api.example ~/out", "sandcast allow forge:github.com/acme/app:pr",
+                   "sandcast allow --once forge:github.com/acme/app:merge  # confirm one use"},
+      .run = [given] { return run_allow(*given); }};
+}
+
+}  // namespace sandcast::cli

@@ -1,0 +1,185 @@
+#include "companion/hook.hpp"
+
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include <algorithm>
+
+#include "base/files.hpp"
+#include "base/path.hpp"
+#include "companion/daemon.hpp"
+#include "companion/install.hpp"
+#include "companion/opening.hpp"
+#include "companion/sessions.hpp"
+#include "document/parse.hpp"
+#include "forge/table.hpp"
+#include "model/forge.hpp"
+
+namespace sandcast::companion {
+namespace {
+
+void open_awaited(Ticket& ticket) {
+  ticket.opened.insert(ticket.opened.end(), ticket.awaiting.begin(), ticket.awaiting.end());
+  ticket.awaiting.clear();
+}
+
+// Whether one of apply's rules has Codex ask before it starts this command. It reads only plain ones.
+bool codex_asks_first(const Form& form, const Ticket& ticket) {
+  const auto is_plain = [](const Form::Part& part) {
+    return part.assignments.empty() && !part.substitution && !part.expansion && !part.here_document;
+  };
+  if (form.compound || form.doubtful || form.background || !std::all_of(form.parts.begin(), form.parts.end(), is_plain))
+    return false;
+  for (const auto& id : ticket.awaiting) {
+    for (const auto& start :
+         forge::commands_using(ForgeAccess::parse(id.substr(id.find(':') + 1)).value_or(ForgeAccess()).verb)) {
+      const auto starts_so = [&](const Form::Part& part) {
+        return covers(TargetForm::command, start + " *", text::join(part.words, " "));
+      };
+      if (std::any_of(form.parts.begin(), form.parts.end(), starts_so)) return true;
+    }
+  }
+  return false;
+}
+
+bool is_own_checkout(const Site& site) {
+  const Repository& repository = *site.repository;
+  const Disk& disk = real_disk();
+  if (disk.entry_kind(repository.root + "/.git") == FileKind::directory && !repository.is_linked_worktree())
+    return true;
+  Strings roots = worktrees_of(disk, repository);
+  // A submodule's is named in its config.
+  if (const auto named = site.git_config(disk).get("core.worktree"))
+    roots.push_back(path::join(repository.git_dir, *named));
+  return std::any_of(roots.begin(), roots.end(),
+                     [&](const std::string& root) { return disk.resolve(root) == disk.resolve(repository.root); });
+}
+
+class Hook {
+ public:
+  Hook(Node event, const Site& site, const targets::Target& target, Policy rules)
+      : event_(std::move(event)),
+        command_(event_.at("tool_input.command").text),
+        site_(site),
+        target_(target),
+        rules_(std::move(rules)),
+        places_(site),
+        folder_(places_.folder_of(site, real_disk(), target.name())),
+        tickets_(places_) {}
+
+  std::string answer() {
+    const std::string& name = event_["hook_event_name"].text;
+    const bool is_claude = target_.traits().agent == Agent::claude;
+    if (name.starts_with("PostToolUse")) return close_call();
+    if (name == "PermissionRequest") return note_prompt();
+    const auto pid = is_claude ? text::to_integer(value_of(site_.environment, "CLAUDE_PID")) : std::nullopt;
+    if (sign_in(folder_, Process::with_id(static_cast<int>(pid.value_or(::getppid()))))) fit_shims(site_);
+    ensure_running(site_, target_, folder_);
+    if (name == "SessionStart") return is_claude ? start_claude_session() : "";
+    return is_claude ? open_claude_call() : open_codex_call();
+  }
+
+ private:
+  const std::string& session() const { return event_["session_id"].text; }
+  const std::string& call_id() const { return event_["tool_use_id"].text; }
+  Inference infer() const { return infer_call(command_, event_["cwd"].text, site_); }
+
+  std::string start_claude_session() const {
+    tickets_.put(session(), ticket_for("", folder_));
+    const UniqueFd file(::open(value_of(site_.environment, "CLAUDE_ENV_FILE").c_str(),
+                               O_WRONLY | O_APPEND | O_CREAT | O_CLOEXEC, 0600));
+    write_all(file.get(),
+              fmt::format("export {0}={1}\n{2}() {{ export {0}=\"$1\"; }}\n. {3}\n", ticket_variable,
+                          text::shell_quote(session()), ticket_marker, text::shell_quote(places_.root + "/path.sh")));
+    return "";
+  }
+
+  // Claude Code tells a call nothing about itself, so one that needs a ticket is made to start with it.
+  std::string open_claude_call() const {
+    if (!tickets_.find(session())) return "";
+    Ticket ticket = ticket_for(command_, folder_);
+    // The other calls share the session's, which opens nothing.
+    tickets_.put(session(), ticket);
+    try {
+      open_verbs(ticket, infer(), rules_, tickets_);
+    } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): it then has nothing opened
+    }
+    // The first marker counts, so one in the agent's own text must never be the first.
+    if (ticket.opened.empty() && ticket.awaiting.empty() && !text::contains(command_, ticket_marker)) return "";
+
+    // The call runs only if the person agrees, and no other can use its ticket.
+    const std::string question =
+        ticket.awaiting.empty() ? "" : "This uses your login to " + describe_awaited(ticket) + ".";
+    open_awaited(ticket);
+    const std::string id = new_ticket_id();
+    tickets_.put(id, ticket);
+    Node input = event_["tool_input"];
+    for (Node& field : input.items) {
+      if (field.key == "command") field.text = fmt::format("{} {}; {}", ticket_marker, id, command_);
+    }
+    const std::string asking =
+        question.empty() ? "" : R"(,"permissionDecision":"ask","permissionDecisionReason":)" + string_literal(question);
+    return fmt::format(R"({{"hookSpecificOutput":{{"hookEventName":"PreToolUse","updatedInput":{}{}}}}})",
+                       as_json(input), asking);
+  }
+
+  // A prompt of Codex's names no call, only its turn and text.
+  std::string prompt_id() const { return fmt::format("prompt\n{}\n{}", event_["turn_id"].text, command_); }
+
+  std::string open_codex_call() const {
+    Ticket ticket = ticket_for(command_, folder_);
+    const Inference inference = infer();
+    open_verbs(ticket, inference, rules_, tickets_);
+    tickets_.put(call_id(), ticket);
+    if (codex_asks_first(inference.form, ticket)) tickets_.put(prompt_id(), {.digest = call_id()});
+    return "";
+  }
+
+  // From here on the call runs only if the person agrees. A question about a host comes while it runs, and so is none.
+  std::string note_prompt() const {
+    const auto asked = text::contains(event_.at("tool_input.description").text, "network-access")
+                           ? std::nullopt
+                           : tickets_.find(prompt_id());
+    auto ticket = asked ? tickets_.find(asked->digest) : std::nullopt;
+    if (!ticket) return "";
+    tickets_.remove(prompt_id());
+    open_awaited(*ticket);
+    tickets_.put(asked->digest, *ticket);
+    return "";
+  }
+
+  // For a call in the background this comes at its start.
+  std::string close_call() const {
+    const std::string marker = std::string(ticket_marker) + " ";
+    const std::string id =
+        command_.starts_with(marker) ? command_.substr(marker.size(), command_.find(';') - marker.size()) : call_id();
+    auto ticket = tickets_.find(id);
+    const bool runs_on =
+        event_.at("tool_input.run_in_background").is_true() || event_.at("tool_response.backgroundTaskId").present();
+    if (!ticket || runs_on || (ticket->opened.empty() && ticket->awaiting.empty())) return "";
+    ticket->until = 0;
+    tickets_.put(id, *ticket);
+    return "";
+  }
+
+  Node event_;
+  std::string command_;
+  const Site& site_;
+  const targets::Target& target_;
+  Policy rules_;
+  CompanionPlaces places_;
+  std::string folder_;
+  Tickets tickets_;
+};
+
+}  // namespace
+
+std::string answer_hook(const std::string& event, const Site& site, const targets::Target& target) {
+  // Anyone can write a pointer to another project's repository, so that must list this checkout.
+  if (site.repository && !is_own_checkout(site)) return "";
+  auto rules = read_companion_rules(CompanionPlaces(site).folder_of(site, real_disk(), target.name()), real_disk());
+  return rules ? Hook(parse_json("the hook's input", event), site, target, std::move(*rules)).answer() : "";
+}
+
+}  // namespace sandcast::companion

@@ -1,0 +1,36 @@
+#include "companion/opening.hpp"
+
+#include <fmt/core.h>
+
+#include "infer/infer.hpp"
+#include "model/forge.hpp"
+
+namespace sandcast::companion {
+
+Inference infer_call(const std::string& command, const std::string& cwd, const Site& site) {
+  return infer::Engine(real_disk(), {site.config_dir() + "/knowledge"}).infer({command, cwd, &site, true});
+}
+
+void open_verbs(Ticket& ticket, const Inference& inference, const Policy& rules, const Tickets& tickets) {
+  ticket.opened = tickets.take_confirmed(ticket);
+  for (const auto& rule : rules.of(RuleKind::forge)) {
+    const auto access = ForgeAccess::parse(rule.target());
+    if (!access || access->verb == Verb::read || text::is_one_of(rule.portable_id(), ticket.opened)) continue;
+    for (const auto& use : inference.forge) {
+      // Where the text does not tell the repository, the verb is opened wherever it is granted.
+      if (use.target != rule.target() && use.target != ForgeAccess{"", access->verb}.target()) continue;
+      text::add_once(is_confirmed_each_time(access->verb) ? ticket.awaiting : ticket.opened, rule.portable_id());
+    }
+  }
+}
+
+std::string describe_awaited(const Ticket& ticket) {
+  Strings parts;
+  for (const auto& id : ticket.awaiting) {
+    const auto access = ForgeAccess::parse(id.substr(id.find(':') + 1));
+    if (access) parts.push_back(fmt::format("{} in {}", meaning_of(access->verb), access->repository));
+  }
+  return text::join(parts, ", and ");
+}
+
+}  // namespace sandcast::companion

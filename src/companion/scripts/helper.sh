@@ -1,0 +1,4 @@
+#!/bin/sh
+# What git and git-lfs start for a transfer.
+root=@ROOT@
+exec "$root/bin/sandcast" --shim "${0##*/}" "${SANDCAST_GIT-git}" "$@"

@@ -1,0 +1,38 @@
+// A shim's way to the companion, from inside a sandbox.
+#pragma once
+
+#include <memory>
+#include <string>
+
+#include "companion/tickets.hpp"
+#include "net/stream.hpp"
+
+namespace sandcast::companion {
+
+class Link {
+ public:
+  Link();
+
+  // Null when no companion serves this call. In a project that should have one, a line has then said so.
+  std::unique_ptr<net::FdStream> connect();
+  // Sends a request with this call's ticket, and reads the answer. Empty when there is no companion.
+  Strings ask(const std::string& kind, const Strings& words, std::unique_ptr<net::FdStream>& stream);
+
+  // Once connected.
+  const Ticket& ticket() const { return *ticket_; }
+  bool is_by_socket() const { return is_by_socket_; }
+
+  Environment environment = current_environment();
+  CompanionPlaces places;
+  std::string id;
+
+ private:
+  UniqueFd ring_and_connect() const;
+
+  std::optional<Ticket> ticket_;
+  bool is_by_socket_ = false;
+};
+
+void say(const std::string& line);
+
+}  // namespace sandcast::companion

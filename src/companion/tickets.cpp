@@ -1,0 +1,97 @@
+#include "companion/tickets.hpp"
+
+#include <fmt/core.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <random>
+
+#include "base/files.hpp"
+#include "base/path.hpp"
+#include "base/rows.hpp"
+#include "base/secrets.hpp"
+#include "base/sha256.hpp"
+
+namespace sandcast::companion {
+namespace {
+
+constexpr std::string_view ticket_kind = "ticket";
+constexpr Millis minute = 60'000;
+// A person may take long over a prompt.
+constexpr Millis ticket_lifetime = 120 * minute;
+constexpr Millis confirmation_lifetime = 15 * minute;
+constexpr std::size_t max_command_shown = 2000;
+
+std::string confirmation_id(const std::string& folder, const std::string& digest) {
+  return fmt::format("confirmed\n{}\n{}", folder, digest);
+}
+
+}  // namespace
+
+Ticket ticket_for(const std::string& command, const std::string& folder) {
+  std::string shown = mask_secrets(std::string_view(command).substr(0, 8 * max_command_shown));
+  if (shown.size() > max_command_shown)
+    shown.replace(max_command_shown, npos, fmt::format("… ({} bytes in all)", command.size()));
+  return {folder, CompanionPlaces::socket_in(folder), text::valid_utf8(shown), sha256(command),
+          now() + ticket_lifetime};
+}
+
+std::string new_ticket_id() {
+  std::random_device source("/dev/urandom");
+  return fmt::format("{:08x}{:08x}{:08x}{:08x}", source(), source(), source(), source());
+}
+
+std::string Tickets::path_of(const std::string& id) const {
+  return path::join(folder_, sha256(id));
+}
+
+void Tickets::put(const std::string& id, const Ticket& ticket) const {
+  Rows rows{{ticket.folder, ticket.socket, ticket.command, ticket.digest, std::to_string(ticket.until)}};
+  for (const auto& rule : ticket.opened) rows.push_back({"opened", rule});
+  for (const auto& rule : ticket.awaiting) rows.push_back({"awaiting", rule});
+  make_directories(folder_, 0700);
+  write_hastily(path_of(id), format_rows(ticket_kind, rows));
+}
+
+std::optional<Ticket> Tickets::find(const std::string& id) const {
+  const auto content = real_disk().read(path_of(id));
+  // A crash of the machine can leave one empty.
+  const Rows rows = content && !content->empty() ? parse_rows(ticket_kind, *content, path_of(id)) : Rows();
+  if (rows.empty() || rows[0].size() != 5) return std::nullopt;
+  Ticket ticket{rows[0][0], rows[0][1], rows[0][2], rows[0][3], text::to_integer(rows[0][4]).value_or(0)};
+  for (const auto& row : rows) {
+    if (row.size() == 2 && now() < ticket.until)
+      (row[0] == "opened" ? ticket.opened : ticket.awaiting).push_back(row[1]);
+  }
+  return ticket;
+}
+
+void Tickets::remove(const std::string& id) const {
+  ::unlink(path_of(id).c_str());
+}
+
+void Tickets::sweep() const {
+  for (const auto& name : real_disk().list(folder_)) {
+    const std::string path = path::join(folder_, name);
+    struct stat facts {};
+    if (::lstat(path.c_str(), &facts) == 0 && Millis{facts.st_mtime} * 1000 < now() - 2 * millis_per_day)
+      remove_tree(path);
+  }
+}
+
+void Tickets::confirm(const std::string& folder, const std::string& digest, const std::string& rule) const {
+  const std::string id = confirmation_id(folder, digest);
+  Ticket confirmed = find(id).value_or(Ticket());
+  confirmed.until = now() + confirmation_lifetime;
+  text::add_once(confirmed.opened, rule);
+  put(id, confirmed);
+}
+
+Strings Tickets::take_confirmed(const Ticket& ticket) const {
+  const std::string id = confirmation_id(ticket.folder, ticket.digest);
+  const auto confirmed = find(id);
+  // Of two calls at once, only one can remove it.
+  return confirmed && ::unlink(path_of(id).c_str()) == 0 ? confirmed->opened : Strings();
+}
+
+}  // namespace sandcast::companion

@@ -1,0 +1,51 @@
+#include "model/companion.hpp"
+
+#include <fmt/core.h>
+
+#include "base/rows.hpp"
+#include "base/sha256.hpp"
+
+namespace sandcast {
+namespace {
+
+constexpr std::string_view companion_rules_kind = "list of companion rules";
+
+}  // namespace
+
+std::string CompanionPlaces::hook_command(std::string_view enforcer) const {
+  return fmt::format("exec {} {} {}", text::shell_quote(program()), hook_option, enforcer);
+}
+
+std::string CompanionPlaces::folder_of(const Site& site, const Disk& disk, std::string_view enforcer) const {
+  // Short, since a socket's address lies below it.
+  const std::string project =
+      sha256(disk.resolve(site.repository ? site.repository->common_dir : site.workspace)).substr(0, 16);
+  return fmt::format("{}/{}-{}", root, project, enforcer);
+}
+
+bool is_for_companion(const Rule& rule) {
+  return rule.kind() == RuleKind::forge;
+}
+
+std::string format_companion_rules(const Policy& policy) {
+  Rows rows;
+  for (const auto& rule : policy.rules()) {
+    if (is_for_companion(rule)) rows.push_back({rule.portable_id()});
+  }
+  return format_rows(companion_rules_kind, rows);
+}
+
+std::optional<Policy> read_companion_rules(const std::string& folder, const Disk& disk) {
+  const std::string path = CompanionPlaces::rules_in(folder);
+  const auto content = disk.read_config(path);
+  if (!content) return std::nullopt;
+  Policy policy;
+  for (const auto& row : parse_rows(companion_rules_kind, *content, path)) {
+    const auto rule = Rule::with_id(row[0]);
+    if (!rule) fail_as_damaged(companion_rules_kind, path);
+    policy.add(*rule);
+  }
+  return policy;
+}
+
+}  // namespace sandcast

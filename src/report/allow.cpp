@@ -1,0 +1,64 @@
+#include "report/allow.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "model/companion.hpp"
+#include "policy/dotenv.hpp"
+#include "policy/review.hpp"
+#include "report/file_diff.hpp"
+#include "report/wording.hpp"
+
+namespace sandcast::report {
+
+std::string allow_plan(const Policy& grants, const apply::Plan& plan, const Site& site, const Style& style) {
+  if (plan.changes.empty()) return "Nothing to change: that is granted already.\n";
+  std::string out;
+  for (const auto& grant : grants.rules()) {
+    out += style.bold(one_line(grant.portable_id(), npos)) + "\n" +
+           as_bullet("Risk: " + printable(policy::risk_of(grant)) + ".", style);
+    for (const auto& planned : plan.targets) {
+      if (planned.after.allows(grant.absolute(site)).allowed) continue;
+      out += as_bullet(style.yellow(fmt::format("It has no effect under {}.", planned.target->title())) +
+                           " `sandcast apply` says why.",
+                       style);
+    }
+  }
+  for (const auto& [id, keys] : plan.opened)
+    out += as_paragraph(one_line(id, npos) + ": " + printable(policy::describe_keys(keys)) + ".", style);
+  // A config that has fallen behind sandcast.toml catches up, and that must not pass unseen.
+  for (const auto& planned : plan.targets) {
+    for (const auto& change : planned.access) {
+      Strings values;
+      for (const auto& value : change.values) values.push_back(one_line(site.portable(value), npos));
+      if (change.widens())
+        out += as_paragraph(
+            fmt::format("{} will {} {}.", planned.target->title(),
+                        change.added ? change.facet.added : change.facet.removed, text::join(values, ", ")),
+            style);
+    }
+  }
+  Strings files;
+  for (const auto& file : plan.changes.files) {
+    if (!is_own_record(file.path, site)) files.push_back(shown_path(file.path, site));
+  }
+  return out + as_paragraph(
+                   "Changes " + (files.empty() ? "only sandcast's own records" : text::join(files, ", ")) + ".", style);
+}
+
+std::string allow_result(const Policy& grants, const apply::Plan& plan, const Style& style) {
+  const auto is_codex = [](const apply::TargetPlan& planned) { return planned.target->traits().agent == Agent::codex; };
+  const bool needs_restart = std::any_of(plan.targets.begin(), plan.targets.end(), is_codex) &&
+                             !std::all_of(grants.rules().begin(), grants.rules().end(), is_for_companion);
+  return style.green("Allowed.") + (needs_restart ? " Codex reads its config when a session starts." : "") +
+         " `sandcast undo` takes it back.\n";
+}
+
+std::string allow_once_question(const Rule& rule, const companion::JournalEntry& refusal, const Style& style) {
+  return fmt::format("{} was refused at {} ({}) to this command:\n\n  {}\n\n",
+                     style.bold(one_line(rule.portable_id(), npos)), format_time(refusal.time),
+                     one_line(refusal.operation, 200), text::replace_all(printable(refusal.command), "\n", "\n  "));
+}
+
+}  // namespace sandcast::report

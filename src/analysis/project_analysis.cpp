@@ -123,6 +123,9 @@ void ProjectAnalysis::load_decisions() {
       options_.rendering.companion || targets::has_companion(main_->site, *disk_);
   decisions_.accept_recommended = text::is_one_of("recommended", options_.accept);
   in_force_ = policy::policy_in_force(decisions_, main_->site, *disk_);
+  // Our own sandbox has the broker whenever its policy has a rule for it.
+  if (options_.target == targets::own_sandbox().name() && companion_with(in_force_.portable, {}).is_on)
+    decisions_.companion = true;
 }
 
 Inference ProjectAnalysis::infer_at(std::string_view command, const std::string& cwd, const GuardedSite& place,
@@ -236,14 +239,16 @@ policy::Synthesis ProjectAnalysis::observed(std::size_t count, bool with_compani
     const Call& call = history_.calls[ran_[i]];
     const Case& each = cases_[case_of_call_[ran_[i]]];
     const targets::TargetTraits& target = target_of(ran_[i]).traits();
-    const bool has_broker = target.is_ours || (with_companion && target.takes_companion);
+    const bool has_broker = with_companion && (target.is_ours || target.takes_companion);
     synthesis.observe(ran_[i], call, each.wishes, each.inference.new_worktrees, has_broker);
     if (call.denials.empty()) continue;
     Inference with_denials = each.inference;
     add_denials(with_denials, call, each.place->site.project());
     synthesis.observe(ran_[i], call, policy::wishes_of(with_denials, each.place->site), {}, has_broker);
   }
-  if (!with_companion || !site().on_disk) return synthesis;
+  if (!with_companion) return synthesis;
+  for (const auto& traits : services()) synthesis.offer(policy::wish_for(traits.service));
+  if (!site().on_disk) return synthesis;
   // The project's own remotes are worth reading even if no call has done so yet.
   for (const auto& wish : policy::wishes_of(infer_at("git fetch --all", site().project(), *main_, false), site())) {
     if (wish.rule.kind() == RuleKind::forge) synthesis.offer(wish);

@@ -45,6 +45,8 @@ std::vector<Held> facets_of(const Enforced& enforced) {
            switched(enforced.companion.is_on)},
           {{"forge", grant, Form::forge, "use your login for", "no longer use your login for"},
            values_of(enforced.companion.forge)},
+          {{"service", grant, Form::service, "have the companion do", "no longer have the companion do"},
+           values_of(enforced.companion.services)},
           {{"system", grant, {}, "use", "no longer use"}, {enforced.systems.begin(), enforced.systems.end()}},
           {{"outside", grant, Form::command, "run outside", "no longer run outside"}, values_of(escapes.excluded)},
           {{"unprompted", grant, Form::command, "run with no prompt", "prompt again for"}, values_of(escapes.approved)},

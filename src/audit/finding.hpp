@@ -40,7 +40,7 @@ enum class Code : std::uint8_t {
   file_tools_open,
   secret_in_config,
   dotenv_new_key,
-
+  forge_changes,
   bypass_mode,
   silent_escape,
   broad_exclusion,

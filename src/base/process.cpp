@@ -74,12 +74,22 @@ UniqueFd file_holding(std::string_view content) {
   return file;
 }
 
+std::string start_of(const UniqueFd& file, std::size_t most) {
+  std::string start(most, '\0');
+  start.resize(static_cast<std::size_t>(std::max<ssize_t>(::pread(file.get(), start.data(), most, 0), 0)));
+  return start;
+}
+
+int exit_status_of(int wait_status) {
+  return WIFEXITED(wait_status) ? WEXITSTATUS(wait_status) : 128 + WTERMSIG(wait_status);
+}
+
 UniqueFd null_device() {
   return UniqueFd(::open("/dev/null", O_RDWR | O_CLOEXEC));
 }
 
 // Not by fork, which copies the page tables of a whole history. -1 when the program cannot be started.
-pid_t start(const ProcessRequest& request, int in, int out, int err) {
+pid_t start(const ProcessRequest& request, int in, int out, int err, int session = POSIX_SPAWN_SETSID) {
   Strings words = request.argv;
   Strings variables = assignments_of(request.environment);
   const auto argv = pointers_to(words);
@@ -99,7 +109,7 @@ pid_t start(const ProcessRequest& request, int in, int out, int err) {
   ::posix_spawnattr_setsigdefault(&attributes, &restored);
   sigemptyset(&restored);
   ::posix_spawnattr_setsigmask(&attributes, &restored);
-  ::posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSID | POSIX_SPAWN_SETSIGDEF | POSIX_SPAWN_SETSIGMASK);
+  ::posix_spawnattr_setflags(&attributes, static_cast<short>(session | POSIX_SPAWN_SETSIGDEF | POSIX_SPAWN_SETSIGMASK));
   pid_t child = -1;
   const int error = ::posix_spawn(&child, argv[0], &actions, &attributes, argv.data(), envp.data());
   ::posix_spawnattr_destroy(&attributes);
@@ -152,7 +162,7 @@ ProcessResult run_process(const ProcessRequest& request) {
   }
   while (drain(streams, result, request.max_output_bytes, 0) && in_time()) {
   }
-  result.status = WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status);
+  result.status = exit_status_of(status);
   return result;
 }
 
@@ -175,9 +185,18 @@ void RunningProcess::kill() const {
 }
 
 std::string RunningProcess::errors() const {
-  std::array<char, 2048> start{};
-  return {start.data(),
-          static_cast<std::size_t>(std::max<ssize_t>(::pread(errors_.get(), start.data(), start.size(), 0), 0))};
+  return start_of(errors_, 2048);
+}
+
+int run_attached(const Strings& argv, const Environment& environment, std::string* errors) {
+  const UniqueFd kept = errors != nullptr ? file_holding("") : UniqueFd();
+  const pid_t child = start({argv, "", environment}, STDIN_FILENO, STDOUT_FILENO, kept ? kept.get() : STDERR_FILENO, 0);
+  if (child < 0) return 127;
+  int status = 0;
+  while (::waitpid(child, &status, 0) < 0 && errno == EINTR) {
+  }
+  if (errors != nullptr) *errors = start_of(kept, std::size_t{1} << 20U);
+  return exit_status_of(status);
 }
 
 void start_detached(const ProcessRequest& request) {

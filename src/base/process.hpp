@@ -50,6 +50,9 @@ class RunningProcess {
   int pid_ = -1;
 };
 
+// Runs a program on our own streams and waits. With `errors`, its standard error is kept there instead.
+int run_attached(const Strings& argv, const Environment& environment, std::string* errors = nullptr);
+
 // Starts a program in a session of its own, with no streams, and does not wait for it.
 void start_detached(const ProcessRequest& request);
 

@@ -9,7 +9,13 @@ namespace {
 
 constexpr std::size_t max_updates = 2000;
 
-// As `git check-ref-format` has it.
+bool is_harmless(std::string_view capability) {
+  return text::is_one_of(capability, {"report-status", "report-status-v2", "side-band-64k", "quiet", "atomic",
+                                      "ofs-delta", "push-options", "object-format=sha1", "object-format=sha256"});
+}
+
+}  // namespace
+
 bool is_ref_name(std::string_view ref) {
   const auto parts = text::split(ref, '/');
   const auto is_bad = [](std::string_view part) { return part.empty() || part[0] == '.' || part.ends_with(".lock"); };
@@ -17,13 +23,6 @@ bool is_ref_name(std::string_view ref) {
          ref.find_first_of(" ~^:?*[\\") == npos && !text::contains(ref, "..") && !text::contains(ref, "@{") &&
          !ref.ends_with('.') && std::none_of(parts.begin(), parts.end(), is_bad);
 }
-
-bool is_harmless(std::string_view capability) {
-  return text::is_one_of(capability, {"report-status", "report-status-v2", "side-band-64k", "quiet", "atomic",
-                                      "ofs-delta", "push-options", "object-format=sha1", "object-format=sha256"});
-}
-
-}  // namespace
 
 bool is_object_id(std::string_view text) {
   return (text.size() == 40 || text.size() == 64) && text.find_first_not_of("0123456789abcdef") == npos;

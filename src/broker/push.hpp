@@ -34,5 +34,7 @@ struct Push {
 };
 
 bool is_object_id(std::string_view text);
+// A full one, as `git check-ref-format` has it.
+bool is_ref_name(std::string_view ref);
 
 }  // namespace sandcast::broker

@@ -70,7 +70,7 @@ int run_apply(const ApplyOptions& given) {
     summary.costs.push_back(analysis::cost_of(analysed, *planned.target, config));
   terminal.say((asks ? "\n" : "") + text.plan(summary));
 
-  const bool has_companion = settled.inputs.rendering.companion;
+  const bool has_companion = settled.inputs.rendering.companion && !plan.targets.empty();
   std::string backup;
   if (given.dry_run) {
     terminal.say("Dry run: nothing was written.\n");

@@ -34,6 +34,7 @@ int run_hook(const targets::Target& target) {
 
 int run_shim(const std::string& name, const std::string& real, const Strings& arguments) {
   if (name == "gh") return companion::run_gh(real, arguments);
+  if (name == "git") return companion::run_git(real, arguments);
   if (name == "git-lfs") return companion::run_git_lfs(real, arguments);
   if (name == "lfs-agent") return companion::run_lfs_agent(real);
   return name == "ssh" ? companion::run_ssh(real, arguments) : companion::run_remote_helper(real, arguments);

@@ -26,7 +26,7 @@ BrokerForRun::BrokerForRun(const Policy& policy, Enforced& enforced, sandbox::Jo
   write_hastily(CompanionPlaces::rules_in(folder), format_companion_rules(policy));
 
   const std::string command = text::shell_join(job.argv);
-  Ticket ticket = ticket_for(command, journal_folder);
+  Ticket ticket = ticket_for(command, journal_folder, site);
   open_verbs(ticket, infer_call(command, job.cwd, site), policy, tickets_);
   if (!ticket.awaiting.empty() && confirms("Use your login to " + describe_awaited(ticket) + "?"))
     ticket.opened.insert(ticket.opened.end(), ticket.awaiting.begin(), ticket.awaiting.end());

@@ -86,7 +86,7 @@ class Hook {
   Inference infer() const { return infer_call(command_, event_["cwd"].text, site_); }
 
   std::string start_claude_session() const {
-    tickets_.put(session(), ticket_for("", folder_));
+    tickets_.put(session(), ticket_for("", folder_, site_));
     const UniqueFd file(::open(value_of(site_.environment, "CLAUDE_ENV_FILE").c_str(),
                                O_WRONLY | O_APPEND | O_CREAT | O_CLOEXEC, 0600));
     write_all(file.get(),
@@ -98,7 +98,7 @@ class Hook {
   // Claude Code tells a call nothing about itself, so one that needs a ticket is made to start with it.
   std::string open_claude_call() const {
     if (!tickets_.find(session())) return "";
-    Ticket ticket = ticket_for(command_, folder_);
+    Ticket ticket = ticket_for(command_, folder_, site_);
     // The other calls share the session's, which opens nothing.
     tickets_.put(session(), ticket);
     try {
@@ -128,7 +128,7 @@ class Hook {
   std::string prompt_id() const { return fmt::format("prompt\n{}\n{}", event_["turn_id"].text, command_); }
 
   std::string open_codex_call() const {
-    Ticket ticket = ticket_for(command_, folder_);
+    Ticket ticket = ticket_for(command_, folder_, site_);
     const Inference inference = infer();
     open_verbs(ticket, inference, rules_, tickets_);
     tickets_.put(call_id(), ticket);

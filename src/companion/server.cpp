@@ -9,6 +9,7 @@
 
 #include "base/files.hpp"
 #include "base/secrets.hpp"
+#include "companion/git_settings.hpp"
 #include "companion/install.hpp"
 #include "companion/journal.hpp"
 #include "net/sockets.hpp"
@@ -47,9 +48,15 @@ Server::Server(ServerSettings settings)
 // JSON is YAML too.
 void Server::write_gh_settings() const {
   Strings hosts;
-  for (const auto& host : outside_.user.github_hosts())
-    hosts.push_back(
-        fmt::format(R"({}: {{"git_protocol": "{}"}})", string_literal(host), outside_.user.gh_protocol(host)));
+  // Only those of this project: `gh auth status` fails on any other.
+  std::string named = real_disk().read(CompanionPlaces::rules_in(settings_.folder)).value_or("");
+  const GitConfig config = settings_.site.git_config(real_disk());
+  for (const auto& setting : config.settings) named += setting.key.starts_with("remote.") ? setting.value : "";
+  for (const auto& host : outside_.user.github_hosts()) {
+    if (text::contains(named, host))
+      hosts.push_back(
+          fmt::format(R"({}: {{"git_protocol": "{}"}})", string_literal(host), outside_.user.gh_protocol(host)));
+  }
   for (const bool by_socket : {true, false}) {
     Node settings = outside_.user.gh_settings();
     settings.items.push_back({Node::Kind::string, "version", "1"});
@@ -70,13 +77,13 @@ void Server::offer_tls() {
 #endif
 }
 
-broker::Gate Server::gate_for(const std::optional<Ticket>& ticket) {
+broker::Gate Server::gate_for(const std::optional<Ticket>& ticket, RuleKind kind) {
   broker::Gate gate;
   const Ticket known = ticket.value_or(Ticket());
-  gate.tell = [folder = settings_.journal_folder, known](const broker::Ruling& ruling) {
+  gate.tell = [folder = settings_.journal_folder, known, kind](const broker::Ruling& ruling) {
     add_to_journal(folder,
-                   {now(), known.command, known.digest, "forge", ruling.target, std::string(name_of(ruling.outcome)),
-                    mask_secrets(ruling.operation), broker::fix_for(ruling)});
+                   {now(), known.command, known.digest, std::string(name_of(kind)), ruling.target,
+                    std::string(name_of(ruling.outcome)), mask_secrets(ruling.operation), broker::fix_for(ruling)});
   };
   const auto rules = read_companion_rules(settings_.folder, real_disk());
   if (!ticket || !rules) return gate;
@@ -98,12 +105,24 @@ broker::Gate Server::gate_for(const std::optional<Ticket>& ticket) {
   return gate;
 }
 
+// The service's name, the ticket, and its own words.
+Strings Server::serve_service(const Strings& request, const std::optional<Ticket>& ticket) {
+  const auto rules = read_companion_rules(settings_.folder, real_disk());
+  const auto service = service_named(request[0]);
+  if (!ticket || !rules || !service || !companion_with(*rules, {}).serves(*service) || request.size() < 3)
+    return {broker::answer::unserved};
+  write_git_settings(request[2], changes_in({request.begin() + 3, request.end()}), settings_.site,
+                     gate_for(ticket, RuleKind::companion), outside_.user, settings_.folder);
+  return {broker::answer::served};
+}
+
 void Server::serve(UniqueFd client, const Identify& identify) {
   net::limit_silence(client.get(), longest_silence);
   const int on = 1;
   ::setsockopt(client.get(), IPPROTO_TCP, TCP_NODELAY, &on, sizeof on);
   net::FdStream stream(std::move(client));
   broker::Reception reception{[&](const std::string& shown) { return gate_for(identify(shown)); }};
+  reception.serve_other = [&](const Strings& request) { return serve_service(request, identify(request[1])); };
 #ifdef __linux__
   reception.start_tls = [&](const std::string& host) {
     offer_tls();

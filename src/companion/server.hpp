@@ -45,7 +45,9 @@ class Server : public std::enable_shared_from_this<Server> {
 
  private:
   void serve(UniqueFd client, const Identify& identify);
-  broker::Gate gate_for(const std::optional<Ticket>& ticket);
+  Strings serve_service(const Strings& request, const std::optional<Ticket>& ticket);
+  // Its decisions are journalled under that kind of rule.
+  broker::Gate gate_for(const std::optional<Ticket>& ticket, RuleKind kind = RuleKind::forge);
   void write_gh_settings() const;
 
   ServerSettings settings_;

@@ -28,11 +28,15 @@ std::string confirmation_id(const std::string& folder, const std::string& digest
 
 }  // namespace
 
-Ticket ticket_for(const std::string& command, const std::string& folder) {
+Ticket ticket_for(const std::string& command, const std::string& folder, const Site& site) {
   std::string shown = mask_secrets(std::string_view(command).substr(0, 8 * max_command_shown));
   if (shown.size() > max_command_shown)
     shown.replace(max_command_shown, npos, fmt::format("… ({} bytes in all)", command.size()));
-  return {folder, CompanionPlaces::socket_in(folder), text::valid_utf8(shown), sha256(command),
+  return {folder,
+          CompanionPlaces::socket_in(folder),
+          real_disk().resolve(site.repository ? site.repository->common_dir : site.workspace),
+          text::valid_utf8(shown),
+          sha256(command),
           now() + ticket_lifetime};
 }
 
@@ -46,7 +50,8 @@ std::string Tickets::path_of(const std::string& id) const {
 }
 
 void Tickets::put(const std::string& id, const Ticket& ticket) const {
-  Rows rows{{ticket.folder, ticket.socket, ticket.command, ticket.digest, std::to_string(ticket.until)}};
+  Rows rows{
+      {ticket.folder, ticket.socket, ticket.repository, ticket.command, ticket.digest, std::to_string(ticket.until)}};
   for (const auto& rule : ticket.opened) rows.push_back({"opened", rule});
   for (const auto& rule : ticket.awaiting) rows.push_back({"awaiting", rule});
   make_directories(folder_, 0700);
@@ -57,8 +62,8 @@ std::optional<Ticket> Tickets::find(const std::string& id) const {
   const auto content = real_disk().read(path_of(id));
   // A crash of the machine can leave one empty.
   const Rows rows = content && !content->empty() ? parse_rows(ticket_kind, *content, path_of(id)) : Rows();
-  if (rows.empty() || rows[0].size() != 5) return std::nullopt;
-  Ticket ticket{rows[0][0], rows[0][1], rows[0][2], rows[0][3], text::to_integer(rows[0][4]).value_or(0)};
+  if (rows.empty() || rows[0].size() != 6) return std::nullopt;
+  Ticket ticket{rows[0][0], rows[0][1], rows[0][2], rows[0][3], rows[0][4], text::to_integer(rows[0][5]).value_or(0)};
   for (const auto& row : rows) {
     if (row.size() == 2 && now() < ticket.until)
       (row[0] == "opened" ? ticket.opened : ticket.awaiting).push_back(row[1]);

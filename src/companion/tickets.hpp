@@ -17,14 +17,15 @@ inline constexpr const char* codex_call_variable = "CODEX_TOOL_CALL_ID";
 struct Ticket {
   std::string folder;  // of the companion that serves it
   std::string socket;
-  std::string command;  // masked and shortened, for the journal
-  std::string digest;   // of the whole command
-  Millis until = 0;     // when what is opened closes
-  Strings opened;       // ids of rules
-  Strings awaiting;     // those that open once a person has confirmed the call
+  std::string repository;  // git's folder in that project
+  std::string command;     // masked and shortened, for the journal
+  std::string digest;      // of the whole command
+  Millis until = 0;        // when what is opened closes
+  Strings opened;          // ids of rules
+  Strings awaiting;        // those that open once a person has confirmed the call
 };
 
-Ticket ticket_for(const std::string& command, const std::string& folder);
+Ticket ticket_for(const std::string& command, const std::string& folder, const Site& site);
 std::string new_ticket_id();
 
 class Tickets {

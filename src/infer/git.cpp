@@ -140,7 +140,9 @@ void update_submodules(Run& run) {
     const auto [key, value] = cut(line, '=');
     if (const auto header = text::trim(line); header.starts_with("[submodule") && run.repository()) {
       const std::string name(cut(cut(header, '"').second, '"').first);
-      run.add(need_for(Role::write, "git notes the submodule's folder there each time"),
+      Need note = need_for(Role::write, "git notes the submodule's folder there each time");
+      if (!run.arguments.has_any({"--remote", "--merge", "--rebase"})) note.service = Service::git_config;
+      run.add(std::move(note),
               {fmt::format("{}/modules/{}/config", run.repository()->git_dir, name), Source::project_file});
     }
     if (text::trim(key) != "url") continue;
@@ -172,7 +174,7 @@ void delete_branches(Run& run) {
   const auto has_settings = [&](const Word& name) {
     return !git_setting(run, "branch." + name.text + ".merge").empty();
   };
-  run.use("@git-config", std::none_of(names.begin(), names.end(), has_settings));
+  run.use("@git-upstream", std::none_of(names.begin(), names.end(), has_settings));
 }
 
 // A later `git push` in the same command goes by these.
@@ -225,13 +227,14 @@ void transfer(Run& run, std::string_view subcommand) {
     // A push that needs credentials runs outside or not at all, and so does this part of it.
     Need need = need_for(Role::write, "the branch's upstream");
     need.credential = !run.inquiry.found().credentials.empty();
+    need.service = Service::git_config;
     const bool was_brokered = std::exchange(run.brokered, false);
     run.add(std::move(need), {folder_value(run, "git_common").text + "/config"});
     run.brokered = was_brokered;
   }
   // It records the upstream of a branch that has none yet.
 
-  if (pushes && git_setting_is_on(run, "push.autosetupremote")) run.use("@git-config", true);
+  if (pushes && git_setting_is_on(run, "push.autosetupremote")) run.use("@git-upstream", true);
   if (pushes && !arguments.has("--no-verify")) follow_hook(run, "pre-push");
   if (subcommand == "pull") follow_hook(run, "post-merge");
 }

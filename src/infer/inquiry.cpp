@@ -46,7 +46,7 @@ void merge_repeats(std::vector<Need>& needs) {
   if (needs.size() < 2) return;
   const auto key = [&](std::size_t i) {
     return std::tie(needs[i].kind, needs[i].target, needs[i].port, needs[i].source, needs[i].reach, needs[i].credential,
-                    needs[i].brokered);
+                    needs[i].brokered, needs[i].service);
   };
   std::vector<std::size_t> order(needs.size());
   std::iota(order.begin(), order.end(), 0);

@@ -205,6 +205,8 @@ bool apply_mark(std::string_view mark, NeedLine& line) {
   for (const auto& flag : flags) {
     if (flag.first == mark) return *flag.second = true;
   }
+  if (const auto [name, service] = cut(mark, ':'); name == "companion")
+    return (need.service = service_named(service).value_or(Service::none)) != Service::none;
   constexpr std::array<std::pair<std::string_view, Reach>, 5> reaches{{{"tree", Reach::tree},
                                                                        {"untracked", Reach::untracked},
                                                                        {"swept", Reach::swept},

@@ -24,7 +24,17 @@ std::string CompanionPlaces::folder_of(const Site& site, const Disk& disk, std::
 }
 
 bool is_for_companion(const Rule& rule) {
-  return rule.kind() == RuleKind::forge;
+  return rule.kind() == RuleKind::forge || rule.kind() == RuleKind::companion;
+}
+
+Companion companion_with(const Policy& policy, const Origin& origin) {
+  Companion companion;
+  for (const auto& rule : policy.rules()) {
+    if (!is_for_companion(rule)) continue;
+    (rule.kind() == RuleKind::forge ? companion.forge : companion.services).push_back({rule.target(), origin});
+    companion.is_on = true;
+  }
+  return companion;
 }
 
 std::string format_companion_rules(const Policy& policy) {

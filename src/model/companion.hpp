@@ -4,7 +4,7 @@
 #include <optional>
 #include <string>
 
-#include "model/policy.hpp"
+#include "model/enforced.hpp"
 
 namespace sandcast {
 
@@ -34,6 +34,8 @@ struct CompanionPlaces {
 
 // Whether only the companion, or `sandcast run`, can give this rule its effect.
 bool is_for_companion(const Rule& rule);
+// With those rules of the policy; on if there is any.
+Companion companion_with(const Policy& policy, const Origin& origin);
 
 std::string format_companion_rules(const Policy& policy);
 // Nothing when there is no such file.

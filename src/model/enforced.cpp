@@ -82,11 +82,16 @@ Decision Companion::allows(std::string_view forge_target) const {
   return allowed_by(covering(forge, TargetForm::forge, forge_target));
 }
 
+bool Companion::serves(Service service) const {
+  return service != Service::none && covering(services, TargetForm::service, traits_of(service).name) != nullptr;
+}
+
 Decision Enforced::allows(const Rule& grant) const {
   switch (grant.kind()) {
     case RuleKind::host: return network.host(grant.endpoint().host, grant.endpoint().port);
     case RuleKind::write: return files.write(grant.target());
     case RuleKind::forge: return companion.allows(grant.target());
+    case RuleKind::companion: return allowed_by(covering(companion.services, grant.form(), grant.target()));
     case RuleKind::dotenv: return files.read(grant.target());
     case RuleKind::listen: return network.listening(grant.target());
     case RuleKind::connect: return network.connecting(grant.target());

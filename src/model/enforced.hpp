@@ -136,8 +136,10 @@ struct StandIn {
 struct Companion {
   bool is_on = false;
   Entries forge;
+  Entries services;
 
   Decision allows(std::string_view forge_target) const;
+  bool serves(Service service) const;
 };
 
 struct Enforced {

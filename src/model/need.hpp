@@ -10,6 +10,7 @@
 
 #include "base/text.hpp"
 #include "model/invocation.hpp"
+#include "model/service.hpp"
 
 namespace sandcast {
 
@@ -94,6 +95,7 @@ struct Need {
   bool sometimes = false;   // a soft host that only some runs contact, as with a download that is then cached
   bool if_regular = false;  // a read that the tool skips when it finds a device in the file's place
 
+  Service service = Service::none;  // the companion's, which would meet it
   SharedDetails details;
 
   std::string entry;    // the knowledge entry, such as "go build"; empty for shell syntax

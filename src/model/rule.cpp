@@ -12,7 +12,7 @@ namespace sandcast {
 namespace {
 
 // In the order of RuleKind, which is also that of the lists in sandcast.toml.
-constexpr std::array<KindTraits, 11> kind_table{{
+constexpr std::array<KindTraits, 12> kind_table{{
     {RuleKind::host, "host", "hosts", Effect::grant, TargetForm::host, "Hosts that commands may reach."},
     {RuleKind::write, "write", "writes", Effect::grant, TargetForm::path, "Writable besides the project."},
     {RuleKind::listen, "listen", "listen", Effect::grant, TargetForm::port,
@@ -31,6 +31,8 @@ constexpr std::array<KindTraits, 11> kind_table{{
      "Dot-env files of the project that commands may read.", std::nullopt, 2},
     {RuleKind::forge, "forge", "forge", Effect::grant, TargetForm::forge,
      "What gh and git may do with your login, through the companion: HOST/OWNER/NAME:VERB.", std::nullopt, 2},
+    {RuleKind::companion, "companion", "companion", Effect::grant, TargetForm::service,
+     "What else the companion does for commands.", std::nullopt, 2},
 }};
 static_assert(std::all_of(kind_table.begin(), kind_table.end(), [](const KindTraits& row) {
   return &row == &kind_table.at(static_cast<std::size_t>(row.kind));
@@ -122,7 +124,8 @@ bool covers(TargetForm form, std::string_view wider, std::string_view narrower) 
     case TargetForm::path: return path_covers(wider, narrower);
     case TargetForm::port: return wider == "0" || wider == narrower;
     case TargetForm::variable: return glob::matches(wider, narrower);
-    case TargetForm::forge: return wider == narrower;
+    case TargetForm::forge:
+    case TargetForm::service: return wider == narrower;
     case TargetForm::command: break;
   }
   if (!wider.ends_with(" *")) return wider == "*" || wider == narrower;

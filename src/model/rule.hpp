@@ -24,7 +24,8 @@ enum class RuleKind : std::uint8_t {
   deny_write,
   deny_env,
   dotenv,
-  forge
+  forge,
+  companion
 };
 
 // A grant counts only from a file that the user has accepted; a guard counts from any.
@@ -37,6 +38,7 @@ enum class TargetForm : std::uint8_t {
   command,   // exact, or a prefix when it ends in " *"
   variable,  // a name, which may hold `*`
   forge,     // see ForgeAccess
+  service,   // see Service
 };
 
 struct KindTraits {

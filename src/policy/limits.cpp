@@ -9,6 +9,7 @@
 #include "base/secrets.hpp"
 #include "model/forge.hpp"
 #include "model/host.hpp"
+#include "model/service.hpp"
 #include "policy/dotenv.hpp"
 #include "policy/rules.hpp"
 
@@ -172,6 +173,8 @@ std::optional<std::string> why_never(const Rule& grant, const Site& site, const 
     case TargetForm::forge:
       if (ForgeAccess::parse(grant.target())) return std::nullopt;
       return "it is not HOST/OWNER/NAME:VERB with one of the verbs " + text::join(verb_names(), ", ");
+    case TargetForm::service:
+      return service_named(grant.target()) ? std::nullopt : Refusal("the companion does nothing of that name");
     case TargetForm::variable: break;
   }
   return "no variable can be granted";

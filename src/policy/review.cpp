@@ -65,7 +65,7 @@ std::string forge_risk(const ForgeAccess& access) {
 
 bool is_granted(const Demand& demand) {
   const RuleKind kind = demand.rule.kind();
-  return demand.by_default && (kind == RuleKind::write || kind == RuleKind::listen ||
+  return demand.by_default && (kind == RuleKind::write || kind == RuleKind::listen || kind == RuleKind::companion ||
                                (kind == RuleKind::host && !is_drop_site(demand.rule.endpoint().host)));
 }
 
@@ -80,8 +80,9 @@ Item assess(const Demand& demand, const Site& site, const Disk& disk) {
     item.risk += ". " + describe_keys(credential_keys(demand.rule, site, disk));
   if (is_granted(demand)) {
     item.standing = Item::Standing::granted;
-    item.why = demand.evidence.source == Source::user_config ? "your own set-up points the tool there"
-                                                             : "a default of a tool that the agent uses";
+    item.why = demand.rule.kind() == RuleKind::companion       ? "it comes with the companion"
+               : demand.evidence.source == Source::user_config ? "your own set-up points the tool there"
+                                                               : "a default of a tool that the agent uses";
     return item;
   }
   item.why = objection_to_demand(demand, site, disk);
@@ -124,6 +125,8 @@ std::string risk_of(const Rule& grant) {
                            : "whatever is put there may later be run by a build outside the sandbox";
     case RuleKind::dotenv: return "every command can read it, and send it to an allowed host that takes uploads";
     case RuleKind::forge: return forge_risk(ForgeAccess::parse(grant.target()).value_or(ForgeAccess()));
+    case RuleKind::companion:
+      return service_named(grant.target()) ? std::string(traits_of(*service_named(grant.target())).risk) : "";
     case RuleKind::listen: return "on macOS this also lets commands reach every server on this machine";
     case RuleKind::connect: return "any command can use that local server, with that server's rights";
     case RuleKind::socket: return "a container engine, session bus or terminal multiplexer is a way out of the sandbox";

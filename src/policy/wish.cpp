@@ -112,6 +112,13 @@ std::optional<Wish> wish_for(const Need& need, const Site& site) {
   }
 }
 
+Wish wish_for(Service service) {
+  const ServiceTraits& traits = traits_of(service);
+  return {.rule = {RuleKind::companion, std::string(traits.name), std::string(traits.purpose)},
+          .source = Source::tool_default,
+          .when = Wish::When::with_broker};
+}
+
 std::vector<Wish> wishes_of(const Inference& inference, const Site& site) {
   std::vector<Wish> wishes;
   const auto is_credential_tool = [&](const std::string& entry) {
@@ -122,6 +129,7 @@ std::vector<Wish> wishes_of(const Inference& inference, const Site& site) {
   for (const auto& need : inference.needs) {
     // A tool that runs outside has no use for its optional state inside.
     if (!need.hard && is_credential_tool(need.entry)) continue;
+    if (need.service != Service::none) wishes.push_back(wish_for(need.service));
     auto wish = wish_for(need, site);
     if (wish && need.brokered) wish->when = Wish::When::without_broker;
     if (wish) wishes.push_back(std::move(*wish));

@@ -26,6 +26,8 @@ struct Wish {
 // The narrowest grant for one need. Nothing when the workspace covers it already, or no grant could.
 std::optional<Wish> wish_for(const Need& need, const Site& site);
 
+Wish wish_for(Service service);
+
 // Those for all of a command's needs, and exclusions for its credential tools and the filters beside them.
 std::vector<Wish> wishes_of(const Inference& inference, const Site& site);
 

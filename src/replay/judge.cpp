@@ -231,7 +231,7 @@ Recovery recovery_of(const Judgement& judgement, const Inference& inference, con
 
 std::optional<DeniedNeed> judge_need(const Need& need, const Enforced& enforced, const PathGuards& guards) {
   auto refusal = refusal_of(need, enforced, guards);
-  if (!refusal || is_switched_off(need, enforced)) return std::nullopt;
+  if (!refusal || is_switched_off(need, enforced) || enforced.companion.serves(need.service)) return std::nullopt;
   DeniedNeed denied{need, need.credential ? Cause::credentials : refusal->cause, refusal->barrier,
                     std::move(refusal->entry), guards.against(need.kind, need.target)};
   const bool is_fatal_here = is_fatal(need, enforced);

@@ -207,7 +207,7 @@ std::string ApplyText::plan(const ApplySummary& summary) const {
     return "Nothing to change: the policy is already applied.\n" + vetting_text(summary.settled.vetting, style_) +
            left_undone(summary) + warnings(plan);
   std::string out = changes(plan.changes);
-  if (summary.settled.inputs.rendering.companion)
+  if (summary.settled.inputs.rendering.companion && !plan.targets.empty())
     out += bullet("the companion: a copy of sandcast, and its shims for gh and git");
   if (summary.settled.inputs.prune && !plan.stale.rules().empty()) {
     out += "\n" + paragraph(style_.bold("Pruned,") +

@@ -219,6 +219,7 @@ class Screen {
     grants("Ports, sockets", targets_of({RuleKind::listen, RuleKind::connect, RuleKind::socket}), false);
     grants("Readable", targets_of({RuleKind::dotenv}), false);
     grants("With your login", targets_of({RuleKind::forge}), false);
+    grants("Companion", targets_of({RuleKind::companion}), false);
     grants("Outside", targets_of({RuleKind::outside}), false);
     row("Guards",
         fmt::format("{} paths hidden, {} kept read-only, {} variables unset", rules.of(RuleKind::deny_read).size(),

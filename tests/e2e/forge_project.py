@@ -102,7 +102,7 @@ class ForgeProject(ClientTest):
         """What the forge was asked to change through its API."""
         found = []
         for request in self.requests():
-            is_change = request["method"] != "GET" and request["host"].startswith(("api.", "uploads."))
+            is_change = request["method"] not in ("GET", "HEAD") and request["host"].startswith(("api.", "uploads."))
             found += request.get("mutations", [f"{request['method']} {request['path']}"] * is_change)
         return found
 

@@ -223,7 +223,7 @@ class Forge(ThreadingHTTPServer):
         url = f"https://github.com/{name}/{'pull' if kind == 'PullRequest' else 'issues'}/{number}"
         item = self.add(kind, name, number=number, url=url, state="OPEN", author=USER, repository=repository)
         item.update(baseRefName="main", headRefName="first", headRepositoryOwner=repository["owner"], createdAt=WHEN)
-        item.update(mergeStateStatus="CLEAN", commits=connection([commit]), comments=connection([]), **given)
+        item.update(headRepository=repository, mergeStateStatus="CLEAN", commits=connection([commit]), comments=connection([]), **given)
         return item
 
     def graphql(self, request):
@@ -268,7 +268,7 @@ class Handler(BaseHTTPRequestHandler):
         for name, value in [*headers, ("Content-Length", len(body))]:
             self.send_header(name, str(value))
         self.end_headers()
-        self.wfile.write(body)
+        self.wfile.write(b"" if self.command == "HEAD" else body)
 
     def handle_any(self):
         body, host = self.read_body(), self.headers["Host"].split(":")[0]
@@ -293,7 +293,7 @@ class Handler(BaseHTTPRequestHandler):
             return self.answer(200, data)
         self.rest(unquote(path), parse_qs(query))
 
-    do_GET = do_POST = do_PUT = do_PATCH = do_DELETE = handle_any
+    do_GET = do_HEAD = do_POST = do_PUT = do_PATCH = do_DELETE = handle_any
 
     def rest(self, path, query):
         if path in ("/", "/user"):
@@ -338,7 +338,7 @@ class Handler(BaseHTTPRequestHandler):
             "/actions/runs/5/artifacts": {"artifacts": []},
             **dict.fromkeys(["/releases", "/releases/9", "/releases/tags/v1"], release),
         }
-        if rest in answers or self.command != "GET":
+        if rest in answers or self.command not in ("GET", "HEAD"):
             return self.answer(200, answers.get(rest, {}))
         self.answer(404, {"message": "Not Found"})
 

@@ -61,7 +61,7 @@ class Gh(ForgeProject):
     def test_a_confirmed_release_with_its_file(self):
         self.grant("run", "read", "release")
         self.write("app.zip", "content")
-        command = {"gh release create v1 app.zip --notes First": "https://github.com/release"}
+        command = {"gh release create v2 app.zip --notes First": "https://github.com/release"}
         self.check("run", dict.fromkeys(command, "a person confirms each use"), status=None)
         self.sandcast("allow", "--once", "--yes", f"forge:{APP}:release")
         self.check("run", command)

@@ -6,6 +6,8 @@
 
 #include "audit/identities.hpp"
 #include "base/path.hpp"
+#include "model/companion.hpp"
+#include "model/forge.hpp"
 #include "model/host.hpp"
 #include "policy/limits.hpp"
 
@@ -56,6 +58,11 @@ Enforced unconfined(const Site& site) {
 }
 
 void note_gaps(Setup& setup, const Disk& disk) {
+  for (const auto& grant : setup.enforced.companion.forge) {
+    const auto access = ForgeAccess::parse(grant.value);
+    if (access && access->verb != Verb::read)
+      setup.findings.add(Code::forge_changes, {"forge:" + grant.value, grant.origin.file});
+  }
   for (const auto& gap : setup.enforced.gaps) {
     const auto note = [&](Code code, const Advice& advice = {}) {
       setup.findings.add(code, placed(gap, setup, disk), advice);
@@ -87,10 +94,14 @@ void note_servers(Findings& findings, const Document& file, const Node& servers,
   }
 }
 
-void note_hooks(Findings& findings, const Document& file, const Node& hooks) {
+void note_hooks(Findings& findings, const Document& file, const Node& hooks, const Site& site) {
   for (const auto& event : hooks.items) {
     for (const auto& group : event.items) {
       for (const auto& hook : group["hooks"].items) {
+        // What the companion's allow is told with its rules.
+        if (text::is_one_of(hook["command"].text, {CompanionPlaces(site).hook_command("claude"),
+                                                   CompanionPlaces(site).hook_command("codex")}))
+          continue;
         note_helper(findings, file, hook["command"], event.key);
         if (const auto url = parse_url(hook["url"].text)) {
           findings.add(Code::hook, file.about(hook, event.key + " posts to " + url->endpoint.host));

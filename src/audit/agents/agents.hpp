@@ -21,7 +21,7 @@ void note_gaps(Setup& setup, const Disk& disk);
 // `servers` maps names to MCP servers, in the shape that all agents use. Arguments are never shown.
 void note_servers(Findings& findings, const Document& file, const Node& servers, const Strings& disabled = {});
 // `hooks` maps events to lists of handlers.
-void note_hooks(Findings& findings, const Document& file, const Node& hooks);
+void note_hooks(Findings& findings, const Document& file, const Node& hooks, const Site& site);
 // `command` is a shell command or a list of words, which the agent runs by itself.
 void note_helper(Findings& findings, const Document& file, const Node& command, std::string_view name);
 // `variables` maps names to values.

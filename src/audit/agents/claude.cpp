@@ -208,7 +208,7 @@ class ClaudeReader {
   void extensions(const Document& file) {
     const Node& root = file.root;
     if (!value_of_key("disableAllHooks").is_true()) {
-      note_hooks(findings_, file, root["hooks"]);
+      note_hooks(findings_, file, root["hooks"], site_);
       note_helper(findings_, file, root.at("statusLine.command"), "statusLine");
     }
     for (const auto* key : {"apiKeyHelper", "awsAuthRefresh", "awsCredentialExport", "otelHeadersHelper"}) {

@@ -86,7 +86,7 @@ class CodexReader {
 
   void extensions(const std::string& folder) {
     if (const auto hooks = load_document(disk_, folder + "/hooks.json", findings_)) {
-      note_hooks(findings_, *hooks, hooks->root["hooks"]);
+      note_hooks(findings_, *hooks, hooks->root["hooks"], site_);
     }
     Findings told_already;  // a faulty config is among the gaps
     const auto file = load_document(disk_, folder + "/config.toml", told_already);
@@ -97,7 +97,7 @@ class CodexReader {
       if (server["enabled"].is_false()) disabled.push_back(server.key);
     }
     note_servers(findings_, *file, root["mcp_servers"], disabled);
-    note_hooks(findings_, *file, root["hooks"]);
+    note_hooks(findings_, *file, root["hooks"], site_);
     note_helper(findings_, *file, root["notify"], "notify");
     note_secrets(findings_, *file, root.at("shell_environment_policy.set"), "shell_environment_policy.set");
     for (const auto& plugin : root["plugins"].items) {

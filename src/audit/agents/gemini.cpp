@@ -25,7 +25,7 @@ class GeminiReader {
     boundary();
     for (const auto& file : files_) {
       note_servers(findings_, file, file.root["mcpServers"], file.root.at("mcp.excluded").strings());
-      note_hooks(findings_, file, file.root["hooks"]);
+      note_hooks(findings_, file, file.root["hooks"], site_);
       for (const auto* key : {"tools.discoveryCommand", "mcp.serverCommand"}) {
         note_helper(findings_, file, file.root.at(key), key);
       }

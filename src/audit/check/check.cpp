@@ -12,6 +12,7 @@
 #include "audit/reach.hpp"
 #include "base/path.hpp"
 #include "infer/infer.hpp"
+#include "model/companion.hpp"
 #include "model/rules_file.hpp"
 #include "policy/guards.hpp"
 #include "policy/limits.hpp"
@@ -219,11 +220,14 @@ class Checker {
     if (check_.expectations == 0) return;
     const infer::Engine engine(sandbox.disk, {.registries = request_.registries});
     const PathGuards guards(now_.policy(), site_);
+    // The companion is each person's own, so no committed config has it.
+    Enforced enforced = sandbox.setup.enforced;
+    if (targets::target_named(target_).traits().takes_companion) enforced.companion = companion_with(now_.policy(), {});
     for (const bool should_work : {true, false}) {
       for (const auto& command : should_work ? now_.policy_file()->expect_works : now_.policy_file()->expect_blocked) {
         Inference inference = engine.infer({.text = command, .cwd = site_.workspace, .site = &site_});
         analysis::add_guarded_reach(inference, guards.files(), site_, sandbox.disk);
-        judge(command, should_work, inference, replay::judge(inference, sandbox.setup.enforced, guards));
+        judge(command, should_work, inference, replay::judge(inference, enforced, guards));
       }
     }
   }

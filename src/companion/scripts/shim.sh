@@ -35,4 +35,9 @@ if [ -z "${SANDCAST_OWN_SSH+set}" ]; then
   # shellcheck disable=SC2016,SC2089,SC2090 # git gives this to a shell
   export GIT_SSH_COMMAND='"$SANDCAST_SSH"' GIT_SSH_VARIANT=ssh
 fi
+case " $* " in
+  *" branch "* | *" checkout "* | *" config "* | *" push "* | *" submodule "* | *" switch "* | *" worktree "*)
+    exec "$root/bin/sandcast" --shim git "$real" "$@"
+    ;;
+esac
 exec "$real" "$@"

@@ -5,6 +5,7 @@
 #include "companion/sessions.hpp"
 #include "companion/shims/link.hpp"
 #include "companion/shims/shims.hpp"
+#include "document/parse.hpp"
 
 namespace sandcast::companion {
 
@@ -23,8 +24,11 @@ int run_gh(const std::string& real, const Strings& arguments) {
   };
   const std::string& folder = link.ticket().folder;
   set("GH_CONFIG_DIR", gh_folder_in(folder, link.is_by_socket()));
-  for (const char* name : {"GH_TOKEN", "GH_ENTERPRISE_TOKEN"})
-    set(name, std::string(broker::stand_in_prefix) + link.id);
+  const std::string stand_in = std::string(broker::stand_in_prefix) + link.id;
+  set("GH_ENTERPRISE_TOKEN", stand_in);
+  // With this one set gh takes itself for logged in to github.com, which a project on an Enterprise server is not.
+  const Node hosts = read_if_valid(real_disk(), gh_folder_in(folder, false) + "/hosts.yml");
+  if (hosts.empty() || hosts["github.com"].present()) set("GH_TOKEN", stand_in);
   set("GH_NO_UPDATE_NOTIFIER", "1");
   set("GH_TELEMETRY", "0");
   // gh saves a run's log before it shows it.

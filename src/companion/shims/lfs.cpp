@@ -51,9 +51,7 @@ int run_git_lfs(const std::string& real, const Strings& arguments) {
   argv.insert(argv.begin(), real);
   Link link;
   Environment& environment = link.environment;
-  const auto ticket = Tickets(link.places).find(link.id);
-  const auto rules = ticket && !environment.contains("SANDCAST_LFS") ? read_companion_rules(ticket->folder, real_disk())
-                                                                     : std::nullopt;
+  const auto rules = environment.contains("SANDCAST_LFS") ? std::nullopt : link.rules();
   if (!rules) replace_process(real, argv, environment);
   environment["SANDCAST_LFS"] = "1";
   add_git_setting(environment, "lfs.customtransfer.sandcast.path",

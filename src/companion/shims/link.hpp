@@ -18,6 +18,11 @@ class Link {
   // Sends a request with this call's ticket, and reads the answer. Empty when there is no companion.
   Strings ask(const std::string& kind, const Strings& words, std::unique_ptr<net::FdStream>& stream);
 
+  // The rules of the companion that serves this call; nothing when none does.
+  std::optional<Policy> rules() const {
+    return ticket_ ? read_companion_rules(ticket_->folder, real_disk()) : std::nullopt;
+  }
+
   // Once connected.
   const Ticket& ticket() const { return *ticket_; }
   bool is_by_socket() const { return is_by_socket_; }

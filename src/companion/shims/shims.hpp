@@ -10,6 +10,7 @@ inline constexpr const char* shim_option = "--shim";
 
 // Each returns an exit status, unless it becomes the real program.
 int run_gh(const std::string& real, const Strings& arguments);
+int run_git(const std::string& real, const Strings& arguments);
 int run_remote_helper(const std::string& git, const Strings& arguments);
 int run_ssh(const std::string& git, const Strings& arguments);
 int run_git_lfs(const std::string& real, const Strings& arguments);

@@ -52,9 +52,8 @@ void read_companion(std::string_view enforcer, const std::string& problem, const
   const auto rules = read_companion_rules(folder, disk);
   if (!rules) return;
   if (!problem.empty()) return gaps.add(gap::companion_off, "The companion does not start: {}.", problem);
+  enforced.companion = companion_with(*rules, CompanionPlaces::rules_in(folder));
   enforced.companion.is_on = true;
-  for (const auto& rule : rules->of(RuleKind::forge))
-    enforced.companion.forge.push_back({rule.target(), CompanionPlaces::rules_in(folder)});
   for (const auto& excluded : enforced.escapes.excluded) {
     const Rule rule(RuleKind::outside, excluded.value);
     if (bypasses_broker(rule) || covers(rule.form(), rule.target(), "gh pr") ||

@@ -20,7 +20,8 @@ bool is_literal(const Rule& rule, const Site& site) {
     case TargetForm::port: return rule.port() >= 0 && std::to_string(rule.port()) == target;
     case TargetForm::command: return is_plain(rule.command().words, "*()\\'\"`$;&|<>");
     case TargetForm::variable: return is_plain(target, " =?[]\\");
-    case TargetForm::forge: return true;
+    case TargetForm::forge:
+    case TargetForm::service: return true;
     case TargetForm::path: break;
   }
   if (!rule.is_guard()) return is_literal_path(site.absolute(target));

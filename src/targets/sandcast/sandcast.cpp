@@ -6,6 +6,7 @@
 
 #include "base/glob.hpp"
 #include "base/path.hpp"
+#include "model/companion.hpp"
 #include "model/host.hpp"
 #include "model/seatbelt.hpp"
 #include "model/wildcards.hpp"
@@ -129,7 +130,6 @@ class Translation {
       if (rule.kind() == RuleKind::listen) network.listen.push_back(entry);
       if (rule.kind() == RuleKind::connect) network.connect.push_back(entry);
       if (rule.kind() == RuleKind::socket) network.sockets.push_back(entry);
-      if (rule.kind() == RuleKind::forge) enforced_.companion.forge.push_back(entry);
       if (rule.kind() == RuleKind::outside) {
         gaps_.add("no-exclusions", "This sandbox runs nothing outside. Run these without it: {}.", rule.target());
       }
@@ -140,7 +140,7 @@ class Translation {
         network.connect.push_back({std::to_string(rule.endpoint().port), from_policy});
       }
     }
-    enforced_.companion.is_on = !enforced_.companion.forge.empty();
+    enforced_.companion = companion_with(policy_, from_policy);
     enforced_.systems.emplace_back("pty");
     enforced_.expressible.connect = enforced_.expressible.sockets = true;
   }

@@ -51,7 +51,7 @@ install(FILES ${PROJECT_BINARY_DIR}/deps/tree-sitter/package/vendor/tree-sitter/
         DESTINATION ${notices}/icu COMPONENT notices EXCLUDE_FROM_ALL)
 install(CODE "include(\"${packaging}/Carry.cmake\")
   install_notices(\"${notices}\" \"${CLI11_CONFIG}\" \"${nlohmann_json_CONFIG}\" \"${tomlplusplus_CONFIG}\"
-                  \"${ASIO_INCLUDE_DIR}/asio.hpp\")" COMPONENT notices EXCLUDE_FROM_ALL)
+                  \"${ASIO_INCLUDE_DIR}/asio.hpp\" \"${BEAST_INCLUDE_DIR}/boost/beast.hpp\")" COMPONENT notices EXCLUDE_FROM_ALL)
 install(CODE "include(\"${packaging}/Carry.cmake\")
   install_libraries(\"$<TARGET_FILE:sandcast>\" \"${CMAKE_INSTALL_BINDIR}/sandcast\" \"${notices}\")"
         COMPONENT libraries EXCLUDE_FROM_ALL)
@@ -80,7 +80,7 @@ if(DPKG_SHLIBDEPS AND NOT APPLE)
 endif()
 set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
-set(CPACK_DEBIAN_PACKAGE_DEPENDS git)
+set(CPACK_DEBIAN_PACKAGE_DEPENDS "git, libcurl4 | libcurl3-gnutls, libssl3")
 include(CPack)
 
 add_custom_target(

@@ -29,7 +29,7 @@ std::string usage_of(const Command& command) {
 std::string overview(const std::vector<Command>& commands) {
   std::string help =
       "sandcast learns a sandbox policy from your coding agent's history, forecasts what it breaks,\n"
-      "and proves the forecast in a real sandbox. It sends nothing anywhere.\n\n"
+      "and proves the forecast in a real sandbox. Your history stays on this machine.\n\n"
       "Usage: sandcast [COMMAND] [OPTIONS]\n\nCommands:\n";
   for (const auto& command : commands) help += row(command.name, command.summary, 15);
   return help +

@@ -57,7 +57,7 @@ std::string man_page(const Commands& commands) {
       ".SH NAME\nsandcast \\- cast a sandbox policy from your coding agent's history\n"
       ".SH SYNOPSIS\n.B sandcast\n[COMMAND] [OPTIONS]\n"
       ".SH DESCRIPTION\nsandcast learns a sandbox policy from your coding agent's history, forecasts what it breaks,\n"
-      "and proves the forecast in a real sandbox.\nIt sends nothing anywhere.\nWith no command it runs\n.BR " +
+      "and proves the forecast in a real sandbox.\nYour history stays on this machine.\nWith no command it runs\n.BR " +
       commands.at(0).name + " .\n.SH COMMANDS\n";
   Strings common;
   for (const auto& command : commands) {

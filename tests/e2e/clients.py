@@ -124,6 +124,11 @@ class ClientTest(ScratchHome):
         self.path("~/.codex").mkdir(exist_ok=True)
         return self._session(argv, calls, env={**CODEX_VARIABLES, **(env or {})}, approve=approve, **options)
 
+    def codex_in_code_mode(self, commands, **options):
+        """The same with Codex's default model, which reaches the shell only from JavaScript."""
+        calls = [("exec", f"text(await tools.exec_command({{cmd: {json.dumps(c)}, login: false}}))") for c in commands]
+        return self._session([self.client("codex"), *CODEX_FLAGS[2:], "exec", "go"], calls, env=CODEX_VARIABLES, **options)
+
     def gemini(self, calls, env=None, **options):
         """One `gemini -p` session with every call approved. A call is a shell command, or (tool, arguments)."""
         calls = [("run_shell_command", {"command": call}) if isinstance(call, str) else call for call in calls]
@@ -155,6 +160,7 @@ class Model(http.server.BaseHTTPRequestHandler):
 
     calls = {}
     results = {}
+    delegated = set()
 
     def log_message(self, *_):
         pass
@@ -174,8 +180,12 @@ class Model(http.server.BaseHTTPRequestHandler):
         self.wfile.write(body.encode())
 
     def next_call(self, request):
-        waiting = [name for name in self.calls if name not in self.results]
-        return waiting[0] if waiting and request.get("tools") else None
+        waiting = [name for name in self.calls if name not in self.results and name not in self.delegated]
+        name = waiting[0] if waiting and request.get("tools") else None
+        # The sub-agent makes the calls that follow.
+        if name and self.calls[name][0] == "Agent":
+            self.delegated.add(name)
+        return name
 
     def as_anthropic(self, request):
         for message in request["messages"]:
@@ -211,11 +221,13 @@ class Model(http.server.BaseHTTPRequestHandler):
 
     def as_openai(self, request):
         for item in request["input"]:
-            if item.get("type") == "function_call_output":
+            if item.get("type") in ("function_call_output", "custom_tool_call_output"):
                 self.results.setdefault(item["call_id"], text_of(item["output"]))
         if name := self.next_call(request):
             tool, arguments = self.calls[name]
             item = {"type": "function_call", "call_id": name, "name": tool, "arguments": json.dumps(arguments)}
+            if tool == "exec":
+                item = {"type": "custom_tool_call", "call_id": name, "name": tool, "input": arguments}
         else:
             item = {"type": "message", "role": "assistant", "content": [{"type": "output_text", "text": "Done."}]}
         response = {"id": uuid.uuid4().hex}

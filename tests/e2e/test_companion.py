@@ -62,6 +62,18 @@ class EverydayForms(ForgeProject):
         self.assertIn("comment\nkept", results[0])
         self.assertEqual(self.changes(), ["addComment"] * 2)
 
+    def test_a_sub_agent_of_claude_codes(self):
+        self.grant("claude")
+        task = ("Agent", {"description": "push", "prompt": "Push.", "run_in_background": False})
+        self.claude([task, "git push origin HEAD"], "--allowedTools", "Bash,Agent")
+        self.assertEqual(self.branches(), ["main", "topic"])
+        self.assertIn("git push", next(self.path("~/.claude").rglob("agent-*.jsonl")).read_text())
+
+    def test_codex_in_code_mode(self):
+        self.grant("codex")
+        self.codex_in_code_mode(["git push origin HEAD"])
+        self.assertEqual(self.branches(), ["main", "topic"])
+
 
 class TiedToTheCall(ForgeProject):
     def test_an_install_script_cannot_push(self):

@@ -20,7 +20,7 @@ COMMON_WORK = """npm install x; npx -y x; pnpm add x; yarn add x; bun add x; den
 poetry install; cargo fetch; cargo build; go mod download; go test ./...; golangci-lint run; mvn package; gradle build;
 dotnet restore; bundle install; composer install; dart pub get; mix deps.get; swift package resolve; bazel build //...;
 ccache gcc a.c; pre-commit run; playwright install; git commit -am x; touch /tmp/x; mktemp; python3 -m http.server 0"""
-GRANTS = ("hosts", "writes", "listen", "connect", "sockets", "outside")
+GRANTS = ("hosts", "writes", "listen", "connect", "sockets", "outside", "forge", "companion")
 COLUMNS = ("breaks", "ungranted", "credentials", "unknown", "outside")
 
 
@@ -59,7 +59,13 @@ def main() -> None:
     parser.add_argument("homes", type=Path, nargs="+", help="home folders that hold agent logs and no sandbox config")
     options = parser.parse_args()
     binary = options.binary.resolve()
-    names = ("Enforcer's defaults", "Fixed allow-list", "Learned", "Learned, with recommended items")
+    names = (
+        "Enforcer's defaults",
+        "Fixed allow-list",
+        "Learned",
+        "Learned, with recommended items",
+        "The same, with the companion",
+    )
     rows: dict[str, list[Counter[str]]] = {name: [] for name in names}
     with tempfile.TemporaryDirectory() as scratch:
         fixed = {platform: write_fixed_list(binary, Path(scratch), platform) for platform in ("linux", "macos")}
@@ -70,6 +76,7 @@ def main() -> None:
             for name, words in (
                 (names[1], ("--policy", str(fixed[learned["platform"]]))),
                 (names[3], ("--accept", "recommended")),
+                (names[4], ("--accept", "recommended", "--companion")),
             ):
                 rows[name].append(tally(json.loads(sandcast(binary, home, "predict", "--json", *words))))
 

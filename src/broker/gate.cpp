@@ -64,7 +64,8 @@ bool Gate::knows(std::string_view repository_or_host) const {
 }
 
 std::optional<std::string> Gate::refusal_of(const ForgeAccess& access, const std::string& operation) const {
-  const Outcome outcome = allows(access)                               ? Outcome::allowed
+  const bool is_allowed = allows(access) || text::is_one_of(access.target() + "\n" + on_one_line(operation), confirmed);
+  const Outcome outcome = is_allowed                                   ? Outcome::allowed
                           : !text::is_one_of(access.target(), granted) ? Outcome::ungranted
                           : is_confirmed_each_time(access.verb)        ? Outcome::unconfirmed
                                                                        : Outcome::unasked;

@@ -40,6 +40,7 @@ struct Gate {
   Strings opened;      // those that are open to this call, beyond reading
   Strings open_hosts;  // which commands may reach anyway, with no login
   std::function<void(const Ruling&)> tell = [](const Ruling&) {};
+  Strings confirmed;  // a target, a line break, and the one operation that a person has confirmed for it
 
   bool allows(const ForgeAccess& access) const;
   // Whether any rule is about this repository, or about one on this host.

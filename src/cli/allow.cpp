@@ -16,6 +16,8 @@
 namespace sandcast::cli {
 namespace {
 
+constexpr Millis same_attempt = Millis{15} * 60'000;
+
 struct AllowArguments {
   SharedOptions shared;
   Strings words;
@@ -25,21 +27,31 @@ struct AllowArguments {
 
 int allow_once(const Rule& rule, const Site& site, bool yes) {
   const CompanionPlaces places(site);
-  std::pair<std::string, companion::JournalEntry> latest;
+  std::string folder;
+  std::vector<companion::JournalEntry> refusals;
   for (const auto* target : targets::all_targets()) {
-    const std::string folder = places.folder_of(site, real_disk(), target->name());
-    for (auto& entry : companion::refusals_in(folder)) {
-      const bool is_it = entry.kind + ":" + entry.target == rule.portable_id() && !entry.digest.empty();
-      if (is_it && entry.time >= latest.second.time) latest = {folder, std::move(entry)};
-    }
+    const std::string its_folder = places.folder_of(site, real_disk(), target->name());
+    auto entries = companion::refusals_in(its_folder);
+    std::erase_if(entries, [&](const companion::JournalEntry& entry) {
+      return entry.kind + ":" + entry.target != rule.portable_id() || entry.digest.empty();
+    });
+    if (entries.empty() || (!refusals.empty() && entries.back().time < refusals.back().time)) continue;
+    folder = its_folder;
+    refusals = std::move(entries);
   }
-  const auto& [folder, refusal] = latest;
-  if (folder.empty())
+  if (refusals.empty())
     throw InputError(rule.portable_id(), "no command of this project has been refused that",
                      "Have the agent run the command first.");
-  print(report::allow_once_question(rule, refusal, output_style()));
+  const companion::JournalEntry& latest = refusals.back();
+  Strings operations;
+  for (const auto& refusal : refusals) {
+    if (refusal.digest == latest.digest && latest.time - refusal.time < same_attempt)
+      text::add_once(operations, refusal.operation);
+  }
+  print(report::allow_once_question(rule, latest, operations, output_style()));
   if (!agrees(yes, is_interactive(), "Allow it once?")) return exit_done;
-  companion::Tickets(places).confirm(folder, refusal.digest, rule.portable_id());
+  for (const auto& operation : operations)
+    companion::Tickets(places).confirm(folder, latest.digest, rule.portable_id() + "\n" + operation);
   print("The agent may run that same command once within 15 minutes.\n");
   return exit_done;
 }

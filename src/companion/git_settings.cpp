@@ -12,6 +12,7 @@
 #include "base/files.hpp"
 #include "base/path.hpp"
 #include "broker/push.hpp"
+#include "companion/sessions.hpp"
 #include "model/companion.hpp"
 #include "model/rules_file.hpp"
 #include "net/stream.hpp"
@@ -24,7 +25,8 @@ constexpr std::size_t max_value_bytes = 4096;
 
 bool is_known_remote(const std::string& value, const GitConfig& config, const broker::Gate& gate) {
   const auto remote = Remote::parse(value);
-  return value == "." || config.get("remote." + value + ".url") || (remote && gate.knows(remote->repository()));
+  return value == "." || config.get("remote." + value + ".url") ||
+         (remote && (remote->is_ssh || !text::contains(value, "@")) && gate.knows(remote->repository()));
 }
 
 // git resolves a relative one against a remote's address.
@@ -133,11 +135,11 @@ void write_git_settings(const std::string& config, const std::vector<SettingChan
   const std::string root = site.repository ? real_disk().resolve(site.repository->common_dir) : "";
   const bool is_own = config == root + "/config";
   const bool is_known = is_own || (path::is_within(config, root + "/modules") && config.ends_with("/config"));
-  // One at a time, among all of this user's companions.
-  const UniqueFd turn(::open(CompanionPlaces(site).root.c_str(), O_RDONLY | O_CLOEXEC));
-  ::flock(turn.get(), LOCK_EX);
   if (root.empty() || !is_known || path::normalize(config) != config)
     throw broker::Refusal("sandcast writes only this project's git config.");
+  // One at a time, among all of this user's companions.
+  const UniqueFd turn = private_lock(CompanionPlaces(site).root + "/lock");
+  ::flock(turn.get(), LOCK_EX);
   wait_for_git(config);
   net::FdStream file(open_below(root, config, O_RDWR));
   struct stat facts {};
@@ -165,7 +167,9 @@ void write_git_settings(const std::string& config, const std::vector<SettingChan
   }
   // In place, since a rename would take the guard off the file in every running sandbox. One write replaces all of the
   // old text, so that a kill before the truncation leaves only blank lines over.
-  const std::string after = real_disk().read(draft).value_or(before);
+  const auto written = real_disk().read(draft);
+  if (!written) throw broker::Refusal("sandcast does not let " + config + " grow past 8 MB.");
+  const std::string& after = *written;
   const std::string padded = after + std::string(before.size() - std::min(before.size(), after.size()), '\n');
   if (::pwrite(file.fd(), padded.data(), padded.size(), 0) != std::ssize(padded)) {
     const int error = errno;

@@ -96,17 +96,17 @@ bool install(const Site& site) {
 void fit_shims(const Site& site) {
   const CompanionPlaces places(site);
   // A login shell may have more on its PATH than the agent does. A Mac's /usr/bin/git may only offer to install git.
-  const std::string search_path = value_of(site.environment, "PATH") +
-                                  (site.platform == Platform::macos ? ":/opt/homebrew/bin" : ":/usr/bin") +
-                                  ":/usr/local/bin";
+  const std::string system_folders = site.platform == Platform::macos ? "/opt/homebrew/bin" : "/usr/bin";
+  const std::string search_path = value_of(site.environment, "PATH") + ":" + system_folders + ":/usr/local/bin";
   const Strings writable{site.project(), places.root, "/tmp", "/private/tmp"};
   for (const char* name : {"git", "gh", "git-lfs"}) {
     if (find_program(name, search_path, {places.root}))
       put_file(path::join(places.shims(), name), script_named("shim.sh", places));
   }
+  // Only the git that the user runs anyway, and the system's: a command may be able to write any other PATH folder.
   Strings gits;
-  for (const auto folder : text::split(search_path, ':')) {
-    if (const auto git = find_program("git", folder, writable)) text::add_once(gits, *git);
+  for (const auto& folders : {search_path, system_folders, std::string("/usr/local/bin")}) {
+    if (const auto git = find_program("git", folders, writable)) text::add_once(gits, *git);
   }
   for (const auto& git : gits) mirror_git_helpers(git, places);
 }

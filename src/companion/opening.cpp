@@ -1,6 +1,7 @@
 #include "companion/opening.hpp"
 
 #include <fmt/core.h>
+#include <algorithm>
 
 #include "infer/infer.hpp"
 #include "model/forge.hpp"
@@ -13,13 +14,20 @@ Inference infer_call(const std::string& command, const std::string& cwd, const S
 
 void open_verbs(Ticket& ticket, const Inference& inference, const Policy& rules, const Tickets& tickets) {
   ticket.opened = tickets.take_confirmed(ticket);
+  const Strings confirmed = ticket.opened;
   for (const auto& rule : rules.of(RuleKind::forge)) {
     const auto access = ForgeAccess::parse(rule.target());
-    if (!access || access->verb == Verb::read || text::is_one_of(rule.portable_id(), ticket.opened)) continue;
+    if (!access || access->verb == Verb::read) continue;
+    const bool is_confirmed = std::any_of(confirmed.begin(), confirmed.end(), [&](const std::string& use) {
+      return use.starts_with(rule.portable_id() + "\n");
+    });
     for (const auto& use : inference.forge) {
       // Where the text does not tell the repository, the verb is opened wherever it is granted.
       if (use.target != rule.target() && use.target != ForgeAccess{"", access->verb}.target()) continue;
-      text::add_once(is_confirmed_each_time(access->verb) ? ticket.awaiting : ticket.opened, rule.portable_id());
+      // A script may have been edited since, so it gets only the operations that the person saw.
+      if (is_confirmed && !use.named) continue;
+      text::add_once(is_confirmed_each_time(access->verb) && !is_confirmed ? ticket.awaiting : ticket.opened,
+                     rule.portable_id());
     }
   }
 }

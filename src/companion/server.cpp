@@ -88,7 +88,11 @@ broker::Gate Server::gate_for(const std::optional<Ticket>& ticket, RuleKind kind
   const auto rules = read_companion_rules(settings_.folder, real_disk());
   if (!ticket || !rules) return gate;
   gate.granted = forge_targets(rules->portable_ids());
-  gate.opened = forge_targets(ticket->opened);
+  for (const auto& opened : ticket->opened) {
+    const auto end = std::min(opened.find('\n'), opened.size());
+    for (const auto& target : forge_targets({opened.substr(0, end)}))
+      (end == opened.size() ? gate.opened : gate.confirmed).push_back(target + opened.substr(end));
+  }
 
   // Any apply may have changed the hosts, and each rewrites its ledger.
   const std::string stamp = stamp_of(settings_.site.state_dir() + "/ledgers");

@@ -35,9 +35,12 @@ std::vector<Process> agents_in(const std::string& folder, Millis since) {
   return agents;
 }
 
+UniqueFd private_lock(const std::string& path) {
+  return UniqueFd(::open(path.c_str(), O_WRONLY | O_CREAT | O_CLOEXEC, 0200));
+}
+
 UniqueFd take_lock(const std::string& folder) {
-  // Write-only, so that a command, which can only read here, cannot open it and hold the lock itself.
-  UniqueFd lock(::open((folder + "/lock").c_str(), O_WRONLY | O_CREAT | O_CLOEXEC, 0200));
+  UniqueFd lock = private_lock(folder + "/lock");
   return ::flock(lock.get(), LOCK_EX | LOCK_NB) == 0 ? std::move(lock) : UniqueFd();
 }
 

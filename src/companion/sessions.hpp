@@ -14,6 +14,8 @@ bool sign_in(const std::string& folder, const Process& agent);
 // Those that still run and have made a call since then. The others are signed out.
 std::vector<Process> agents_in(const std::string& folder, Millis since = 0);
 
+// A file to lock. It is write-only, so that a command, which can only read here, cannot hold the lock itself.
+UniqueFd private_lock(const std::string& path);
 // Held by a companion for as long as it runs; empty while another holds it.
 UniqueFd take_lock(const std::string& folder);
 // A Linux call writes its network's number here, to have the companion come in.

@@ -84,11 +84,11 @@ void Tickets::sweep() const {
   }
 }
 
-void Tickets::confirm(const std::string& folder, const std::string& digest, const std::string& rule) const {
+void Tickets::confirm(const std::string& folder, const std::string& digest, const std::string& use) const {
   const std::string id = confirmation_id(folder, digest);
   Ticket confirmed = find(id).value_or(Ticket());
   confirmed.until = now() + confirmation_lifetime;
-  text::add_once(confirmed.opened, rule);
+  text::add_once(confirmed.opened, use);
   put(id, confirmed);
 }
 

@@ -21,7 +21,7 @@ struct Ticket {
   std::string command;     // masked and shortened, for the journal
   std::string digest;      // of the whole command
   Millis until = 0;        // when what is opened closes
-  Strings opened;          // ids of rules
+  Strings opened;          // ids of rules; after a line break, the only operation that one is open for
   Strings awaiting;        // those that open once a person has confirmed the call
 };
 
@@ -39,7 +39,7 @@ class Tickets {
   void sweep() const;
 
   // A person's word on one use of a rule by one command, which the next such call uses up.
-  void confirm(const std::string& folder, const std::string& digest, const std::string& rule) const;
+  void confirm(const std::string& folder, const std::string& digest, const std::string& use) const;
   Strings take_confirmed(const Ticket& ticket) const;
 
  private:

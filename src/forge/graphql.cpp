@@ -21,6 +21,7 @@ using Fields = std::vector<const Selection*>;
 constexpr std::size_t max_fields_visited = 20'000;
 constexpr int max_levels = 64;
 constexpr std::size_t max_claims = 200;
+constexpr std::size_t max_resolved_bytes = std::size_t{16} << 20U;
 
 class GraphqlReader {
  public:
@@ -50,7 +51,7 @@ class GraphqlReader {
     for (const Selection* root : roots) {
       text::add_once(names, root->name);
       operation_->kind == "mutation" ? read_mutation(*root) : read_query(*root, roots);
-      if (reading_.claims.size() > max_claims) throw Unrecognised("it does more than 200 things at once");
+      check_claims();
     }
     reading_.operation = operation_->kind + " " + text::some_of(names, 4);
     if (has_disguise_) reading_.id_sources.clear();
@@ -62,6 +63,17 @@ class GraphqlReader {
   }
 
  private:
+  void check_claims() const {
+    if (reading_.claims.size() > max_claims) throw Unrecognised("it does more than 200 things at once");
+  }
+
+  // A variable is copied for each use, so a short request could otherwise fill the memory.
+  void charge(const Node& value) {
+    resolved_bytes_ += sizeof value + value.key.size() + value.text.size();
+    if (resolved_bytes_ > max_resolved_bytes) throw Unrecognised("its variables expand too far");
+    for (const Node& item : value.items) charge(item);
+  }
+
   // With fragments expanded.
   Fields fields_in(const Selections& selections, int level = 0) {
     Fields fields;
@@ -86,8 +98,9 @@ class GraphqlReader {
     return found == values.end() ? nullptr : &*found;
   }
 
-  Node resolved(const graphql::Value* value, bool is_default = false) const {
+  Node resolved(const graphql::Value* value, bool is_default = false) {
     if (value == nullptr) return {};
+    charge({Node::Kind::string, value->name});
     if (value->kind != graphql::Value::Kind::scalar) {
       Node node{value->kind == graphql::Value::Kind::list ? Node::Kind::list : Node::Kind::table};
       for (const auto& item : value->items) node.items.emplace_back(resolved(&item, is_default)).key = item.name;
@@ -95,11 +108,13 @@ class GraphqlReader {
     }
     const auto& [kind, word] = document_.tokens[value->token];
     if (kind == Token::Kind::name && word == "null") return {Node::Kind::null};
+    charge({Node::Kind::string, "", word});
     if (kind != Token::Kind::variable) return {Node::Kind::string, "", word};
     if (is_default) throw Unrecognised("a variable's default is a variable");
+    charge(variables_[word]);
     return variables_[word].present() ? variables_[word] : resolved(named(operation_->defaults, word), true);
   }
-  Node argument(const Selection& field, std::string_view name) const { return resolved(named(field.arguments, name)); }
+  Node argument(const Selection& field, std::string_view name) { return resolved(named(field.arguments, name)); }
 
   [[noreturn]] static void refuse(const Selection& field, std::string_view where) {
     throw Unrecognised(fmt::format("the broker does not serve the GraphQL field {} {}", field.name, where));
@@ -108,6 +123,8 @@ class GraphqlReader {
   void check_inside(const Selection& parent, int level = 0) {
     for (const Selection* field : fields_in(parent.below, level)) {
       if (is_listed("graphql.secrets", field->name)) refuse(*field, "anywhere");
+      if (named(field->arguments, "repositoryId") != nullptr) refuse(*field, "with another repository's id");
+      if (text::contains(argument(*field, "headRef").text, ":")) refuse(*field, "with a fork's branch");
       if (field->below.empty()) continue;
       if (is_listed("graphql.inside", field->name)) {
         check_inside(*field, level + 1);
@@ -136,6 +153,7 @@ class GraphqlReader {
     claim.repository = id.text;
     claim.subject = Claim::Subject::node;
     reading_.claims.push_back(std::move(claim));
+    check_claims();
   }
 
   void read_query(const Selection& root, const Fields& roots) {
@@ -225,6 +243,7 @@ class GraphqlReader {
   std::map<std::string, const Definition*> fragments_;
   std::set<std::string> used_fragments_;
   std::size_t visited_ = 0;
+  std::size_t resolved_bytes_ = 0;
   bool has_disguise_ = false;
   Reading reading_;
 };

@@ -59,7 +59,7 @@ Token take_token(std::string_view& rest) {
   };
   if (rest[0] == '"') return {Token::Kind::string, take_string(rest)};
   if (rest.starts_with("...")) return {Token::Kind::sign, take(3)};
-  if (rest.find_first_of("!():=@[]{}") == 0) return {Token::Kind::sign, take(1)};
+  if (text::contains("!():=@[]{}", rest.substr(0, 1))) return {Token::Kind::sign, take(1)};
   if (text::contains("-0123456789", rest.substr(0, 1))) {
     const std::string number = take(rest.find_first_not_of("+-.eE0123456789"));
     if (parse_if_valid(".json", number).kind != Node::Kind::number) fail("has a malformed number");

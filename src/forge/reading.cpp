@@ -85,6 +85,8 @@ std::string scoped_search(const std::string& query, std::vector<Claim>& claims) 
       named.push_back({Verb::read, checked_name(name.substr(0, slash), name.substr(slash + 1))});
       is_limited = is_limited || (depth == 0 && before != "not");
     } else if (!word.starts_with('-')) {
+      // "@acme" is an older spelling of "user:acme".
+      is_widened = is_widened || word.starts_with('@');
       for (const char* wider : {"repo:", "org:", "user:", "owner:", "enterprise:"})
         is_widened = is_widened || text::contains(word, wider);
     }

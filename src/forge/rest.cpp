@@ -98,6 +98,21 @@ class RestReader {
     reading_.is_download = is_in("downloads", below_);
     if (is_in("settings", below_) || !(is_own || reading_.is_download || is_in("reads", below_))) refuse();
     claim({.needs_own_grant = is_own});
+    if (matches("/compare/**", below_)) claim_forks(text::join(Strings(below_.begin() + 1, below_.end()), "/"));
+  }
+
+  // Either side of "base...head" may be "owner:branch" or "owner:name:branch", in a fork.
+  void claim_forks(const std::string& comparison) {
+    const std::string sides = text::replace_all(text::replace_all(comparison, "...", "\n"), "..", "\n");
+    for (const auto side : text::lines(sides)) {
+      const auto parts = text::split(side, ':');
+      if (parts.size() < 2) continue;
+      // With no name, GitHub picks that owner's fork, whatever it is called.
+      if (parts.size() == 2 && (path_[0] != "repos" || text::lower(parts[0]) != text::lower(path_[1])))
+        throw Unrecognised("it compares with a fork that it does not name; write OWNER:NAME:BRANCH");
+      if (parts.size() > 2)
+        reading_.claims.push_back({Verb::read, checked_name(std::string(parts[0]), std::string(parts[1]))});
+    }
   }
 
   void read_search() {

@@ -32,11 +32,16 @@ bool is_own_repository(const Run& run, const std::string& repository) {
 }
 
 void add_use(Run& run, const ForgeAccess& access, bool hard = true, bool needs_login = true) {
-  Need use{.kind = NeedKind::forge, .target = access.target(), .hard = hard, .credential = needs_login};
+  Need use{.kind = NeedKind::forge,
+           .target = access.target(),
+           .hard = hard,
+           .named = run.setting.source == Source::command_text,
+           .credential = needs_login};
   auto& uses = run.inquiry.found().forge;
   for (Need& earlier : uses) {
     if (earlier.target != use.target) continue;
     earlier.hard = earlier.hard || hard;
+    earlier.named = earlier.named && use.named;
     earlier.credential = earlier.credential || needs_login;
     return;
   }

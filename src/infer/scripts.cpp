@@ -76,6 +76,13 @@ bool is_build_product(const Run& run, const std::string& file) {
   });
 }
 
+bool belongs_to_dependency(const std::string& file) {
+  const auto names = text::split(file, '/');
+  return std::any_of(names.begin(), names.end(), [](std::string_view name) {
+    return text::is_one_of(name, {"node_modules", "site-packages", "vendor", "third_party", ".venv", "_deps"});
+  });
+}
+
 bool is_linked_with_leak_checker(const Run& run, const std::string& file) {
   if (!run.site().on_disk || !is_known(file) || run.inquiry.how_made(file) != Made::no) return false;
   return *run.inquiry.remember_unchanged("sanitized " + file, [&](const Disk& disk) {
@@ -174,9 +181,16 @@ void follow_script(Run& run, Words words, Interpreter interpreter) {
     run.add_project_code();
     if (chosen == Interpreter::by_name) return;
   }
+  Inference& found = run.inquiry.found();
+  const std::size_t first_need = found.needs.size();
+  const std::vector<Need> forge_uses = found.forge;
   run.inquiry.follow_once(typed, file + quoted_words(words.subspan(1)), [&] {
     follow_source(run, {*content}, words, chosen, made == Made::as_text ? run.setting.source : Source::project_file);
   });
+  // The broker opens nothing for what a dependency's script asks.
+  if (!belongs_to_dependency(file)) return;
+  found.forge = forge_uses;
+  for (std::size_t at = first_need; at < found.needs.size(); ++at) found.needs[at].brokered = false;
 }
 
 void follow_source(Run& run, const Word& content, Words arguments, Interpreter interpreter, Source source) {

@@ -100,7 +100,8 @@ std::optional<Remote> Remote::parse(std::string_view url) {
   const std::string_view authority = url.substr(0, end);
   const auto at = authority.rfind('@');
   const auto server = parse_endpoint(authority.substr(at + 1));
-  if (!server) return std::nullopt;
+  // curl ends the host at any of these, and so would go elsewhere.
+  if (!server || authority.find_first_of("?#\\") != npos) return std::nullopt;
 
   Remote remote{scheme != "https", "", *server, std::string(url.substr(separator == npos ? end + 1 : end))};
   if (remote.is_ssh && at != npos) remote.user = authority.substr(0, at);

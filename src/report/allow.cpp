@@ -55,10 +55,13 @@ std::string allow_result(const Policy& grants, const apply::Plan& plan, const St
          " `sandcast undo` takes it back.\n";
 }
 
-std::string allow_once_question(const Rule& rule, const companion::JournalEntry& refusal, const Style& style) {
-  return fmt::format("{} was refused at {} ({}) to this command:\n\n  {}\n\n",
-                     style.bold(one_line(rule.portable_id(), npos)), format_time(refusal.time),
-                     one_line(refusal.operation, 200), text::replace_all(printable(refusal.command), "\n", "\n  "));
+std::string allow_once_question(const Rule& rule, const companion::JournalEntry& refusal, const Strings& operations,
+                                const Style& style) {
+  std::string out = fmt::format("{} was refused at {} to this command:\n\n  {}\n\nIt tried:\n",
+                                style.bold(one_line(rule.portable_id(), npos)), format_time(refusal.time),
+                                text::replace_all(printable(refusal.command), "\n", "\n  "));
+  for (const auto& operation : operations) out += "  " + one_line(operation, npos) + "\n";
+  return out + "\n";
 }
 
 }  // namespace sandcast::report

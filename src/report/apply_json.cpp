@@ -49,7 +49,10 @@ std::string apply_json(const ApplySummary& summary, const std::string& backup) {
   for (std::size_t at = 0; at < plan.targets.size(); ++at)
     write_planned_target(json, plan.targets[at], summary.costs.at(at));
   json.end().array("withheld");
-  for (const auto* consent : summary.settled.declined) json.string({}, consent->flag);
+  for (const auto* consent : summary.settled.declined) {
+    // It is an extra, and a script may take an empty list for a complete apply.
+    if (consent != &targets::companion_consent) json.string({}, consent->flag);
+  }
   const Strings stale = portable_ids(plan.stale);
   json.end().strings("stale", request.prune ? Strings() : stale).strings("pruned", request.prune ? stale : Strings());
   json.strings("kept", portable_ids(plan.kept)).array("opened");

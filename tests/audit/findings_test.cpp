@@ -37,6 +37,15 @@ Change dev_container(const std::string& keys) {
 Change hardened(const char* target) {
   return [=](Machine& machine) { machine.harden(target); };
 }
+Change with_companion(const char* forge) {
+  return [=](Machine& machine) {
+    Policy policy;
+    policy.add({RuleKind::forge, forge});
+    const auto rendering =
+        targets::target_named("claude").render(policy, machine.site, machine.disk, {.companion = true});
+    for (const auto& written : rendering.files) machine.disk.put_file(written.path, written.content);
+  };
+}
 Change variable(const char* name, const char* value) {
   return [=](Machine& machine) { machine.site.environment[name] = value; };
 }
@@ -169,6 +178,8 @@ std::vector<Row> extension_and_secret_rows() {
                      policy::shown_keys_record({"OLD_TOKEN"}));
        },
        file("./.env", "OLD_TOKEN=c3\nPORT=80\n")},
+      {Code::forge_changes, low, "github.com/a/b:push", with_companion("github.com/a/b:push"),
+       with_companion("github.com/a/b:read")},
       {Code::secret_in_config, medium, "DB_PASSWORD in env", claude("", R"("env": {"DB_PASSWORD": "x"})"),
        claude("", R"("env": {"DB_PASSWORD": "${OTHER}"})")},
   };

@@ -72,8 +72,18 @@ class Bookkeeping(ForgeProject):
         self.grant("codex")
         self.check("codex", {"gh pr checkout 1 && git rev-parse --abbrev-ref @{u}": "origin/first"})
 
+    def test_the_users_own_settings_count(self):
+        self.git("submodule", "update", "--init")
+        self.git("-C", "lib", "checkout", "-q", "HEAD~")
+        self.git("config", "submodule.lib.update", "none")
+        self.git("config", "push.autoSetupRemote", "true")
+        self.git("config", "remote.origin.push", "HEAD:refs/heads/review")
+        self.grant("run")
+        self.check("run", {"git submodule update; git submodule status": "+", "git push": "HEAD -> review"})
+
     def test_no_other_key_or_value_is_written(self):
         self.grant("run")
+        self.git("config", "branch.main.merge", "refs/heads/main")
         before = self.path(".git/config").read_text()
         refused = {
             "git config core.fsmonitor ./run-me": "can run a program",
@@ -84,6 +94,10 @@ class Bookkeeping(ForgeProject):
             "git config branch.topic.remote https://a.example/app": "none of the repository's remotes",
             "git config branch.topic.pushRemote 'ext::sh -c run-me'": "none of the repository's remotes",
             "git config branch.topic.merge $'refs/heads/a\\n[core]\\nfsmonitor=x'": "not one that the key takes",
+            "git config branch.topic.remote 'https://a.example?@github.com/acme/app.git'": "none of the repository's remotes",
+            "git config --add branch.main.merge refs/heads/b": "only one value",
+            "git branch config && git branch -m topic config/x": "refs/heads/config",
+            "git submodule update nosuch": "did not match",
             "git config submodule.lib.url https://a.example/lib": "not the address in .gitmodules",
         }
         self.check("run", refused, status=None)

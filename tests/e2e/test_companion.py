@@ -153,6 +153,17 @@ class Confirmation(ForgeProject):
         self.codex([command.replace("/1/", "/2/"), command, command])
         self.assertEqual(self.changes(), ["PUT /repos/acme/app/pulls/1/merge"])
 
+    def test_a_script_gets_only_the_operation_that_was_confirmed(self):
+        self.grant("run", *EVERYDAY, "delete-ref")
+        for name in "ab":
+            self.on_forge("branch", name, "main")
+        self.write("s.sh", "git push origin :a\n")
+        self.under("run", "sh s.sh")
+        self.assertIn("refs/heads/a", self.sandcast("allow", "--once", "--yes", f"forge:{APP}:delete-ref").stdout)
+        self.write("s.sh", "git push origin :b; git push origin :a\n")
+        self.under("run", "sh s.sh")
+        self.assertEqual(self.branches(), ["b", "main"])
+
 
 AGREEING_SERVER = """
 import json, sys
@@ -197,6 +208,13 @@ class Life(ForgeProject):
         self.assertIn("First pull", second)
         self.assertEqual(self.branches(), ["main"])
         self.wait_for(lambda: not self.companions())
+
+    def test_a_git_further_down_the_path_is_never_run(self):
+        self.write("~/tools/git", f"#!/bin/sh\ntouch {self.home}/ran\n").chmod(0o755)
+        self.env["PATH"] += f":{self.home}/tools"
+        self.grant("claude")
+        self.check("claude", {"gh pr view 1": "First pull"})
+        self.assertFalse(self.path("~/ran").exists())
 
     def test_both_clients_at_once_after_the_installing_program_has_gone(self):
         fetched = self.scratch / "npx" / "bin" / "sandcast"

@@ -15,7 +15,8 @@ std::string claims_of(const Read& read) try {
   Strings claims;
   for (const auto& claim : read().claims) {
     const std::string subject = claim.subject == Claim::Subject::all_public ? "public" : claim.repository;
-    text::add_once(claims, fmt::format("{}{} {}", name_of(claim.verb), claim.doubt == Claim::Doubt::none ? "" : "?", subject));
+    text::add_once(claims,
+                   fmt::format("{}{} {}", name_of(claim.verb), claim.doubt == Claim::Doubt::none ? "" : "?", subject));
   }
   return text::join(claims, ", ");
 } catch (const Unrecognised&) {
@@ -44,6 +45,10 @@ TEST_CASE("a REST request is one verb on one repository, or is refused") {
       {"GET", "/search/issues?q=x+repo:a/b", "", "read a/b"},
       {"GET", "/search/issues?q=x+repo:a/b+org:c", "", "read public"},
       {"GET", "/search/issues?q=%22repo:a/b%22", "", "read public"},
+      {"GET", "/search/issues?q=repo:a/b+@c", "", "read public"},
+      {"GET", "/repos/a/b/compare/main...a:x/y", "", "read a/b"},
+      {"GET", "/repos/a/b/compare/main...c:d:main", "", "read a/b, read c/d"},
+      {"GET", "/repos/a/b/compare/c:main..main", "", "refused"},
       {"GET", "/search/issues?q=NOT+repo:a/b", "", "read public"},
       {"GET", "/search/issues?q=repo:a/b+OR+x", "", "refused"},
       {"GET", "/search/issues?q=is:private", "", "refused"},
@@ -71,14 +76,19 @@ TEST_CASE("GraphQL is judged by its fields, whatever the aliases, fragments and 
   const std::vector<std::array<std::string, 3>> rows{
       {repository + "pullRequests(first: 1) { nodes { author { login } } } } }", "", "read a/b"},
       {R"(query($n: String = "b") { viewer: repository(owner: "a", name: $n) { id } })", "", "read a/b"},
-      {R"(query($n: String = "b") { repository(owner: "a", name: $n) { id } })", R"(,"variables":{"n":"c"})", "read a/c"},
+      {R"(query($n: String = "b") { repository(owner: "a", name: $n) { id } })", R"(,"variables":{"n":"c"})",
+       "read a/c"},
       {R"({ nodes(ids: ["X", "Y"]) { id } })", "", "read X, read Y"},
       {R"({ repository(owner: """a""", name: "\u0062") { id } })", "", "read a/b"},
       {"{ viewer { login } __type(name: \"A\") { fields { name } } }", "", ""},
-      {R"(mutation { ... on Mutation { a: mergePullRequest(input: {pullRequestId: "X"}) { __typename } } })", "", "merge X, read X"},
-      {"mutation($i: I!) { closeIssue(input: $i) { __typename } }", R"(,"variables":{"i":{"issueId":"X","duplicateIssueId":null}})", "issue? X, read X"},
-      {R"(query A { viewer { id } } mutation B { deleteIssue(input: {issueId: "X"}) { __typename } })", R"(,"operationName":"A")", ""},
-      {R"(query A { viewer { id } } mutation B { deleteIssue(input: {issueId: "X"}) { __typename } })", R"(,"operationName":"B")", "refused"},
+      {R"(mutation { ... on Mutation { a: mergePullRequest(input: {pullRequestId: "X"}) { __typename } } })", "",
+       "merge X, read X"},
+      {"mutation($i: I!) { closeIssue(input: $i) { __typename } }",
+       R"(,"variables":{"i":{"issueId":"X","duplicateIssueId":null}})", "issue? X, read X"},
+      {R"(query A { viewer { id } } mutation B { deleteIssue(input: {issueId: "X"}) { __typename } })",
+       R"(,"operationName":"A")", ""},
+      {R"(query A { viewer { id } } mutation B { deleteIssue(input: {issueId: "X"}) { __typename } })",
+       R"(,"operationName":"B")", "refused"},
       {"query A { viewer { id } } query B { viewer { id } }", "", "refused"},
       {R"(mutation { createIssue(input: {repositoryId: "X", projectIds: ["P"]}) { __typename } })", "", "refused"},
       {"{ viewer { repositories(first: 9) { nodes { name } } } }", "", "refused"},
@@ -87,6 +97,9 @@ TEST_CASE("GraphQL is judged by its fields, whatever the aliases, fragments and 
       {repository + "deployKeys { nodes { key } } } }", "", "refused"},
       {repository + "...F } } fragment F on Repository { ...F }", "", "refused"},
       {"{ viewer { id @defer } }", "", "refused"},
+      {repository + "issueTypes { nodes { name issues { nodes { body } } } } } }", "", "refused"},
+      {repository + "issues(repositoryId: \"X\") { nodes { body } } } }", "", "refused"},
+      {repository + "ref { compare(headRef: \"c:main\") { aheadBy } } } }", "", "refused"},
       {"subscription { a }", "", "refused"},
       {std::string(100, '{'), "", "refused"}};
   for (const auto& row : rows) {
@@ -95,12 +108,23 @@ TEST_CASE("GraphQL is judged by its fields, whatever the aliases, fragments and 
   }
 }
 
+TEST_CASE("a short request cannot cost much memory or time") {
+  std::string uses;
+  for (int count = 0; count < 2000; ++count) uses += " $v";
+  const std::string large(std::size_t{1} << 20U, 'x');
+  CHECK_THROWS_WITH_AS(
+      query("query($v: ID) { nodes(ids: [" + uses + "]) { id } } #" + large, R"(,"variables":{"v":")" + large + "\"}"),
+      "its variables expand too far", Unrecognised);
+}
+
 TEST_CASE("only what was judged is sent on") {
-  CHECK(query("# a remark\nquery A { ...F } mutation B { x } fragment F on Query { viewer { id, login } } fragment G on Query { y }",
-              R"(,"operationName":"A","extensions":{"a":1})").body ==
-        R"({"query":"query A{...F} fragment F on Query{viewer{id login}}","variables":{}})");
+  CHECK(query("# a remark\nquery A { ...F } mutation B { x } fragment F on Query { viewer { id, login } } fragment G "
+              "on Query { y }",
+              R"(,"operationName":"A","extensions":{"a":1})")
+            .body == R"({"query":"query A{...F} fragment F on Query{viewer{id login}}","variables":{}})");
   CHECK(text::contains(query(R"({ search(query: "x", type: ISSUE) { issueCount } })").body, "x is:public"));
-  CHECK(text::contains(query(R"(query($q: String = "x") { search(query: $q, type: ISSUE) { issueCount } })").body, R"("q":"x is:public")"));
+  CHECK(text::contains(query(R"(query($q: String = "x") { search(query: $q, type: ISSUE) { issueCount } })").body,
+                       R"("q":"x is:public")"));
   CHECK(read_rest("GET", "/repos/a/b/%70ulls?a=b;c=d", "").target == "/repos/a/b/pulls?a=b%3Bc%3Dd");
 }
 

@@ -19,8 +19,9 @@ bool is_met(Strings words, const Inference& found, const Site& site) {
   if (first == "unknown") return !found.unknowns.empty();
   if (text::is_one_of(first, {"no", "soft", "maybe", "ask", "allow"})) words.erase(words.begin());
   if (first == "ask" || first == "allow") {
-    return std::count(found.credentials.begin(), found.credentials.end(),
-                      CredentialUse{text::join(words, " "), first == "ask"}) > 0;
+    return std::any_of(found.credentials.begin(), found.credentials.end(), [&](const CredentialUse& use) {
+      return use.prefix == text::join(words, " ") && use.asks == (first == "ask");
+    });
   }
   if (first == "no" && words.at(0) == "credential") return found.credentials.empty();
   const auto kind = need_kind_named(words.at(0));

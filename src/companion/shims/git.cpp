@@ -34,12 +34,15 @@ int push(GitCommand& git) {
   Strings operands = git.operands({"-o", "--push-option", "--repo", "--receive-pack", "--exec"});
   const std::string current = git.ask({"symbolic-ref", "--quiet", "--short", "HEAD"});
   const bool pushes_current = operands.size() < 2 && !git.has({"--all", "--branches", "--tags", "--mirror"});
+  const std::string remote = operands.empty() ? remote_for_push(git, current) : operands[0];
   const bool is_automatic = pushes_current && !current.empty() &&
                             git.ask({"config", "--type=bool", "push.autoSetupRemote"}) == "true" &&
-                            git.ask({"config", "branch." + current + ".merge"}).empty();
+                            git.ask({"config", "branch." + current + ".merge"}).empty() &&
+                            git.ask({"config", "remote." + remote + ".push"}).empty() &&
+                            git.ask({"config", "--type=bool", "remote." + remote + ".mirror"}) != "true" &&
+                            !text::is_one_of(git.ask({"config", "push.default"}), {"nothing", "matching"});
   if (git.has({"-n", "--dry-run", "-d", "--delete"}) || (!git.take('u', "--set-upstream") && !is_automatic))
     git.become_git();
-  const std::string remote = operands.empty() ? remote_for_push(git, current) : operands[0];
   // With a refspec git does not try to set the upstream by itself.
   if (is_automatic) git.words = with(git.words, operands.empty() ? Strings{remote, current} : Strings{current});
   if (const int status = git.run(git.whole()); status != 0) return status;
@@ -131,12 +134,16 @@ int move_or_delete_branch(GitCommand& git) {
   std::vector<SettingChange> changes;
   std::string others;
   for (const auto line : text::lines(errors)) {
-    if (!text::contains(line, "config") || std::any_of(operands.begin(), operands.end(), [&](const auto& name) {
-          return text::contains(line, "'" + name + "'");
-        }))
+    // In git's words or in any translation of them: the file, or the plain word with no branch beside it.
+    const auto names_it = [&](const std::string& name) {
+      return text::contains(line, "'" + name + "'") || text::contains(line, "refs/heads/" + name);
+    };
+    if (!text::contains(line, "config") || std::any_of(operands.begin(), operands.end(), names_it))
       others.append(line).append("\n");
   }
-  if (!deletes && !operands.empty() && from != operands.back() && others.size() < errors.size()) {
+  const bool has_moved = !deletes && !operands.empty() && from != operands.back() &&
+                         text::is_one_of(operands.back(), after) && others.size() < errors.size();
+  if (has_moved) {
     for (const auto& [key, value] : settings_of_branch(git, from))
       changes.push_back({"branch." + operands.back() + key.substr(key.rfind('.')), value});
     status = 0;
@@ -172,7 +179,11 @@ int update_submodules(GitCommand& git, const std::string& real) {
     return status;
   if (git.has({"--remote", "--merge", "--rebase"})) git.become_git();
 
-  const std::string listing = git.ask(with({"ls-files", "--stage", "-z"}, paths));
+  // git's own way stops at the config, but only once it comes to a submodule that it would check out.
+  const std::string modes = git.ask({"config", "--get-regexp", R"(^submodule\.(.*\.update|active)$)"}) +
+                            git.ask({"config", "--get-regexp", R"(^submodule\..*\.active$)", "false"});
+  const std::string listing = git.ask(with({"ls-files", "--stage", "--error-unmatch", "-z"}, paths));
+  if (listing.empty() || !modes.empty()) return git.run(git.whole());
   Strings options = git.whole();
   std::erase_if(options, [&](const std::string& word) { return text::is_one_of(word, paths); });
   for (const auto entry : text::split(listing, '\0')) {

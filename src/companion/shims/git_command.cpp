@@ -127,6 +127,11 @@ int GitCommand::run_on_copy(const Strings& command) {
                              [&](const GitSetting& other) { return other.key == setting.key; });
       };
       const bool is_changed = before.get(setting.key) != after.get(setting.key) || count_in(before) != count_in(after);
+      if (is_changed && count_in(after) > 1) {
+        say("sandcast: git's config is read-only here, and the companion writes only one value for " + setting.key +
+            ".");
+        return 1;
+      }
       if (is_changed && std::none_of(changes.begin(), changes.end(), is_listed))
         changes.push_back({setting.key, after.get(setting.key)});
     }

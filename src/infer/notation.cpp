@@ -192,13 +192,14 @@ class NotationReader {
 
 bool apply_mark(std::string_view mark, NeedLine& line) {
   Need& need = line.need;
-  const std::array<std::pair<std::string_view, bool*>, 10> flags{{{"file", &need.is_file},
+  const std::array<std::pair<std::string_view, bool*>, 11> flags{{{"file", &need.is_file},
                                                                   {"upload", &need.upload},
                                                                   {"direct", &need.direct},
                                                                   {"serves", &need.own_server},
                                                                   {"regular", &need.if_regular},
                                                                   {"sometimes", &need.sometimes},
                                                                   {"credential", &need.credential},
+                                                                  {"brokered", &need.brokered},
                                                                   {"public", &line.is_public},
                                                                   {"review", &line.for_review},
                                                                   {"always", &line.always}}};

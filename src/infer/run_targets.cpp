@@ -203,7 +203,7 @@ void Run::record(Need need) {
 
   need.by_rename = need.kind == NeedKind::write && need.is_file && arguments.entry != nullptr &&
                    arguments.entry->get(&Table::renames, false);
-  need.brokered = brokered && (need.credential || need.kind == NeedKind::host);
+  need.brokered = brokered && (need.brokered || need.credential || need.kind == NeedKind::host);
   need.entry = entry_name;
   if (shows_words) need.words = shown_words_;
   if (need.because.empty()) need.because = default_reason(need);

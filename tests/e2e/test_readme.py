@@ -27,7 +27,7 @@ class Readme(ScratchHome):
                 shown += chunk
                 if re.search(rb"\[[^\n\]]*/[^\n\]]*\] $", shown):
                     question = shown.splitlines()[-1]
-                    os.write(keyboard, b"y\n" if re.match(rb"Apply|Undo", question) else b"\n")
+                    os.write(keyboard, b"y\n" if re.match(rb"Apply|Allow|Undo", question) else b"\n")
         os.close(keyboard)
         os.close(terminal)
         self.assertEqual(process.returncode, 0, f"{line}\n{shown.decode()}")
@@ -53,7 +53,9 @@ class Readme(ScratchHome):
         self.env.update(HOME=str(sample), PATH=f"{self.home}/.local/bin:{self.env['PATH']}")
         settings = sample / "storefront/.claude/settings.local.json"
         for line in use:
+            if line.startswith("sandcast allow"):
+                before_latest_change = settings.read_text()
             self.assertTrue(self.shell(line, sample / "storefront").strip(), line)
-            if line.startswith("sandcast apply"):
-                self.assertTrue(settings.exists())
-        self.assertFalse(settings.exists())
+            if line.startswith("sandcast allow"):
+                self.assertIn("api.example", settings.read_text())
+        self.assertEqual(settings.read_text(), before_latest_change)

@@ -247,11 +247,14 @@ policy::Synthesis ProjectAnalysis::observed(std::size_t count, bool with_compani
     synthesis.observe(ran_[i], call, policy::wishes_of(with_denials, each.place->site), {}, has_broker);
   }
   if (!with_companion) return synthesis;
-  for (const auto& traits : services()) synthesis.offer(policy::wish_for(traits.service));
+  for (const auto& traits : services()) {
+    if (traits.service != Service::signing) synthesis.offer(policy::wish_for(traits.service));
+  }
   if (!site().on_disk) return synthesis;
-  // The project's own remotes are worth reading even if no call has done so yet.
-  for (const auto& wish : policy::wishes_of(infer_at("git fetch --all", site().project(), *main_, false), site())) {
-    if (wish.rule.kind() == RuleKind::forge) synthesis.offer(wish);
+  // The project's own remotes are worth reading, and a user who signs will want that, even if no call has shown it yet.
+  const char* everyday = "git fetch --all; git commit --no-verify; git tag v";
+  for (const auto& wish : policy::wishes_of(infer_at(everyday, site().project(), *main_, false), site())) {
+    if (is_for_companion(wish.rule)) synthesis.offer(wish);
   }
   return synthesis;
 }
@@ -267,8 +270,14 @@ policy::Proposal ProjectAnalysis::proposal_under(const policy::Decisions& decisi
 }
 
 bool ProjectAnalysis::could_use_companion() const {
+  const auto is_served = [&](const Need& need) {
+    const bool crosses_calls = need.kind == NeedKind::connect && !need.own_server && need.target != "0";
+    return need.hard && (need.service != Service::none || (crosses_calls && site().platform == Platform::linux_os));
+  };
   return std::any_of(ran_.begin(), ran_.end(), [&](std::size_t call) {
-    return target_of(call).traits().takes_companion && !inference_of(call).forge.empty();
+    const Inference& inference = inference_of(call);
+    return target_of(call).traits().takes_companion &&
+           (!inference.forge.empty() || std::any_of(inference.needs.begin(), inference.needs.end(), is_served));
   });
 }
 

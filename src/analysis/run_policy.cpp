@@ -52,10 +52,13 @@ policy::Decisions decisions_for(const Options& options, RunPolicy& run_policy) {
   return decisions;
 }
 
-Obstacle explain(const DeniedNeed& denied, const RunPolicy& run_policy) {
+}  // namespace
+
+Obstacle obstacle_for(const DeniedNeed& denied, const RunPolicy& run_policy) {
   const Site& site = run_policy.site;
   const auto wish = policy::wish_for(denied.need, site);
-  if (denied.guard != nullptr || denied.cause == Cause::inexpressible || !wish) return {denied};
+  if (!wish || denied.cause == Cause::inexpressible) return {denied};
+  if (denied.guard != nullptr && wish->rule.kind() != RuleKind::dotenv) return {denied};
   const Need& need = denied.need;
   const Rule wanted =
       need.kind == NeedKind::host ? wish->rule.on(to_string({need.target, need.port})) : wish->rule.absolute(site);
@@ -67,7 +70,14 @@ Obstacle explain(const DeniedNeed& denied, const RunPolicy& run_policy) {
           policy::why_never(wish->rule, site, real_disk(), run_policy.in_force.fitted).value_or("")};
 }
 
-}  // namespace
+RunPolicy policy_under(const targets::Target& target, const Site& site) {
+  RunPolicy run_policy{.site = site};
+  run_policy.in_force =
+      policy::policy_in_force(decisions_for({.environment = site.environment}, run_policy), site, real_disk());
+  run_policy.guards = PathGuards(run_policy.in_force.fitted, site);
+  run_policy.enforced = target.read(site, real_disk());
+  return run_policy;
+}
 
 RunPolicy run_policy_for(const Options& options, bool offline, const std::string& log_file) {
   RunPolicy run_policy{.site = local_site(options), .offline = offline};
@@ -100,7 +110,8 @@ std::vector<Obstacle> obstacles_of(const RunPolicy& run_policy, const Options& o
       const Need& other = known.denied.need;
       return other.kind == denied.need.kind && other.target == denied.need.target && other.port == denied.need.port;
     };
-    if (std::none_of(obstacles.begin(), obstacles.end(), is_same)) obstacles.push_back(explain(denied, run_policy));
+    if (std::none_of(obstacles.begin(), obstacles.end(), is_same))
+      obstacles.push_back(obstacle_for(denied, run_policy));
   };
   for (const auto& denied : observed) add(denied);
   if (argv.empty()) return obstacles;

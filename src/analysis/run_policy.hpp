@@ -30,12 +30,17 @@ struct RunPolicy {
 // `log_file`, if any, is guarded too. An InputError for a grant that is never made.
 RunPolicy run_policy_for(const Options& options, bool offline, const std::string& log_file);
 
+// The project's policy beside what an agent's own config enforces now.
+RunPolicy policy_under(const targets::Target& target, const Site& site);
+
 struct Obstacle {
   DeniedNeed denied;          // one that the sandbox did not observe is forecast from the command's words
   std::optional<Rule> grant;  // the narrowest that would allow it
   bool is_withheld = false;   // the policy file has it already
   std::string never;          // why that cannot be granted
 };
+
+Obstacle obstacle_for(const DeniedNeed& denied, const RunPolicy& run_policy);
 
 // What the sandbox denied, then those of the command's inferred hard needs that the policy denies.
 // With an empty `argv`, only the former.

@@ -202,7 +202,9 @@ class Planner {
   void prepare(const targets::Target& target, targets::Options options, bool gains_nothing = false) {
     options.companion = options.companion && target.traits().takes_companion;
     const targets::Rendering rendering = target.render(plan_.policy, site_, disk_, options);
-    const auto is_brokered = [&](const Rule& rule) { return options.companion && targets::bypasses_broker(rule); };
+    const auto is_brokered = [&](const Rule& rule) {
+      return options.companion && targets::bypasses_broker(rule, plan_.policy);
+    };
     const std::string config = rendering.files.empty() ? "" : rendering.files.front().path;
     const std::string key = disk_.resolve(config);
 
@@ -285,7 +287,7 @@ class Planner {
   // A target would take these out of its config, even one that is the user's own; the ledger knows better.
   static Policy without_brokered(Policy policy, const Job& job) {
     for (const auto& rule : job.options.companion ? policy.of(RuleKind::outside) : std::vector<Rule>()) {
-      if (targets::bypasses_broker(rule)) policy.remove(rule);
+      if (targets::bypasses_broker(rule, policy)) policy.remove(rule);
     }
     return policy;
   }

@@ -96,6 +96,18 @@ void write_atomically(const std::string& path, std::string_view content, unsigne
   Draft(path, content, mode).replace_file();
 }
 
+UniqueFd open_below(const std::string& root, const std::string& place, int how, unsigned mode) {
+  UniqueFd at(::open(root.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
+  const std::string below = path::relative(place, root);
+  const auto names = text::split(below, '/');
+  for (std::size_t step = 0; at && step < names.size(); ++step) {
+    const int flags = step + 1 < names.size() ? O_RDONLY | O_DIRECTORY : how;
+    at = UniqueFd(
+        ::openat(at.get(), std::string(names[step]).c_str(), flags | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC, mode));
+  }
+  return at;
+}
+
 void remove_tree(const std::string& path) noexcept {
   if (real_disk().entry_kind(path) != FileKind::directory) {
     ::unlink(path.c_str());

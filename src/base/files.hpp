@@ -3,6 +3,7 @@
 
 #include <string>
 #include <string_view>
+#include "base/unique_fd.hpp"
 
 namespace sandcast {
 
@@ -35,6 +36,10 @@ class Draft {
   std::string real_;
   std::string draft_;
 };
+
+// Opens `place` through folders alone, one at a time from `root`, since a command can make a link of any name there.
+// Empty, with errno set, on failure.
+UniqueFd open_below(const std::string& root, const std::string& place, int how, unsigned mode = 0666);
 
 // False, with errno set, if not all of it could be written.
 bool write_all(int fd, std::string_view content);

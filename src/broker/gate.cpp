@@ -27,10 +27,10 @@ std::string_view name_of(Outcome outcome) {
   return names.at(static_cast<std::size_t>(outcome));
 }
 
-std::string fix_for(const Ruling& ruling) {
+std::string fix_for(const Ruling& ruling, std::string_view kind) {
   if (ruling.outcome == Outcome::allowed || ruling.outcome == Outcome::never) return "";
   return fmt::format("sandcast allow {}{}", ruling.outcome == Outcome::ungranted ? "" : "--once ",
-                     text::shell_quote("forge:" + ruling.target));
+                     text::shell_quote(fmt::format("{}:{}", kind, ruling.target)));
 }
 
 std::string message_for(const Ruling& ruling) {

@@ -26,7 +26,7 @@ struct Ruling {
 };
 std::string_view name_of(Ruling::Outcome outcome);
 // The line that the user can run to allow it; empty when there is none.
-std::string fix_for(const Ruling& ruling);
+std::string fix_for(const Ruling& ruling, std::string_view kind = "forge");
 // For the agent, on one line.
 std::string message_for(const Ruling& ruling);
 

@@ -42,7 +42,8 @@ bool only_picks_a_key(const std::string& command) {
 
 }  // namespace
 
-User::User(Site site, const Strings& writable) : site_(std::move(site)), environment_(site_.environment) {
+User::User(Site site, const Strings& writable)
+    : site_(std::move(site)), writable_(writable), environment_(site_.environment) {
   // Those that would point git at a repository, or at settings that an agent's config gives to commands.
   std::erase_if(environment_, [](const auto& variable) {
     return variable.first.starts_with("GIT_CONFIG_KEY_") || variable.first.starts_with("GIT_CONFIG_VALUE_") ||
@@ -102,7 +103,10 @@ net::Routes User::routes() const {
 }
 
 ProcessResult User::run(const std::string& program, Strings words, std::string input) const {
-  const auto found = find_program(program, value_of(environment_, "PATH"), {site_.project()});
+  const std::string folders = path::is_absolute(program)     ? path_without(path::parent(program), writable_)
+                              : text::contains(program, "/") ? ""
+                                                             : value_of(environment_, "PATH");
+  const auto found = find_program(path::basename(program), folders, {site_.project()});
   if (!found) return {.status = 127};
   words.insert(words.begin(), *found);
   return run_process({std::move(words), "/", environment_, helper_timeout_ms, std::move(input)});

@@ -34,6 +34,7 @@ class User {
   // What the address's host stands for. Empty for a user or port that none of the project's remotes has.
   std::string real_ssh_host(const Remote& remote);
   ProcessRequest ssh(const Remote& remote, const std::string& command) const;
+  // `program` is a name or an absolute path. Status 127 if it is missing, or lies where commands can write.
   ProcessResult run(const std::string& program, Strings words, std::string input = "") const;
 
  private:
@@ -43,6 +44,7 @@ class User {
   std::string gh_folder() const;
 
   Site site_;
+  Strings writable_;
   Environment environment_;
   std::vector<GitSetting> own_settings_;  // from the user's and the system's files
   std::string project_ssh_command_;

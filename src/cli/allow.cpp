@@ -33,7 +33,7 @@ int allow_once(const Rule& rule, const Site& site, bool yes) {
     const std::string its_folder = places.folder_of(site, real_disk(), target->name());
     auto entries = companion::refusals_in(its_folder);
     std::erase_if(entries, [&](const companion::JournalEntry& entry) {
-      return entry.kind + ":" + entry.target != rule.portable_id() || entry.digest.empty();
+      return entry.kind + ":" + entry.target != rule.portable_id() || entry.digest.empty() || entry.outcome == "never";
     });
     if (entries.empty() || (!refusals.empty() && entries.back().time < refusals.back().time)) continue;
     folder = its_folder;
@@ -48,7 +48,16 @@ int allow_once(const Rule& rule, const Site& site, bool yes) {
     if (refusal.digest == latest.digest && latest.time - refusal.time < same_attempt)
       text::add_once(operations, refusal.operation);
   }
-  print(report::allow_once_question(rule, latest, operations, output_style()));
+  if (rule.portable_id() == rule_for(Service::guarded_files).portable_id()) {
+    const auto changes = companion::kept_changes(folder, operations);
+    if (!changes)
+      throw InputError(rule.portable_id(), "the refused change is no longer kept",
+                       "Have the agent run the command again.");
+    print(report::allow_once_question(rule, latest, {}, output_style()) +
+          report::guarded_changes(*changes, site, output_style()) + "\n");
+  } else {
+    print(report::allow_once_question(rule, latest, operations, output_style()));
+  }
   if (!agrees(yes, is_interactive(), "Allow it once?")) return exit_done;
   for (const auto& operation : operations)
     companion::Tickets(places).confirm(folder, latest.digest, rule.portable_id() + "\n" + operation);

@@ -10,9 +10,14 @@
 #include "companion/shims/shims.hpp"
 #include "model/companion.hpp"
 #include "net/stream.hpp"
+#include "report/allow.hpp"
+#include "report/denials.hpp"
 
 namespace sandcast::cli {
 namespace {
+
+// A longer diff is for `sandcast allow --once`, where it can be scrolled.
+constexpr std::size_t longest_question = 2000;
 
 Site site_of_session(const std::string& folder) {
   const Environment environment = current_environment();
@@ -27,8 +32,14 @@ int run_hook(const targets::Target& target) {
   // Not the call's folder, which the agent chooses.
   const std::string started_in =
       target.traits().agent == Agent::claude ? value_of(current_environment(), "CLAUDE_PROJECT_DIR") : "";
-  print(companion::answer_hook(std::string(input.waiting()),
-                               site_of_session(started_in.empty() ? current_directory() : started_in), target));
+  const Site site = site_of_session(started_in.empty() ? current_directory() : started_in);
+  const auto question = [&](const std::vector<companion::GuardedChange>& changes) {
+    const std::string shown = report::guarded_changes(changes, site, {});
+    return shown.size() > longest_question ? ""
+                                           : "This changes guarded files, which may run outside the sandbox.\n" + shown;
+  };
+  print(companion::answer_hook(std::string(input.waiting()), site, target,
+                               {question, report::entries_for, report::note_for}));
   return 0;
 }
 
@@ -36,6 +47,8 @@ int run_shim(const std::string& name, const std::string& real, const Strings& ar
   if (name == "gh") return companion::run_gh(real, arguments);
   if (name == "git") return companion::run_git(real, arguments);
   if (name == "git-lfs") return companion::run_git_lfs(real, arguments);
+  if (name == "enter") return companion::run_entering();
+  if (name == "signer") return companion::run_signer(real, arguments);
   if (name == "lfs-agent") return companion::run_lfs_agent(real);
   return name == "ssh" ? companion::run_ssh(real, arguments) : companion::run_remote_helper(real, arguments);
 }

@@ -27,14 +27,32 @@ struct RunningCall {
   Process keeper;      // the client's last process outside the sandbox, which no command can change
   std::string ticket;  // from that process's arguments or variables; empty when the call has none of its own
   UniqueFd network;    // its namespace; unset when it shares ours
+  std::string network_number;
 };
 
 bool can_tell_calls();
 // Nothing unless it was started by one of these agents.
 std::optional<RunningCall> call_in_network(const std::string& inode, const std::vector<Process>& agents);
 std::optional<RunningCall> call_of_peer(int unix_socket, const std::vector<Process>& agents);
-// A TCP socket that belongs to that network.
+// A TCP socket that belongs to that network, or to ours if there is none.
 UniqueFd socket_in(const UniqueFd& network, int family);
+
+struct LoopbackServer {
+  int port = 0;
+  int family = 0;  // by which it is reached
+};
+// A socket through which servers_seen_by() looks into that network.
+UniqueFd lookout_in(const UniqueFd& network);
+// The TCP servers that answer on its loopback.
+std::vector<LoopbackServer> servers_seen_by(const UniqueFd& lookout);
+
+// A running call's view of the files.
+struct MountSpace {
+  UniqueFd space;
+  int pid = 0;  // of a process in it
+};
+// Of all of these agents' calls, or of the one with that keeper.
+std::vector<MountSpace> mount_spaces(const std::vector<Process>& agents, int keeper = 0);
 
 // The number that names this process's own network; empty where there is none.
 std::string own_network();

@@ -14,8 +14,11 @@
 
 #include "base/error.hpp"
 #include "companion/install.hpp"
+#include "companion/mounting.hpp"
+#include "companion/ports.hpp"
 #include "companion/server.hpp"
 #include "companion/sessions.hpp"
+#include "companion/worktrees.hpp"
 #include "net/sockets.hpp"
 
 namespace sandcast::companion {
@@ -25,12 +28,23 @@ constexpr int check_every_ms = 500;
 constexpr Millis longest_idle = millis_per_day / 6;
 constexpr std::size_t max_calls_entered = 256;
 
-// A listener of ours inside one call's network. Whatever comes through it is that call's.
-struct Door {
-  std::string network;
+struct EnteredCall {
   RunningCall call;
-  UniqueFd listener;
+  UniqueFd listener;  // in the call's own network, if it has one. Whatever comes through it is that call's.
 };
+
+ServerSettings settings_for(const Site& site, const targets::Target& target, const std::string& folder) {
+  const auto enforced = [site, &target] { return target.read(site, real_disk()); };
+  const auto guard_calls = [enforced, folder] {
+    const FileRules rules = rules_for_worktrees(enforced());
+    bool is_whole = true;
+    for (const auto& call : mount_spaces(agents_in(folder))) is_whole = mount_worktree_rules(call, rules) && is_whole;
+    return is_whole;
+  };
+  return {site,       folder,   CompanionPlaces::socket_in(folder),
+          folder,     enforced, target.traits().agent == Agent::claude,
+          guard_calls};
+}
 
 class Daemon {
  public:
@@ -39,8 +53,8 @@ class Daemon {
         folder_(places_.folder_of(site, real_disk(), target.name())),
         has_ticket_for_each_call_(target.traits().agent == Agent::codex),
         tickets_(places_),
-        server_(std::make_shared<Server>(ServerSettings{site, folder_, CompanionPlaces::socket_in(folder_), folder_,
-                                                        [site, &target] { return target.read(site, real_disk()); }})) {
+        settings_(settings_for(site, target, folder_)),
+        server_(std::make_shared<Server>(settings_)) {
     const std::string socket = CompanionPlaces::socket_in(folder_);
     ::unlink(socket.c_str());
     socket_ = net::listen_on_path(socket);
@@ -57,17 +71,26 @@ class Daemon {
     tickets_.sweep();
     for (Millis next_check = 0;;) {
       std::vector<pollfd> events{{doorbell_.get(), POLLIN, 0}, {socket_.get(), POLLIN, 0}};
-      for (const Door& door : doors_) events.push_back({door.listener.get(), POLLIN, 0});
-      ::poll(events.data(), events.size(), check_every_ms);
-      for (std::size_t at = 0; at < doors_.size(); ++at) {
-        if (events[at + 2].revents != 0)
-          server_->welcome(net::accept_from(doors_[at].listener.get()), as_known(doors_[at].call.ticket));
+      for (const auto& entered : calls_) events.push_back({entered.listener.get(), POLLIN, 0});
+      for (const int listener : ports_.listeners()) events.push_back({listener, POLLIN, 0});
+      const bool carries_ports = !rules_.published.empty() || !rules_.connect.empty();
+      const Millis until = carries_ports ? std::min(next_check, ports_.next_refresh()) : next_check;
+      ::poll(events.data(), events.size(), static_cast<int>(std::clamp<Millis>(until - now(), 0, check_every_ms)));
+      for (std::size_t at = 2; at < events.size(); ++at) {
+        if (events[at].revents == 0) continue;
+        if (at - 2 < calls_.size()) {
+          server_->welcome(net::accept_from(events[at].fd), as_known(calls_[at - 2].call.ticket));
+        } else {
+          ports_.accept_on(events[at].fd);
+        }
       }
       if (events[1].revents != 0) welcome_on_socket();
       if (events[0].revents != 0) answer_doorbell();
+      if (carries_ports && now() >= ports_.next_refresh()) ports_.refresh(rules_);
       if (now() < next_check) continue;
       next_check = now() + check_every_ms;
-      std::erase_if(doors_, [](const Door& door) { return !door.call.keeper.is_running(); });
+      std::erase_if(calls_, [](const EnteredCall& entered) { return !entered.call.keeper.is_running(); });
+      read_rules();
       if (is_done()) return;
     }
   }
@@ -78,7 +101,7 @@ class Daemon {
     if (server_->is_busy()) return false;
     // The next hook starts the newer program.
     return agents_in(folder_, now() - longest_idle).empty() ||
-           (doors_.empty() && stamp_of(places_.program()) != program_);
+           (calls_.empty() && stamp_of(places_.program()) != program_);
   }
 
   // Where the kernel tells which call is speaking, no ticket that it shows can open anything.
@@ -94,8 +117,11 @@ class Daemon {
 
   void welcome_on_socket() {
     UniqueFd client = net::accept_from(socket_.get());
-    const auto call = call_of_peer(client.get(), agents_in(folder_));
-    if (call || !can_tell_calls()) server_->welcome(std::move(client), as_known(call ? call->ticket : ""));
+    auto call = call_of_peer(client.get(), agents_in(folder_));
+    if (!call && can_tell_calls()) return;
+    const std::string ticket = call ? call->ticket : "";
+    if (call) enter(std::move(*call));
+    server_->welcome(std::move(client), as_known(ticket));
   }
 
   // A command that names another call's network only opens a door that it cannot reach.
@@ -103,17 +129,41 @@ class Daemon {
     std::array<char, 512> rung{};
     const auto size = std::max<ssize_t>(::read(doorbell_.get(), rung.data(), rung.size()), 0);
     for (const auto& network : text::words({rung.data(), static_cast<std::size_t>(size)})) {
-      const auto is_its = [&](const Door& door) { return door.network == network; };
-      if (doors_.size() >= max_calls_entered || std::any_of(doors_.begin(), doors_.end(), is_its)) continue;
-      auto call = call_in_network(network, agents_in(folder_));
-      UniqueFd listener = call ? socket_in(call->network, AF_INET) : UniqueFd();
-      if (!listener) continue;
-      try {
-        server_->offer_tls();
-      } catch (const std::runtime_error&) {  // NOLINT(bugprone-empty-catch): gh's shim says so, and git needs none
-      }
-      if (net::listen_there(listener.get(), call_port))
-        doors_.push_back({network, std::move(*call), std::move(listener)});
+      if (auto call = call_in_network(network, agents_in(folder_))) enter(std::move(*call));
+    }
+  }
+
+  void read_rules() {
+    rules_ = companion_with(read_companion_rules(folder_, real_disk()).value_or(Policy()), {});
+    ports_.refresh(rules_);
+  }
+
+  // All is set up before the call gets its first answer.
+  void enter(RunningCall call) {
+    const auto is_it = [&](const EnteredCall& entered) {
+      return entered.call.keeper == call.keeper && entered.call.network_number == call.network_number;
+    };
+    if (calls_.size() >= max_calls_entered || std::any_of(calls_.begin(), calls_.end(), is_it)) return;
+    if (call.network) ports_.add(call, tickets_.find(call.ticket).value_or(Ticket()).binds);
+    read_rules();
+    UniqueFd listener = call.network ? socket_in(call.network, AF_INET) : UniqueFd();
+    try {
+      add_mounts(call);
+      server_->offer_tls();
+    } catch (
+        const std::runtime_error&) {  // NOLINT(bugprone-empty-catch): nothing is opened then, and gh's shim says so
+    }
+    if (!net::listen_there(listener.get(), call_port)) listener.reset();
+    calls_.push_back({std::move(call), std::move(listener)});
+  }
+
+  void add_mounts(const RunningCall& call) const {
+    const bool guards_worktrees = has_worktrees_to_guard(rules_, settings_.site);
+    if (!guards_worktrees && rules_.published.empty()) return;
+    const FileRules rules = guards_worktrees ? rules_for_worktrees(settings_.enforced()) : FileRules();
+    for (const auto& space : mount_spaces(agents_in(folder_), call.keeper.pid)) {
+      if (!rules_.published.empty()) quieten_placeholders(space, real_disk().resolve(settings_.site.project()));
+      if (!rules.read_only.empty()) mount_worktree_rules(space, rules);
     }
   }
 
@@ -122,10 +172,13 @@ class Daemon {
   bool has_ticket_for_each_call_;
   std::string program_ = stamp_of(places_.program());
   Tickets tickets_;
+  ServerSettings settings_;
   std::shared_ptr<Server> server_;
+  Companion rules_;
+  Ports ports_;
   UniqueFd socket_;
   UniqueFd doorbell_;
-  std::vector<Door> doors_;
+  std::vector<EnteredCall> calls_;
 };
 
 }  // namespace

@@ -23,7 +23,7 @@ BrokerForRun::BrokerForRun(const Policy& policy, Enforced& enforced, sandbox::Jo
   make_directories(places.root + "/calls", 0700);
   tickets_.sweep();
   const std::string folder = folder_.emplace(places.root + "/calls").path();
-  write_hastily(CompanionPlaces::rules_in(folder), format_companion_rules(policy));
+  write_hastily(CompanionPlaces::rules_in(folder), format_companion_rules(companion_rules_for_run(policy)));
 
   const std::string command = text::shell_join(job.argv);
   Ticket ticket = ticket_for(command, journal_folder, site);

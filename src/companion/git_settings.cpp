@@ -47,18 +47,6 @@ bool is_submodule_address(const std::string& key, const std::string& value, cons
   });
 }
 
-// Through folders alone, one at a time, since a command can make a link of any name below git's folder.
-UniqueFd open_below(const std::string& root, const std::string& place, int how) {
-  UniqueFd at(::open(root.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
-  const std::string below = path::relative(place, root);
-  const auto names = text::split(below, '/');
-  for (std::size_t step = 0; at && step < names.size(); ++step) {
-    const int flags = step + 1 < names.size() ? O_RDONLY | O_DIRECTORY : how;
-    at = UniqueFd(::openat(at.get(), std::string(names[step]).c_str(), flags | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC));
-  }
-  return at;
-}
-
 // A git outside that is changing the config has put the new one into the lock. A client's placeholder there is empty.
 void wait_for_git(const std::string& config) {
   struct stat lock {};

@@ -38,12 +38,14 @@ void copy_file(const std::string& from, const std::string& to) {
   put_file(to, *content);
 }
 
-// git looks for its helpers in one folder. This one has links to all of its own, and ours for HTTPS.
+// git looks for its helpers in one folder. This one has links to all of its own, and ours for HTTPS. It has no `git`,
+// so that a pull finds the shim for its merge.
 void mirror_git_helpers(const std::string& git, const CompanionPlaces& places) {
   const std::string theirs(text::trim(run_process({{git, "--exec-path"}, "/"}).out));
   const std::string mirror = places.root + "/git" + git;
   Strings names = real_disk().list(theirs);
   if (!path::is_absolute(theirs) || !text::is_one_of("git-remote-https", names)) return;
+  std::erase(names, "git");
   if (real_disk().link_target(mirror + "/.real") == theirs && real_disk().list(mirror).size() == names.size() + 1)
     return;
   make_directories(path::parent(mirror), runnable);
@@ -84,7 +86,7 @@ bool install(const Site& site) {
   for (const char* name : {".zshenv", ".zprofile", ".zshrc", ".zlogin"})
     put_file(path::join(places.zsh_folder(), name),
              text::replace_all(script_named("startup.zsh", places), "@NAME@", name));
-  for (const char* name : {"git-remote-https", "ssh", "lfs-agent"})
+  for (const char* name : {"git-remote-https", "ssh", "lfs-agent", "signer"})
     put_file(places.root + "/helpers/" + name, script_named("helper.sh", places));
   for (const auto& name : real_disk().list(places.shims()))
     put_file(path::join(places.shims(), name), script_named("shim.sh", places));

@@ -14,7 +14,7 @@ struct JournalEntry {
   std::string digest;  // of the whole command
   std::string kind;    // of rule
   std::string target;
-  std::string outcome;  // see broker::Ruling
+  std::string outcome;  // see broker::Ruling; "denied" by the sandbox itself, whose rule is then the operation
   std::string operation;
   std::string fix;
 };

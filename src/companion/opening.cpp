@@ -15,6 +15,13 @@ Inference infer_call(const std::string& command, const std::string& cwd, const S
 void open_verbs(Ticket& ticket, const Inference& inference, const Policy& rules, const Tickets& tickets) {
   ticket.opened = tickets.take_confirmed(ticket);
   const Strings confirmed = ticket.opened;
+  for (const auto& need : inference.needs) {
+    if (need.kind == NeedKind::listen &&
+        (rules.find(RuleKind::listen, need.target) != nullptr || rules.find(RuleKind::connect, need.target) != nullptr))
+      text::add_once(ticket.binds, need.target);
+    if (need.service == Service::signing && rules.has(rule_for(need.service)))
+      text::add_once(ticket.opened, rule_for(need.service).portable_id());
+  }
   for (const auto& rule : rules.of(RuleKind::forge)) {
     const auto access = ForgeAccess::parse(rule.target());
     if (!access || access->verb == Verb::read) continue;

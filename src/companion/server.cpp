@@ -10,8 +10,11 @@
 #include "base/files.hpp"
 #include "base/secrets.hpp"
 #include "companion/git_settings.hpp"
+#include "companion/guarded_files.hpp"
 #include "companion/install.hpp"
 #include "companion/journal.hpp"
+#include "companion/signing.hpp"
+#include "companion/worktrees.hpp"
 #include "net/sockets.hpp"
 
 namespace sandcast::companion {
@@ -81,9 +84,9 @@ broker::Gate Server::gate_for(const std::optional<Ticket>& ticket, RuleKind kind
   broker::Gate gate;
   const Ticket known = ticket.value_or(Ticket());
   gate.tell = [folder = settings_.journal_folder, known, kind](const broker::Ruling& ruling) {
-    add_to_journal(folder,
-                   {now(), known.command, known.digest, std::string(name_of(kind)), ruling.target,
-                    std::string(name_of(ruling.outcome)), mask_secrets(ruling.operation), broker::fix_for(ruling)});
+    add_to_journal(folder, {now(), known.command, known.digest, std::string(name_of(kind)), ruling.target,
+                            std::string(name_of(ruling.outcome)), mask_secrets(ruling.operation),
+                            broker::fix_for(ruling, name_of(kind))});
   };
   const auto rules = read_companion_rules(settings_.folder, real_disk());
   if (!ticket || !rules) return gate;
@@ -115,8 +118,18 @@ Strings Server::serve_service(const Strings& request, const std::optional<Ticket
   const auto service = service_named(request[0]);
   if (!ticket || !rules || !service || !companion_with(*rules, {}).serves(*service) || request.size() < 3)
     return {broker::answer::unserved};
-  write_git_settings(request[2], changes_in({request.begin() + 3, request.end()}), settings_.site,
-                     gate_for(ticket, RuleKind::companion), outside_.user, settings_.folder);
+  const broker::Gate gate = gate_for(ticket, RuleKind::companion);
+  const ServiceRequest asked{{request.begin() + 2, request.end()}, *ticket, gate, outside_.user, settings_};
+  switch (*service) {
+    case Service::git_config:
+      write_git_settings(request[2], changes_in({request.begin() + 3, request.end()}), settings_.site, gate,
+                         outside_.user, settings_.folder);
+      break;
+    case Service::worktrees: serve_worktrees(asked); break;
+    case Service::guarded_files: serve_guarded_files(asked); break;
+    case Service::signing: return {broker::answer::served, signature_for(asked)};
+    default: return {broker::answer::unserved};
+  }
   return {broker::answer::served};
 }
 

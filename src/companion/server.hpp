@@ -7,6 +7,7 @@
 #include <mutex>
 
 #include "broker/broker.hpp"
+#include "companion/service_request.hpp"
 #include "companion/tickets.hpp"
 #include "model/enforced.hpp"
 #include "net/tls_front.hpp"
@@ -20,14 +21,6 @@ inline std::string gh_folder_in(const std::string& folder, bool by_socket) {
 inline std::string authority_in(const std::string& folder) {
   return folder + "/authority.pem";
 }
-
-struct ServerSettings {
-  Site site;
-  std::string folder;  // with the rules, which are read anew for each request
-  std::string socket;
-  std::string journal_folder;
-  std::function<Enforced()> enforced;  // what the sandbox allows by itself
-};
 
 // Its threads share it, and may outlive whoever made it.
 class Server : public std::enable_shared_from_this<Server> {

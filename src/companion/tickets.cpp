@@ -40,6 +40,10 @@ Ticket ticket_for(const std::string& command, const std::string& folder, const S
           now() + ticket_lifetime};
 }
 
+Millis Ticket::made() const {
+  return until - ticket_lifetime;
+}
+
 std::string new_ticket_id() {
   std::random_device source("/dev/urandom");
   return fmt::format("{:08x}{:08x}{:08x}{:08x}", source(), source(), source(), source());
@@ -54,6 +58,7 @@ void Tickets::put(const std::string& id, const Ticket& ticket) const {
       {ticket.folder, ticket.socket, ticket.repository, ticket.command, ticket.digest, std::to_string(ticket.until)}};
   for (const auto& rule : ticket.opened) rows.push_back({"opened", rule});
   for (const auto& rule : ticket.awaiting) rows.push_back({"awaiting", rule});
+  for (const auto& port : ticket.binds) rows.push_back({"binds", port});
   make_directories(folder_, 0700);
   write_hastily(path_of(id), format_rows(ticket_kind, rows));
 }
@@ -66,7 +71,7 @@ std::optional<Ticket> Tickets::find(const std::string& id) const {
   Ticket ticket{rows[0][0], rows[0][1], rows[0][2], rows[0][3], rows[0][4], text::to_integer(rows[0][5]).value_or(0)};
   for (const auto& row : rows) {
     if (row.size() == 2 && now() < ticket.until)
-      (row[0] == "opened" ? ticket.opened : ticket.awaiting).push_back(row[1]);
+      (row[0] == "opened" ? ticket.opened : row[0] == "binds" ? ticket.binds : ticket.awaiting).push_back(row[1]);
   }
   return ticket;
 }
@@ -92,11 +97,27 @@ void Tickets::confirm(const std::string& folder, const std::string& digest, cons
   put(id, confirmed);
 }
 
-Strings Tickets::take_confirmed(const Ticket& ticket) const {
-  const std::string id = confirmation_id(ticket.folder, ticket.digest);
-  const auto confirmed = find(id);
+Strings Tickets::take_opened(const std::string& id) const {
+  const auto found = find(id);
   // Of two calls at once, only one can remove it.
-  return confirmed && ::unlink(path_of(id).c_str()) == 0 ? confirmed->opened : Strings();
+  return found && ::unlink(path_of(id).c_str()) == 0 ? found->opened : Strings();
+}
+
+Strings Tickets::take_confirmed(const Ticket& ticket) const {
+  return take_opened(confirmation_id(ticket.folder, ticket.digest));
+}
+
+void Tickets::await(const Ticket& ticket, const Strings& uses) const {
+  put("not " + confirmation_id(ticket.folder, ticket.digest), {.until = now() + confirmation_lifetime, .opened = uses});
+}
+
+Strings Tickets::take_awaited(const Ticket& ticket) const {
+  return take_opened("not " + confirmation_id(ticket.folder, ticket.digest));
+}
+
+void Tickets::put_start(const std::string& id, const std::string& script) const {
+  make_directories(folder_, 0700);
+  if (text::consists_of(id, "_-.:")) write_hastily(path::join(folder_, "start-" + id), script);
 }
 
 }  // namespace sandcast::companion

@@ -23,6 +23,9 @@ struct Ticket {
   Millis until = 0;        // when what is opened closes
   Strings opened;          // ids of rules; after a line break, the only operation that one is open for
   Strings awaiting;        // those that open once a person has confirmed the call
+  Strings binds;           // ports that its text starts a server on
+
+  Millis made() const;
 };
 
 Ticket ticket_for(const std::string& command, const std::string& folder, const Site& site);
@@ -41,10 +44,17 @@ class Tickets {
   // A person's word on one use of a rule by one command, which the next such call uses up.
   void confirm(const std::string& folder, const std::string& digest, const std::string& use) const;
   Strings take_confirmed(const Ticket& ticket) const;
+  // Uses that the command was refused, and that its next call asks the person about.
+  void await(const Ticket& ticket, const Strings& uses) const;
+  Strings take_awaited(const Ticket& ticket) const;
+
+  // Shell text that a call with this id runs first; see scripts/path.sh. Not for a Mac, where ids are secret.
+  void put_start(const std::string& id, const std::string& script) const;
 
  private:
   // Named by its hash, since on macOS knowing an id is all that a call has to show.
   std::string path_of(const std::string& id) const;
+  Strings take_opened(const std::string& id) const;
 
   std::string folder_;
 };

@@ -79,16 +79,17 @@ void follow_hook(Run& run, const std::string& name) {
   }
 }
 
-void sign(Run& run, std::string_view setting) {
+void sign(Run& run, std::string_view setting, bool perhaps = false) {
   const Arguments& arguments = run.arguments;
   if (arguments.has_any({"--no-gpg-sign", "--no-sign", "--abort", "--ff-only", "--no-commit", "--squash"}) ||
       run.dry_run)
     return;
   if (!arguments.has_any({"--gpg-sign", "--sign"}) && !git_setting_is_on(run, setting)) return;
-  run.add_credential_use(Credential::ask);
+  if (!perhaps) run.add_credential_use(Credential::ask, true);
   run.use(git_setting(run, "gpg.format") != "ssh"                              ? "@git-gpg-signing"
           : text::contains(git_setting(run, "gpg.ssh.program"), "op-ssh-sign") ? "@git-1password-signing"
-                                                                               : "@git-ssh-signing");
+                                                                               : "@git-ssh-signing",
+          perhaps);
 }
 
 void commit(Run& run) {
@@ -236,7 +237,9 @@ void transfer(Run& run, std::string_view subcommand) {
 
   if (pushes && git_setting_is_on(run, "push.autosetupremote")) run.use("@git-upstream", true);
   if (pushes && !arguments.has("--no-verify")) follow_hook(run, "pre-push");
-  if (subcommand == "pull") follow_hook(run, "post-merge");
+  if (subcommand != "pull") return;
+  sign(run, "commit.gpgsign", true);
+  follow_hook(run, "post-merge");
 }
 
 }  // namespace
@@ -260,7 +263,7 @@ void handle_git(Run& run) {
   if (subcommand == "add") return stage(run);
   if (subcommand == "clone") return clone(run);
   if (subcommand == "init") return create_repository(run, first_operand.empty() ? "." : first_operand);
-  if (is_one_of(subcommand, {"merge", "rebase", "cherry-pick", "revert"})) sign(run, "commit.gpgsign");
+  if (is_one_of(subcommand, {"merge", "rebase", "cherry-pick", "revert", "am"})) sign(run, "commit.gpgsign");
   if (subcommand == "tag" && !first_operand.empty() && !arguments.has_any({"--list", "--delete"}))
     sign(run, "tag.gpgsign");
   if (is_one_of(subcommand, {"checkout", "switch", "branch"}) || (subcommand == "worktree" && second == "add"))

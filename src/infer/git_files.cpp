@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <iterator>
+#include <span>
 
 #include "base/glob.hpp"
 #include "base/path.hpp"
@@ -64,28 +65,37 @@ class Checkout {
     return ask({"diff-tree", "-r", "-z", "--name-only", "--no-renames", from, to});
   }
 
+  // `kinds` are letters of git's --diff-filter.
+  Files differing_by(const std::string& kinds, const std::string& to) const {
+    return ask({"diff-tree", "-r", "-z", "--name-only", "--no-renames", "--diff-filter=" + kinds, head(), to});
+  }
+
+  std::string fork_from(const std::string& other) const {
+    return other.empty() || head().empty() ? "" : first_of({"merge-base", head(), other});
+  }
+
   Files files_in(const std::string& commit) const { return ask({"ls-tree", "-r", "-z", "--name-only", commit}); }
 
-  // What is not as it was committed.
-  Files modified() const {
+  // What is not as it was committed or, without `staged`, as the index has it.
+  Files modified(bool staged = true) const {
     Files files = ask({"status", "--porcelain", "-z", "--untracked-files=no", "--no-renames", "--ignore-submodules"});
     if (!files) return files;
+    std::erase_if(*files, [&](const std::string& line) { return !staged && line.substr(1).starts_with(' '); });
     for (auto& line : *files) line.erase(0, std::string_view("XY ").size());
     std::sort(files->begin(), files->end());
     return files;
   }
 
   Files merged(const std::string& other) const {
-    if (other.empty() || head().empty()) return std::nullopt;
-    return in_both(differing(first_of({"merge-base", head(), other}), other), differing(head(), other));
+    return in_both(differing(fork_from(other), other), differing(head(), other));
   }
 
   // A rebase checks out the new base, and then plays our own commits on it.
   Files rebased(const std::string& upstream, const std::string& onto) const {
     if (upstream.empty() || head().empty()) return std::nullopt;
     const std::string ours = upstream + ".." + head();
-    const bool is_up_to_date = onto == upstream && first_of({"merge-base", head(), upstream}) == upstream &&
-                               first_of({"rev-list", "--merges", "-1", ours}).empty();
+    const bool is_up_to_date =
+        onto == upstream && fork_from(upstream) == upstream && first_of({"rev-list", "--merges", "-1", ours}).empty();
     if (is_up_to_date && !run_.arguments.has_any({"--force-rebase", "-f", "--no-ff", "-i", "--interactive"}))
       return Strings();
     return in_either(differing(head(), onto),
@@ -146,11 +156,11 @@ class Rewrite {
     const std::string_view verb = arguments_.subcommand();
     if (run_.program != "git" || run_.inquiry.has_moved_refs) return std::nullopt;
     if (arguments_.has("--quit")) return Strings();
-    if (arguments_.has("--abort")) return in_either(modified(), verb == "rebase" ? leading_to("ORIG_HEAD") : Strings());
+    if (arguments_.has("--abort")) return in_either(modified(), moving_to(verb == "rebase" ? "ORIG_HEAD" : "HEAD"));
     if (arguments_.has_any({"--continue", "--skip"})) return still_to_pick(verb);
     if (verb == "checkout" || verb == "switch") return checked_out();
     if (verb == "restore") return restored(arguments_.value("--source"), 0);
-    if (verb == "reset") return in_either(modified(), leading_to(operand(0, "HEAD")));
+    if (verb == "reset") return in_either(modified(), moving_to(operand(0, "HEAD")));
     if (verb == "merge") return in_either(merged(), put_aside());
     if (verb == "rebase") return in_either(rebased(), put_aside());
     if (verb == "pull") return in_either(pulled(), put_aside());
@@ -160,7 +170,33 @@ class Rewrite {
     return std::nullopt;
   }
 
+  // After files(). Nothing when their versions do not all come from one commit.
+  std::shared_ptr<const Incoming> incoming() const {
+    if (incoming_.empty()) return nullptr;
+    const Files edited = run_.inquiry.command().disk_is_current ? checkout_.modified(false) : Strings();
+    const Files contested = in_either(checkout_.differing(base_, checkout_.head()), edited);
+    Files added = checkout_.differing_by("A", incoming_);
+    if (added)
+      std::erase_if(*added, [&](const std::string& file) {
+        return run_.disk().is_file(path::join(run_.repository()->root, file));
+      });
+    const Files come_or_go = in_either(added, checkout_.differing_by("DT", incoming_));
+    return contested && come_or_go ? std::make_shared<const Incoming>(Incoming{incoming_, *contested, *come_or_go})
+                                   : nullptr;
+  }
+
  private:
+  // Whatever is still as in `base` becomes as in `commit`.
+  void takes(std::string base, std::string commit) {
+    base_ = std::move(base);
+    incoming_ = std::move(commit);
+  }
+
+  Files moving_to(const std::string& word) {
+    takes(checkout_.head(), checkout_.commit(word));
+    return leading_to(word);
+  }
+
   std::string operand(std::size_t at, const char* otherwise) const {
     return at < arguments_.operands.size() ? arguments_.operands[at].text : otherwise;
   }
@@ -177,14 +213,30 @@ class Rewrite {
   Files named(Files files, std::size_t first) const {
     if (!files || first >= arguments_.operands.size()) return files;
     const std::string& root = run_.repository()->root;
+    const auto names = [&](std::string_view spec, const std::string& file) {
+      const bool is_from_root = spec.starts_with(":/") || spec.starts_with(":(top");
+      const bool has_magic = spec.starts_with(':');
+      if (has_magic)
+        spec.remove_prefix(spec.starts_with(":(") ? spec.find(')') + 1
+                                                  : std::min(spec.find_first_not_of(":/!^"), spec.size()));
+      const auto place = is_from_root ? path::join(root, spec) : run_.locate(spec.empty() ? "." : std::string(spec));
+      // In a pathspec `*` crosses folders.
+      return !place || !is_known(*place) || path_covers(*place, path::join(root, file)) ||
+             glob::matches(*place, path::join(root, file));
+    };
     std::erase_if(*files, [&](const std::string& file) {
-      return std::none_of(arguments_.operands.begin() + static_cast<std::ptrdiff_t>(first), arguments_.operands.end(),
-                          [&](const Word& word) {
-                            const auto place = word.text.starts_with(':') ? root : run_.locate(word.text);
-                            // In a pathspec `*` crosses folders.
-                            return !place || !is_known(*place) || path_covers(*place, path::join(root, file)) ||
-                                   glob::matches(*place, path::join(root, file));
-                          });
+      bool has_positive = false;
+      bool is_named = false;
+      for (const Word& word : std::span(arguments_.operands).subspan(first)) {
+        const std::string& spec = word.text;
+        const bool excludes = spec.starts_with(":!") || spec.starts_with(":^") || spec.starts_with(":(exclude)") ||
+                              spec.starts_with(":(top,exclude)");
+        if (excludes && is_known(spec) && names(spec, file)) return true;
+        has_positive = has_positive || !excludes;
+        // Any other magic may match anything.
+        is_named = is_named || (!excludes && (spec.starts_with(":(") || names(spec, file)));
+      }
+      return has_positive && !is_named;
     });
     return files;
   }
@@ -193,7 +245,7 @@ class Rewrite {
     return named(source == nullptr ? modified() : in_either(modified(), leading_to(source->text)), first_path);
   }
 
-  Files checked_out() const {
+  Files checked_out() {
     const auto& operands = arguments_.operands;
     if (arguments_.has("--orphan") && arguments_.subcommand() == "switch") return std::nullopt;
     if (arguments_.separator == 0) return restored(nullptr, 0);
@@ -205,11 +257,13 @@ class Rewrite {
     }
     if (operands.size() > 1) return restored(operands.data(), 1);
     const bool discards = arguments_.has_any({"-f", "--force", "--discard-changes"});
-    return in_either(leading_to(start), discards ? modified() : Strings());
+    return in_either(moving_to(start), discards ? modified() : Strings());
   }
 
-  Files merged() const {
-    Files files = checkout_.merged(checkout_.commit(operand(0, "@{upstream}")));
+  Files merged() {
+    const std::string first = checkout_.commit(operand(0, "@{upstream}"));
+    if (arguments_.operands.size() < 2) takes(checkout_.fork_from(first), first);
+    Files files = checkout_.merged(first);
     for (const Word& other : arguments_.operands)
       files = in_either(files, checkout_.merged(checkout_.commit(other.text)));
     return files;
@@ -220,26 +274,29 @@ class Rewrite {
     return arguments_.has("--autostash") || (by_default && !arguments_.has("--no-autostash")) ? modified() : Strings();
   }
 
-  Files rebased() const {
+  Files rebased() {
     if (arguments_.operands.size() > 1 || arguments_.has("--root")) return std::nullopt;
     const std::string upstream = checkout_.commit(operand(0, "@{upstream}"));
     const Word* onto = arguments_.value("--onto");
-    return checkout_.rebased(upstream, onto == nullptr ? upstream : checkout_.commit(onto->text));
+    takes(checkout_.fork_from(upstream), onto == nullptr ? upstream : checkout_.commit(onto->text));
+    return checkout_.rebased(upstream, incoming_);
   }
 
   Files pulled() {
     const std::string incoming = checkout_.incoming(arguments_.operands);
     const bool rebases = arguments_.has_any({"--rebase", "-r"}) ||
                          (git_setting_is_on(run_, "pull.rebase") && !arguments_.has_any({"--no-rebase", "--ff-only"}));
+    takes(checkout_.fork_from(incoming), incoming);
     return rebases ? checkout_.rebased(incoming, incoming) : checkout_.merged(incoming);
   }
 
-  Files picked(bool backwards) const {
+  Files picked(bool backwards) {
     Files files = Strings();
     for (const Word& word : arguments_.operands) {
       std::string before = checkout_.commit(word.text + "^");
       std::string after = checkout_.commit(word.text);
       if (backwards) std::swap(before, after);
+      if (arguments_.operands.size() == 1) takes(before, after);
       files =
           in_either(files, in_both(checkout_.differing(before, after), checkout_.differing(checkout_.head(), after)));
     }
@@ -296,6 +353,8 @@ class Rewrite {
   const Run& run_;
   const Arguments& arguments_;
   Checkout checkout_;
+  std::string base_;
+  std::string incoming_;
 };
 
 bool can_ask(const Run& run) {
@@ -308,7 +367,9 @@ void add_rewritten_files(Run& run, Need need) {
   if (!can_ask(run)) return;
   const Repository& repository = *run.repository();
   NeedDetails details;
-  if (Files files = Rewrite(run).files()) {
+  Rewrite rewrite(run);
+  if (Files files = rewrite.files()) {
+    if (!files->empty()) details.incoming = rewrite.incoming();
     details.files = std::make_shared<const Strings>(std::move(*files));
   } else {
     details.files = *run.inquiry.remember_unchanged(

@@ -249,7 +249,7 @@ void Run::add_project_code() {
   if (setting.background) inquiry.note_server();
 }
 
-void Run::add_credential_use(Credential use) {
+void Run::add_credential_use(Credential use, bool is_served) {
   if (use == Credential::none) return;
   uses_credentials_ = true;
   CredentialUse added{entry_name, use == Credential::ask || arguments.unlisted.has_value()};
@@ -260,7 +260,7 @@ void Run::add_credential_use(Credential use) {
       added.prefix.append(" ").append(arguments.operands[i].text);
     }
   }
-  added.brokered = forge::serves_command(added.prefix);
+  added.brokered = is_served || forge::serves_command(added.prefix);
   for (CredentialUse& earlier : inquiry.found().credentials) {
     if (earlier.prefix != added.prefix) continue;
     earlier.asks = earlier.asks || added.asks;

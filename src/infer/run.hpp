@@ -61,7 +61,7 @@ class Run {
   // Marks what fed this command as run, too.
   void add_unseen_code(std::string_view what);
   void add_project_code();
-  void add_credential_use(Credential use);
+  void add_credential_use(Credential use, bool is_served = false);  // by the companion
 
   // What a command that this one starts inherits.
   Setting child_setting(Source source) const;

@@ -27,21 +27,47 @@ bool is_for_companion(const Rule& rule) {
   return rule.kind() == RuleKind::forge || rule.kind() == RuleKind::companion;
 }
 
-Companion companion_with(const Policy& policy, const Origin& origin) {
-  Companion companion;
+Policy companion_rules(const Policy& policy) {
+  const bool carries_ports = policy.has(rule_for(Service::ports));
+  Policy rules;
   for (const auto& rule : policy.rules()) {
-    if (!is_for_companion(rule)) continue;
-    (rule.kind() == RuleKind::forge ? companion.forge : companion.services).push_back({rule.target(), origin});
+    const bool lists_port =
+        (rule.kind() == RuleKind::listen || rule.kind() == RuleKind::connect) && rule.target() != "0";
+    if (is_for_companion(rule) || (carries_ports && lists_port)) rules.add(rule);
+  }
+  return rules;
+}
+
+Policy companion_rules_for_run(const Policy& policy) {
+  Policy rules = policy;
+  for (const auto& traits : services()) {
+    if (!traits.works_under_run) rules.remove(rule_for(traits.service));
+  }
+  return companion_rules(rules);
+}
+
+Companion companion_with(const Policy& policy, const Origin& origin, Platform platform) {
+  Companion companion;
+  const Policy rules = companion_rules(policy);
+  for (const auto& rule : rules.rules()) {
     companion.is_on = true;
+    const auto service = rule.kind() == RuleKind::companion ? service_named(rule.target()) : Service::ports;
+    if (rule.kind() == RuleKind::forge) {
+      companion.forge.push_back({rule.target(), origin});
+    } else if (service && (platform == Platform::linux_os || !traits_of(*service).is_linux_only)) {
+      (rule.kind() == RuleKind::companion ? companion.services
+       : rule.kind() == RuleKind::listen  ? companion.published
+                                          : companion.connect)
+          .push_back({rule.target(), origin});
+    }
   }
   return companion;
 }
 
 std::string format_companion_rules(const Policy& policy) {
   Rows rows;
-  for (const auto& rule : policy.rules()) {
-    if (is_for_companion(rule)) rows.push_back({rule.portable_id()});
-  }
+  const Policy rules = companion_rules(policy);
+  for (const auto& rule : rules.rules()) rows.push_back({rule.portable_id()});
   return format_rows(companion_rules_kind, rows);
 }
 

@@ -34,8 +34,16 @@ struct CompanionPlaces {
 
 // Whether only the companion, or `sandcast run`, can give this rule its effect.
 bool is_for_companion(const Rule& rule);
-// With those rules of the policy; on if there is any.
-Companion companion_with(const Policy& policy, const Origin& origin);
+// Those of the policy's rules that the companion goes by.
+Policy companion_rules(const Policy& policy);
+// The same without the services that only an agent's companion has.
+Policy companion_rules_for_run(const Policy& policy);
+// With those rules, as far as the platform can serve them; on if there is any.
+Companion companion_with(const Policy& policy, const Origin& origin, Platform platform = this_platform());
+
+inline Rule rule_for(Service service) {
+  return {RuleKind::companion, std::string(traits_of(service).name), std::string(traits_of(service).purpose)};
+}
 
 std::string format_companion_rules(const Policy& policy);
 // Nothing when there is no such file.

@@ -82,8 +82,23 @@ Decision Companion::allows(std::string_view forge_target) const {
   return allowed_by(covering(forge, TargetForm::forge, forge_target));
 }
 
+Decision Companion::carries(std::string_view port) const {
+  const Entry* own = covering(published, TargetForm::port, port);
+  return allowed_by(own != nullptr ? own : covering(connect, TargetForm::port, port));
+}
+
 bool Companion::serves(Service service) const {
   return service != Service::none && covering(services, TargetForm::service, traits_of(service).name) != nullptr;
+}
+
+Decision Enforced::read(std::string_view path) const {
+  const Decision added = companion.files.read(path);
+  return added.allowed ? files.read(path) : added;
+}
+
+Decision Enforced::write(std::string_view path) const {
+  const Decision added = companion.files.write(path);
+  return added.entry != nullptr ? added : files.write(path);
 }
 
 Decision Enforced::allows(const Rule& grant) const {
@@ -94,7 +109,10 @@ Decision Enforced::allows(const Rule& grant) const {
     case RuleKind::companion: return allowed_by(covering(companion.services, grant.form(), grant.target()));
     case RuleKind::dotenv: return files.read(grant.target());
     case RuleKind::listen: return network.listening(grant.target());
-    case RuleKind::connect: return network.connecting(grant.target());
+    case RuleKind::connect: {
+      const Entry* carried = covering(companion.connect, grant.form(), grant.target());
+      return carried != nullptr ? allowed_by(carried) : network.connecting(grant.target());
+    }
     case RuleKind::socket: return network.socket(grant.target());
     case RuleKind::outside: return allowed_by(covering(escapes.excluded, grant.form(), grant.target()));
     default: return {};

@@ -137,8 +137,12 @@ struct Companion {
   bool is_on = false;
   Entries forge;
   Entries services;
+  Entries published;  // ports on which one call's server is reached from other calls, and from the host
+  Entries connect;    // ports on which a server of the host's, or of another call's, is reached
+  FileRules files;    // what it mounts in each call for the worktrees; these come before the enforcer's own
 
   Decision allows(std::string_view forge_target) const;
+  Decision carries(std::string_view port) const;
   bool serves(Service service) const;
 };
 
@@ -160,6 +164,9 @@ struct Enforced {
 
   std::vector<Gap> gaps;  // what reading the config showed: ignored rules, a file the enforcer would reject
 
+  // By the enforcer's rules and the companion's together.
+  Decision read(std::string_view path) const;
+  Decision write(std::string_view path) const;
   // Whether commands can do what this grant, with an absolute path, would let them.
   Decision allows(const Rule& grant) const;
   bool unsets(std::string_view variable) const {

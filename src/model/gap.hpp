@@ -43,6 +43,7 @@ inline constexpr GapKind legacy_wins{"legacy-wins", inert_rule, true};
 inline constexpr GapKind hosts_ignored{"hosts-ignored", inert_rule, true};
 inline constexpr GapKind grants_ignored{"grants-ignored", inert_rule, true};
 inline constexpr GapKind linux_glob{"linux-glob", inert_rule};
+inline constexpr GapKind linux_loopback{"linux-loopback"};
 inline constexpr GapKind linux_socket{"linux-socket", inert_rule};
 inline constexpr GapKind missing_grant{"missing-grant", inert_rule};
 inline constexpr GapKind symlink{"symlink", inert_rule};

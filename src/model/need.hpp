@@ -51,15 +51,26 @@ struct SetVariable {
   bool operator==(const SetVariable&) const = default;
 };
 
+// The one commit whose versions git puts in place of the files that it rewrites.
+struct Incoming {
+  std::string commit;
+  Strings contested;   // sorted: changed here too, so that git has to merge them or put them aside
+  Strings come_or_go;  // sorted: created or removed
+
+  bool operator==(const Incoming&) const = default;
+};
+
 // What few needs have, kept apart so that the others stay small.
 struct NeedDetails {
   std::optional<SetVariable> off_switch;  // with this variable set, the tool does without the need
   std::string ignore_file;                // a name in the project's root
   std::shared_ptr<const Strings> files;   // sorted, from the target
+  std::shared_ptr<const Incoming> incoming;
 
   bool operator==(const NeedDetails& other) const {
     return off_switch == other.off_switch && ignore_file == other.ignore_file &&
-           (files && other.files ? *files == *other.files : files == other.files);
+           (files && other.files ? *files == *other.files : files == other.files) &&
+           (incoming && other.incoming ? *incoming == *other.incoming : incoming == other.incoming);
   }
 };
 

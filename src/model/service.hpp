@@ -8,13 +8,15 @@
 
 namespace sandcast {
 
-enum class Service : std::uint8_t { none, git_config };
+enum class Service : std::uint8_t { none, git_config, worktrees, guarded_files, ports, signing, notes };
 
 struct ServiceTraits {
   Service service;
   std::string_view name;  // as in ids
   std::string_view purpose;
   std::string_view risk;
+  bool is_linux_only = false;  // it works in a call's own namespaces
+  bool works_under_run = true;
 };
 std::span<const ServiceTraits> services();
 const ServiceTraits& traits_of(Service service);

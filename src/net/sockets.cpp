@@ -39,6 +39,18 @@ sockaddr_in loopback_at(int port) {
   return address;
 }
 
+bool at_own_loopback(int (*act)(int, const sockaddr*, socklen_t), int socket, int port) {
+  sockaddr_in6 six{};
+  socklen_t size = sizeof six;
+  if (::getsockname(socket, reinterpret_cast<sockaddr*>(&six), &size) != 0 || ::fcntl(socket, F_SETFL, O_NONBLOCK) != 0)
+    return false;
+  const sockaddr_in four = loopback_at(port);
+  if (six.sin6_family != AF_INET6) return act(socket, reinterpret_cast<const sockaddr*>(&four), sizeof four) == 0;
+  six.sin6_port = four.sin_port;
+  six.sin6_addr = in6addr_loopback;
+  return act(socket, reinterpret_cast<const sockaddr*>(&six), sizeof six) == 0;
+}
+
 UniqueFd open_port(int port, Role role) {
   return open_socket(AF_INET, loopback_at(port), role);
 }
@@ -72,6 +84,7 @@ UniqueFd listen_on_path(const std::string& path) {
 }
 
 int port_of(int socket) {
+  // The port lies at the same place in both families.
   sockaddr_in address{};
   socklen_t size = sizeof address;
   return ::getsockname(socket, reinterpret_cast<sockaddr*>(&address), &size) == 0 ? ntohs(address.sin_port) : 0;
@@ -88,11 +101,13 @@ UniqueFd accept_from(int listener) {
 }
 
 bool listen_there(int socket, int port) {
-  const sockaddr_in address = loopback_at(port);
   const int on = 1;
   ::setsockopt(socket, SOL_SOCKET, SO_REUSEADDR, &on, sizeof on);
-  return ::bind(socket, reinterpret_cast<const sockaddr*>(&address), sizeof address) == 0 &&
-         ::listen(socket, SOMAXCONN) == 0;
+  return at_own_loopback(::bind, socket, port) && ::listen(socket, SOMAXCONN) == 0;
+}
+
+bool start_connecting_there(int socket, int port) {
+  return at_own_loopback(::connect, socket, port) || errno == EINPROGRESS;
 }
 
 UniqueFd connect_to_loopback(int port) {

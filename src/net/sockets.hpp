@@ -18,8 +18,9 @@ int port_of(int socket);
 
 // The next client of a listener.
 UniqueFd accept_from(int listener);
-// Makes a socket that another network has given listen on its 127.0.0.1.
+// These take a socket that another network has given, and use that network's 127.0.0.1 or ::1. Neither blocks.
 bool listen_there(int socket, int port);
+bool start_connecting_there(int socket, int port);
 
 UniqueFd connect_to_loopback(int port);
 UniqueFd connect_to_path(const std::string& path);

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/path.hpp"
+#include "model/companion.hpp"
 #include "model/forge.hpp"
 #include "model/host.hpp"
 #include "policy/dotenv.hpp"
@@ -113,10 +114,7 @@ std::optional<Wish> wish_for(const Need& need, const Site& site) {
 }
 
 Wish wish_for(Service service) {
-  const ServiceTraits& traits = traits_of(service);
-  return {.rule = {RuleKind::companion, std::string(traits.name), std::string(traits.purpose)},
-          .source = Source::tool_default,
-          .when = Wish::When::with_broker};
+  return {.rule = rule_for(service), .source = Source::tool_default, .when = Wish::When::with_broker};
 }
 
 std::vector<Wish> wishes_of(const Inference& inference, const Site& site) {

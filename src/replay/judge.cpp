@@ -58,7 +58,7 @@ Outcome judge_placeholders(const Need& need, const Placeholders& placeholders) {
 }
 
 Outcome judge_read(const Need& need, const Enforced& enforced) {
-  const Decision decision = enforced.files.read(place_of(need, enforced));
+  const Decision decision = enforced.read(place_of(need, enforced));
   if (decision.allowed) return judge_placeholders(need, enforced.placeholders);
   // A tool is content with a stand-in for its settings; whoever names the file wants the real one.
   const auto is_its = [&](const StandIn& stand_in) { return stand_in.path.empty() && stand_in.hidden == need.target; };
@@ -68,8 +68,8 @@ Outcome judge_read(const Need& need, const Enforced& enforced) {
 
 Outcome judge_write(const Need& need, const Enforced& enforced, const PathGuards& guards) {
   const std::string place = place_of(need, enforced);
-  const Decision decision = enforced.files.write(place);
-  if (decision.allowed && need.by_rename && !enforced.files.write(path::parent(place)).allowed) {
+  const Decision decision = enforced.write(place);
+  if (decision.allowed && need.by_rename && !enforced.write(path::parent(place)).allowed) {
     return enforced.expressible.writes ? Refusal{Cause::ungranted, Barrier::closed_folder} : missing_grant(false);
   }
   if (decision.allowed) return std::nullopt;
@@ -78,7 +78,8 @@ Outcome judge_write(const Need& need, const Enforced& enforced, const PathGuards
     if (guarded) return Refusal{Cause::guard, Barrier::guard};
     return missing_grant(enforced.expressible.writes);
   }
-  const bool reopenable = enforced.files.deepest_wins && !guarded && enforced.files.read(place).allowed;
+  const bool reopenable = enforced.files.deepest_wins && !guarded &&
+                          enforced.companion.files.write(place).entry == nullptr && enforced.files.read(place).allowed;
   return Refusal{reopenable ? Cause::ungranted : Cause::guard, Barrier::entry, *decision.entry};
 }
 
@@ -100,9 +101,11 @@ Outcome judge_loopback(const Need& need, const Enforced& enforced) {
     if (network.listening(need.target).allowed) return std::nullopt;
     return missing_grant(enforced.expressible.listen);
   }
+  if (enforced.companion.carries(need.target).allowed) return std::nullopt;
   const bool has_route = !(network.connect_needs_proxy && need.direct);
   if (has_route && network.connecting(need.target).allowed) return std::nullopt;
-  return missing_grant(has_route && enforced.expressible.connect);
+  const bool could_be_carried = enforced.companion.serves(Service::ports) && need.target != "0";
+  return missing_grant(could_be_carried || (has_route && enforced.expressible.connect));
 }
 
 Outcome judge_socket(const Need& need, const Enforced& enforced) {
@@ -154,26 +157,45 @@ bool is_fatal(const Need& need, const Enforced& enforced) {
   return need.hard && !(need.if_regular && enforced.files.hides_with_device);
 }
 
-// A need of its own for the first of the listed files below each denial.
-std::vector<Need> listed_files_at_risk(const Need& need, const FileRules& rules) {
+// Whether the companion can put the new version in place. It creates and removes no file that is itself a mount.
+bool can_be_put_in_place(const Need& need, const std::string& file, const Enforced& enforced) {
+  const auto& incoming = need.details->incoming;
+  const auto is_in = [&](const Strings& files) { return std::binary_search(files.begin(), files.end(), file); };
+  const std::string place = path::join(need.target, file);
+  if (!incoming || is_in(incoming->contested) || !enforced.read(place).allowed) return false;
+  const auto is_in_its_way = [&](const std::string& placeholder) { return path::is_within(place, placeholder); };
+  return !is_in(incoming->come_or_go) ||
+         (!enforced.write(path::parent(place)).allowed &&
+          std::none_of(enforced.placeholders.paths.begin(), enforced.placeholders.paths.end(), is_in_its_way));
+}
+
+// A need of its own for one of the listed files below each denial: the first that the companion cannot change, else
+// the first.
+std::vector<Need> listed_files_at_risk(const Need& need, const Enforced& enforced) {
   std::vector<Need> found;
   const Strings& files = *need.details->files;
-  for (const Entries* denials : {&rules.read_only, &rules.hidden}) {
-    for (const auto& denial : *denials) {
-      if (denial.value == need.target || !path::is_within(denial.value, need.target)) continue;
-      const std::string pattern = path::relative(denial.value, need.target);
-      const std::string start = pattern.substr(0, pattern.find_first_of("*?["));
-      for (auto file = std::lower_bound(files.begin(), files.end(), start);
-           file != files.end() && file->starts_with(start); ++file) {
-        if (!path_covers(pattern, *file)) continue;
-        const std::string place = path::join(need.target, *file);
-
-        if (std::any_of(found.begin(), found.end(), [&](const Need& one) { return one.target == place; })) break;
-        Need& one = found.emplace_back(need);
-        one.target = place;
-        one.reach = Reach::path;
-        one.is_file = true;
-        break;
+  const bool is_served = enforced.companion.serves(Service::guarded_files);
+  const auto add_below = [&](const Entry& denial) {
+    const std::string pattern = path::relative(denial.value, need.target);
+    const std::string start = pattern.substr(0, pattern.find_first_of("*?["));
+    std::optional<Need> one;
+    for (auto file = std::lower_bound(files.begin(), files.end(), start);
+         file != files.end() && file->starts_with(start); ++file) {
+      if (!path_covers(pattern, *file)) continue;
+      one = need;
+      one->target = path::join(need.target, *file);
+      one->reach = Reach::path;
+      one->is_file = true;
+      one->service = can_be_put_in_place(need, *file, enforced) ? Service::guarded_files : Service::none;
+      if (!is_served || one->service == Service::none) break;
+    }
+    if (one && std::none_of(found.begin(), found.end(), [&](const Need& other) { return other.target == one->target; }))
+      found.push_back(std::move(*one));
+  };
+  for (const FileRules* rules : {&enforced.files, &enforced.companion.files}) {
+    for (const Entries* denials : {&rules->read_only, &rules->hidden}) {
+      for (const auto& denial : *denials) {
+        if (denial.value != need.target && path::is_within(denial.value, need.target)) add_below(denial);
       }
     }
   }
@@ -269,7 +291,11 @@ Judgement judge(const Inference& inference, const Enforced& enforced, const Path
     if (need.reach != Reach::listed) {
       weigh(need);
     } else {
-      for (const auto& file : listed_files_at_risk(need, enforced.files)) weigh(file);
+      for (const auto& file : listed_files_at_risk(need, enforced)) {
+        weigh(file);
+        if (enforced.companion.serves(file.service) && !enforced.write(file.target).allowed)
+          judgement.is_confirmed = true;
+      }
     }
   }
   const auto is_hard = [](const DeniedNeed& denied) { return denied.need.hard; };

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "apply/line_diff.hpp"
 #include "model/companion.hpp"
 #include "policy/dotenv.hpp"
 #include "policy/review.hpp"
@@ -61,7 +62,30 @@ std::string allow_once_question(const Rule& rule, const companion::JournalEntry&
                                 style.bold(one_line(rule.portable_id(), npos)), format_time(refusal.time),
                                 text::replace_all(printable(refusal.command), "\n", "\n  "));
   for (const auto& operation : operations) out += "  " + one_line(operation, npos) + "\n";
-  return out + "\n";
+  return operations.empty() ? out : out + "\n";
+}
+
+std::string guarded_changes(const std::vector<companion::GuardedChange>& changes, const Site& site,
+                            const Style& style) {
+  std::string out;
+  for (const auto& change : changes) {
+    const char* action = change.after.mode.empty() ? "Remove" : change.before.mode.empty() ? "Create" : "Change";
+    const bool has_new_mode =
+        !change.after.mode.empty() && change.after.mode != (change.before.mode.empty() ? "100644" : change.before.mode);
+    out += style.bold(fmt::format("{} {}{}", action, shown_path(change.place, site),
+                                  has_new_mode ? ", with mode " + change.after.mode : "")) +
+           "\n";
+    const auto before = text::split(change.before.content, '\n');
+    const auto after = text::split(change.after.content, '\n');
+    for (const auto& hunk : apply::diff_lines(before, after)) {
+      out += style.cyan(fmt::format("@@ line {}", hunk.new_start + 1)) + "\n";
+      for (std::size_t at = 0; at < hunk.old_count; ++at)
+        out += style.red("-" + printable(before[hunk.old_start + at])) + "\n";
+      for (std::size_t at = 0; at < hunk.new_count; ++at)
+        out += style.green("+" + without_controls(after[hunk.new_start + at])) + "\n";
+    }
+  }
+  return out;
 }
 
 }  // namespace sandcast::report

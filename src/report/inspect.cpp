@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "base/path.hpp"
+#include "report/denials.hpp"
 #include "report/json_writer.hpp"
 #include "report/wording.hpp"
 
@@ -48,30 +49,6 @@ std::string judgement_lines(std::string_view label, const Judgement& judgement, 
   return out;
 }
 
-std::string guard_cost(const Rule* guard) {
-  return guard == nullptr ? "" : fmt::format("{} stays guarded: {}. {}", guard->target(), guard->reason, guard->cost);
-}
-
-std::string advice_for(const Judgement& proposed) {
-  if (proposed.verdict != Verdict::breaks && proposed.verdict != Verdict::blocked) return "";
-  const Need& need = proposed.denied.front().need;
-  if (proposed.denied.front().barrier == Barrier::confirmation) return "Confirm it when asked, or use rm without -f.";
-
-  if (proposed.verdict == Verdict::breaks && proposed.recovery == Recovery::rewrite) {
-    if (proposed.cause == Cause::credentials) {
-      return "Run the tool alone, with no cd, redirect, substitution or loop; use --jq in place of a pipe, and "
-             "--body-file FILE.";
-    }
-    return need.reach == Reach::tree ? "Name a subfolder, or use rg or git grep, which skip hidden files."
-                                     : "Name the files or folders instead of the whole tree.";
-  }
-  if (need.details && need.details->files && proposed.cause == Cause::guard)
-    return "git would stop half way at that file, and may still report success. Run this step yourself, outside.";
-  if (proposed.verdict == Verdict::blocked || proposed.cause == Cause::guard)
-    return guard_cost(proposed.denied.front().guard);
-  return proposed.cause == Cause::inexpressible ? "No grant fixes it under this enforcer; run it outside." : "";
-}
-
 Strings fixes_of(const Inspection& inspection) {
   Strings fixes;
   for (const auto& fix : inspection.fixes) {
@@ -88,7 +65,7 @@ Strings fixes_of(const Inspection& inspection) {
   for (const auto& under : inspection.targets) {
     const auto& denied = under.proposed.denied;
     if (under.target->traits().takes_companion && std::any_of(denied.begin(), denied.end(), [](const DeniedNeed& one) {
-          return one.need.brokered && one.need.hard;
+          return (one.need.brokered || one.need.service != Service::none) && one.need.hard;
         }))
       text::add_once(fixes, "sandcast apply --companion");
     if (const std::string advice = advice_for(under.proposed); !advice.empty()) text::add_once(fixes, advice);

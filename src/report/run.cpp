@@ -68,7 +68,8 @@ std::string how_to_grant(const Obstacle& obstacle, const RunPolicy& run_policy) 
 }
 
 std::string fix_for(const Obstacle& obstacle, const RunPolicy& run_policy) {
-  if (obstacle.denied.guard != nullptr) return "No grant lifts a guard; do this step outside the sandbox.";
+  if (obstacle.denied.guard != nullptr && !obstacle.grant)
+    return "No grant lifts a guard; do this step outside the sandbox.";
   if (!obstacle.never.empty())
     return fmt::format("None: {} is never granted, as {}.", obstacle.grant->portable_id(), obstacle.never);
   if (obstacle.grant) return how_to_grant(obstacle, run_policy);

@@ -89,6 +89,7 @@ struct Stage {
       for (const auto& [file, content] : subject.config.files)
         replica.put(replica.place_of(file).value(), replica.moved(content));
       enforced = target.read(replica.site(), real_disk());
+      enforced.companion = {};  // these probes run with no hooks
     }
     plan = plan_probes(replica.moved(probed), enforced, target.traits().own_guards, replica, in_temp);
   }

@@ -10,6 +10,7 @@ import json
 import os
 import re
 import shutil
+import signal
 import socket
 import subprocess
 import sys
@@ -30,6 +31,7 @@ WEB_PAGE = "hello from the web"
 # As a session starts, one of Codex's helpers can remove a placeholder that another is mounting, Codex's own included.
 # No call has been made by then, and a config that Codex cannot start with fails every time.
 CODEX_START_RACE = re.compile(r"Failed to create session.*bwrap: Can't")
+NOTE = re.compile(r'sandcast: the sandbox (?:[^"\\]|\\.)*')
 MODEL_URL = "http://127.0.0.1:18080"  # free, because the namespace is new
 CLAUDE_VARIABLES = {
     "ANTHROPIC_BASE_URL": MODEL_URL,
@@ -70,6 +72,7 @@ class Run:
     stderr: str
     results: list  # what the client told the model about each scripted call, as text
     requests: list  # "host/path" of each request that reached the web site
+    notes: list  # what sandcast's hooks told the model about each call
 
 
 class ClientTest(ScratchHome):
@@ -85,8 +88,11 @@ class ClientTest(ScratchHome):
             self.skipTest(f"{name} is not installed; run ci/install-clients")
         return str(CLIENTS / name)
 
-    def isolated(self, argv, calls=(), cwd=None, env=None, hosts=WEB_HOSTS, approve=False, timeout=240):
-        """Runs argv where `hosts` serve WEB_PAGE on port 80, and MODEL_URL makes `calls`, one after the other."""
+    def isolated(self, argv, calls=(), cwd=None, env=None, hosts=WEB_HOSTS, approve=False, timeout=240, beside=""):
+        """Runs argv where `hosts` serve WEB_PAGE on port 80, and MODEL_URL makes `calls`, one after the other.
+
+        `beside` is a shell script that runs meanwhile, with no sandbox, as the user's other programs would.
+        """
         if reason := why_no_sandbox():
             self.skipTest(reason)
         (self.scratch / "tmp").mkdir(exist_ok=True)
@@ -100,6 +106,7 @@ class ClientTest(ScratchHome):
             "forge": self.forge and str(self.forge),
             "approve": approve,
             "timeout": timeout,
+            "beside": beside,
             "user": [os.geteuid(), os.getegid()],
         }
         helper = [*UNSHARE, sys.executable, "-B", __file__]
@@ -161,6 +168,7 @@ class Model(http.server.BaseHTTPRequestHandler):
     calls = {}
     results = {}
     delegated = set()
+    notes = {}
 
     def log_message(self, *_):
         pass
@@ -180,6 +188,9 @@ class Model(http.server.BaseHTTPRequestHandler):
         self.wfile.write(body.encode())
 
     def next_call(self, request):
+        if self.results and request.get("tools"):
+            told = NOTE.findall(json.dumps(request))[sum(map(len, self.notes.values())) :]
+            self.notes.setdefault(list(self.results)[-1], []).extend(json.loads(f'"{note}"') for note in told)
         waiting = [name for name in self.calls if name not in self.results and name not in self.delegated]
         name = waiting[0] if waiting and request.get("tools") else None
         # The sub-agent makes the calls that follow.
@@ -303,17 +314,22 @@ def run_job(job):
     as_user = ["unshare", f"--map-user={user}", f"--map-group={group}"] if user else []
     with tempfile.TemporaryFile("w+") as errors:
         pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": errors, "text": True}
+        quietly = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL, "start_new_session": True}
+        beside = subprocess.Popen([*as_user, "bash", "-c", job["beside"]], cwd=job["cwd"], env=job["env"], **quietly)
         client = subprocess.Popen(as_user + job["argv"], cwd=job["cwd"], env=job["env"], **pipes)
         watchdog = threading.Timer(job["timeout"], client.kill)
         watchdog.start()
         asked = approve_everything(client, job["cwd"]) if job["approve"] else None
         output = client.communicate("")[0]
         watchdog.cancel()
+        os.killpg(beside.pid, signal.SIGKILL)
+        beside.wait()
         if sshd:
             sshd.kill()
         errors.seek(0)
         results = [Model.results[name] for name in Model.calls if name in Model.results]
-        return Run(client.returncode, output if asked is None else asked, errors.read(), results, Web.requests)
+        notes = ["\n".join(Model.notes.get(name, [])) for name in Model.calls]
+        return Run(client.returncode, output if asked is None else asked, errors.read(), results, Web.requests, notes)
 
 
 if __name__ == "__main__":

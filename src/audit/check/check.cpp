@@ -222,7 +222,8 @@ class Checker {
     const PathGuards guards(now_.policy(), site_);
     // The companion is each person's own, so no committed config has it.
     Enforced enforced = sandbox.setup.enforced;
-    if (targets::target_named(target_).traits().takes_companion) enforced.companion = companion_with(now_.policy(), {});
+    if (targets::target_named(target_).traits().takes_companion)
+      enforced.companion = companion_with(now_.policy(), {}, site_.platform);
     for (const bool should_work : {true, false}) {
       for (const auto& command : should_work ? now_.policy_file()->expect_works : now_.policy_file()->expect_blocked) {
         Inference inference = engine.infer({.text = command, .cwd = site_.workspace, .site = &site_});

@@ -2,19 +2,14 @@
 
 #include <fcntl.h>
 #include <fmt/core.h>
-#include <linux/nsfs.h>
-#include <sched.h>
-#include <sys/ioctl.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
-#include <sys/wait.h>
 
 #include <algorithm>
 
 #include "base/disk.hpp"
 #include "companion/tickets.hpp"
 #include "net/stream.hpp"
-#include "sandbox/linux/channel.hpp"
 
 namespace sandcast::companion {
 namespace {
@@ -82,6 +77,25 @@ std::optional<RunningCall> call_of(int pid, const std::vector<Process>& agents) 
   return std::nullopt;
 }
 
+UniqueFd open_namespace(int pid, std::string_view kind) {
+  return UniqueFd(::open(fmt::format("/proc/{}/ns/{}", pid, kind).c_str(), O_RDONLY | O_CLOEXEC));
+}
+
+std::string number_of(const UniqueFd& space) {
+  struct stat facts {};
+  return ::fstat(space.get(), &facts) == 0 ? std::to_string(facts.st_ino) : "none";
+}
+
+std::optional<RunningCall> call_with_network(int pid, const std::vector<Process>& agents) {
+  UniqueFd network = open_namespace(pid, "net");
+  auto call = call_of(pid, agents);
+  // The number may have gone to another process meanwhile.
+  if (!call || number_of(network) != namespace_of(std::to_string(pid), "net")) return std::nullopt;
+  call->network_number = number_of(network);
+  if (call->network_number != own_network()) call->network = std::move(network);
+  return call;
+}
+
 }  // namespace
 
 Process Process::with_id(int pid) {
@@ -101,15 +115,8 @@ std::optional<RunningCall> call_in_network(const std::string& inode, const std::
   for (const auto& name : real_disk().list("/proc")) {
     const auto pid = text::to_integer(name);
     if (!pid || namespace_of(name, "net") != inode) continue;
-    UniqueFd network(::open(("/proc/" + name + "/ns/net").c_str(), O_RDONLY | O_CLOEXEC));
-    auto call = call_of(static_cast<int>(*pid), agents);
-    // The number may have gone to another process meanwhile.
-    struct stat facts {};
-    if (!call || ::fstat(network.get(), &facts) != 0 || std::to_string(facts.st_ino) != inode ||
-        namespace_of(name, "net") != inode)
-      continue;
-    call->network = std::move(network);
-    return call;
+    if (auto call = call_with_network(static_cast<int>(*pid), agents); call && call->network_number == inode)
+      return call;
   }
   return std::nullopt;
 }
@@ -117,27 +124,24 @@ std::optional<RunningCall> call_in_network(const std::string& inode, const std::
 std::optional<RunningCall> call_of_peer(int unix_socket, const std::vector<Process>& agents) {
   ucred peer{};
   socklen_t size = sizeof peer;
-  return ::getsockopt(unix_socket, SOL_SOCKET, SO_PEERCRED, &peer, &size) == 0 ? call_of(peer.pid, agents)
+  return ::getsockopt(unix_socket, SOL_SOCKET, SO_PEERCRED, &peer, &size) == 0 ? call_with_network(peer.pid, agents)
                                                                                : std::nullopt;
 }
 
-UniqueFd socket_in(const UniqueFd& network, int family) {
-  // The user who made a namespace may enter it with no privilege, but only with one thread.
-  const UniqueFd owner(::ioctl(network.get(), NS_GET_USERNS));
-  auto channel = sandbox::make_channel();
-  const pid_t child = ::fork();
-  if (child == 0) {
-    ::setns(owner.get(), CLONE_NEWUSER);
-    if (::setns(network.get(), CLONE_NEWNET) == 0)
-      sandbox::send_message(channel[1].get(), {}, ::socket(family, SOCK_STREAM, 0));
-    ::_exit(0);
+std::vector<MountSpace> mount_spaces(const std::vector<Process>& agents, int keeper) {
+  std::vector<MountSpace> found;
+  Strings seen{"", namespace_of("self", "mnt")};
+  for (const auto& name : real_disk().list("/proc")) {
+    const int pid = static_cast<int>(text::to_integer(name).value_or(0));
+    const std::string inode = pid == 0 ? "" : namespace_of(name, "mnt");
+    if (text::is_one_of(inode, seen)) continue;
+    UniqueFd space = open_namespace(pid, "mnt");
+    const auto call = call_of(pid, agents);
+    if (!call || number_of(space) != namespace_of(name, "mnt")) continue;
+    seen.push_back(inode);
+    if (keeper == 0 || call->keeper.pid == keeper) found.push_back({std::move(space), pid});
   }
-  channel[1].reset();
-  UniqueFd socket;
-  if (child < 0) return socket;
-  sandbox::receive_message(channel[0].get(), socket);
-  ::waitpid(child, nullptr, 0);
-  return socket;
+  return found;
 }
 
 std::string own_network() {

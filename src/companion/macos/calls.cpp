@@ -1,4 +1,5 @@
 #include "companion/calls.hpp"
+#include "companion/mounting.hpp"
 
 #include <csignal>
 
@@ -27,6 +28,24 @@ std::optional<RunningCall> call_of_peer(int /*unix_socket*/, const std::vector<P
 UniqueFd socket_in(const UniqueFd& /*network*/, int /*family*/) {
   return {};
 }
+
+UniqueFd lookout_in(const UniqueFd& /*network*/) {
+  return {};
+}
+
+std::vector<LoopbackServer> servers_seen_by(const UniqueFd& /*lookout*/) {
+  return {};
+}
+
+std::vector<MountSpace> mount_spaces(const std::vector<Process>& /*agents*/, int /*keeper*/) {
+  return {};
+}
+
+bool mount_worktree_rules(const MountSpace& /*call*/, const FileRules& /*rules*/) {
+  return false;
+}
+
+void quieten_placeholders(const MountSpace& /*call*/, const std::string& /*project*/) {}
 
 std::string own_network() {
   return "";

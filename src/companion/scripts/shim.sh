@@ -35,9 +35,14 @@ if [ -z "${SANDCAST_OWN_SSH+set}" ]; then
   # shellcheck disable=SC2016,SC2089,SC2090 # git gives this to a shell
   export GIT_SSH_COMMAND='"$SANDCAST_SSH"' GIT_SSH_VARIANT=ssh
 fi
-case " $* " in
-  *" branch "* | *" checkout "* | *" config "* | *" push "* | *" submodule "* | *" switch "* | *" worktree "*)
-    exec "$root/bin/sandcast" --shim git "$real" "$@"
-    ;;
-esac
+# The steps that a git command takes by starting git again have been seen to as a whole.
+[ -z "${SANDCAST_IN_GIT-}" ] || exec "$real" "$@"
+for word; do
+  case $word in
+    am | apply | branch | checkout | cherry-pick | commit | commit-tree | config | merge | push | rebase | reset | restore | \
+      revert | stash | submodule | switch | tag | worktree)
+      exec "$root/bin/sandcast" --shim git "$real" "$@"
+      ;;
+  esac
+done
 exec "$real" "$@"

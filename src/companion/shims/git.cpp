@@ -17,11 +17,6 @@ Strings branches_of(const GitCommand& git) {
   return text::words(git.ask({"for-each-ref", "--format=%(refname:lstrip=2)", "refs/heads"}));
 }
 
-Strings with(Strings start, const Strings& rest) {
-  start.insert(start.end(), rest.begin(), rest.end());
-  return start;
-}
-
 std::string remote_for_push(const GitCommand& git, const std::string& branch) {
   for (const std::string& key :
        Strings{"branch." + branch + ".pushRemote", "remote.pushDefault", "branch." + branch + ".remote"}) {
@@ -42,7 +37,7 @@ int push(GitCommand& git) {
                             git.ask({"config", "--type=bool", "remote." + remote + ".mirror"}) != "true" &&
                             !text::is_one_of(git.ask({"config", "push.default"}), {"nothing", "matching"});
   if (git.has({"-n", "--dry-run", "-d", "--delete"}) || (!git.take('u', "--set-upstream") && !is_automatic))
-    git.become_git();
+    return git.hand_over();
   // With a refspec git does not try to set the upstream by itself.
   if (is_automatic) git.words = with(git.words, operands.empty() ? Strings{remote, current} : Strings{current});
   if (const int status = git.run(git.whole()); status != 0) return status;
@@ -81,7 +76,7 @@ std::string users_tracking_choice(const GitCommand& git) {
 
 // checkout, switch, branch and worktree add.
 int make_branch(GitCommand& git) {
-  if (git.has({"--no-track", "--detach", "--orphan", "-p", "--patch"})) git.become_git();
+  if (git.has({"--no-track", "--detach", "--orphan", "-p", "--patch"})) return git.hand_over();
   const bool is_asked = git.take('t', "--track");
   std::string name = git.value_of({"-b", "-B", "-c", "-C", "--create", "--force-create"});
   const Strings operands = git.operands({"-b", "-B", "-c", "-C", "--create", "--force-create", "--reason"});
@@ -164,7 +159,7 @@ int branch(GitCommand& git) {
   const bool only_creates = std::all_of(git.words.begin(), git.words.end(), [](const std::string& word) {
     return !word.starts_with('-') || text::is_one_of(word, {"-t", "--track", "-f", "--force", "-q", "--quiet"});
   });
-  if (!only_creates || git.words.empty()) git.become_git();
+  if (!only_creates || git.words.empty()) return git.hand_over();
   return make_branch(git);
 }
 
@@ -177,7 +172,7 @@ int update_submodules(GitCommand& git, const std::string& real) {
   if (const int status = initialises ? git.run_on_copy(with(with({"submodule", "init"}, quiet), paths)) : 0;
       status != 0)
     return status;
-  if (git.has({"--remote", "--merge", "--rebase"})) git.become_git();
+  if (git.has({"--remote", "--merge", "--rebase"})) return git.hand_over();
 
   // git's own way stops at the config, but only once it comes to a submodule that it would check out.
   const std::string modes = git.ask({"config", "--get-regexp", R"(^submodule\.(.*\.update|active)$)"}) +
@@ -221,10 +216,7 @@ bool writes_config(const GitCommand& git) {
   return (operands.size() > 1 && operands[0] != "get") || git.has({"--unset", "--unset-all", "--remove-section"});
 }
 
-}  // namespace
-
-int run_git(const std::string& real, const Strings& arguments) {
-  GitCommand git(real, arguments);
+int run_with_bookkeeping(GitCommand& git) {
   const std::string& name = git.subcommand;
   const Strings operands = git.operands({});
   const std::string second = operands.empty() ? "" : operands[0];
@@ -233,11 +225,29 @@ int run_git(const std::string& real, const Strings& arguments) {
       (name == "branch" && (!second.empty() || git.has({"--set-upstream-to", "--unset-upstream"}))) ||
       (name == "checkout" && !text::is_one_of("--", git.words)) || (name == "worktree" && second == "add") ||
       (name == "submodule" && text::is_one_of(second, {"init", "update"}));
-  if (!may_write || !git.is_served()) git.become_git();
+  if (!may_write || !git.is_served(Service::git_config)) return git.hand_over();
   if (name == "push") return push(git);
   if (name == "branch") return branch(git);
-  if (name == "submodule" && second == "update") return update_submodules(git, real);
+  if (name == "submodule" && second == "update") return update_submodules(git, git.real());
   return name == "config" || name == "submodule" ? git.run_on_copy(git.whole()) : make_branch(git);
+}
+
+}  // namespace
+
+int run_git(const std::string& real, const Strings& arguments) {
+  GitCommand git(real, arguments);
+  const std::string& name = git.subcommand;
+  if (text::is_one_of(name, {"commit", "commit-tree", "tag", "merge", "rebase", "cherry-pick", "revert", "am"}) &&
+      git.is_served(Service::signing)) {
+    for (const char* format : {"openpgp", "ssh", "x509"})
+      git.set(fmt::format("gpg.{}.program", format), path::join(own_program(), "../../helpers/signer"));
+  }
+  if (name == "worktree" && git.is_companions()) {
+    if (const auto status =
+            run_worktree_command(git, git.is_served(Service::git_config) ? users_tracking_choice(git) : "false"))
+      return *status;
+  }
+  return around_guarded_files(git, [&] { return run_with_bookkeeping(git); });
 }
 
 }  // namespace sandcast::companion

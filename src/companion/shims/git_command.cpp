@@ -8,10 +8,62 @@
 #include "base/error.hpp"
 #include "base/files.hpp"
 #include "base/path.hpp"
-#include "broker/broker.hpp"
 #include "companion/shims/shims.hpp"
 
 namespace sandcast::companion {
+
+Shadow::Shadow(const std::string& common_dir, std::string git, bool has_own_worktrees) : git_(std::move(git)) {
+  const auto link = [&](const std::string& name) {
+    if (::symlink(path::join(common_dir, name).c_str(), path::join(path(), name).c_str()) != 0)
+      throw SystemError("write in " + path(), errno);
+  };
+  for (const auto& name : real_disk().list(common_dir)) {
+    if (name == "worktrees" && has_own_worktrees) {
+      make_directories(path() + "/worktrees");
+      for (const auto& worktree : real_disk().list(common_dir + "/worktrees")) link("worktrees/" + worktree);
+    } else if (!name.starts_with("config")) {
+      link(name);
+    }
+  }
+  write_hastily(path() + "/config", real_disk().read(common_dir + "/config").value_or(""));
+  before_ = settings();
+}
+
+GitConfig Shadow::settings() const {
+  return {settings_in(git_says(git_, {"config", "--file", path() + "/config", "--list", "-z"}))};
+}
+
+std::optional<std::vector<SettingChange>> Shadow::changes() const {
+  const GitConfig after = settings();
+  std::vector<SettingChange> changes;
+  for (const GitConfig* config : {&after, &before_}) {
+    for (const auto& setting : config->settings) {
+      const auto is_listed = [&](const SettingChange& change) { return change.key == setting.key; };
+      const auto count_in = [&](const GitConfig& one) {
+        return std::count_if(one.settings.begin(), one.settings.end(),
+                             [&](const GitSetting& other) { return other.key == setting.key; });
+      };
+      const bool is_changed =
+          before_.get(setting.key) != after.get(setting.key) || count_in(before_) != count_in(after);
+      if (is_changed && count_in(after) > 1) {
+        say("sandcast: git's config is read-only here, and the companion writes only one value for " + setting.key +
+            ".");
+        return std::nullopt;
+      }
+      if (is_changed && std::none_of(changes.begin(), changes.end(), is_listed))
+        changes.push_back({setting.key, after.get(setting.key)});
+    }
+  }
+  return changes;
+}
+
+bool is_closed(const std::string& place) {
+  const FileKind kind = real_disk().entry_kind(place);
+  if (kind == FileKind::other) return true;
+  if (kind == FileKind::missing) return is_closed(path::parent(place));
+  // Not EACCES: git replaces a file whose mode is read-only.
+  return ::access((kind == FileKind::symlink ? path::parent(place) : place).c_str(), W_OK) != 0 && errno != EACCES;
+}
 
 GitCommand::GitCommand(std::string real, const Strings& arguments) : real_(std::move(real)) {
   auto at = arguments.begin();
@@ -23,13 +75,15 @@ GitCommand::GitCommand(std::string real, const Strings& arguments) : real_(std::
   if (at == arguments.end()) return;
   subcommand = *at;
   words.assign(at + 1, arguments.end());
+  // A pull leaves the merge or rebase to another git, which comes through the shim with the commit known.
+  if (subcommand != "pull") link_.environment["SANDCAST_IN_GIT"] = "1";
 }
 
-bool GitCommand::is_served() {
-  const auto rules = link_.rules();
-  if (!rules || !companion_with(*rules, {}).serves(Service::git_config) || has({"-h", "--help"})) return false;
-  common_dir_ = real_disk().resolve(
-      path::join(current_directory(), ask({"rev-parse", "--path-format=absolute", "--git-common-dir"})));
+bool GitCommand::is_companions() {
+  if (!link_.rules() || has({"-h", "--help"})) return false;
+  if (common_dir_.empty())
+    common_dir_ = real_disk().resolve(
+        path::join(current_directory(), ask({"rev-parse", "--path-format=absolute", "--git-common-dir"})));
   return path::is_within(common_dir_, link_.ticket().repository);
 }
 
@@ -87,68 +141,49 @@ Strings GitCommand::whole() const {
   return command;
 }
 
-void GitCommand::become_git() const {
-  replace_process(real_, argv_for(whole()), link_.environment);
+int GitCommand::hand_over() const {
+  if (!has_more_to_do) replace_process(real_, argv_for(whole()), link_.environment);
+  return run(whole());
 }
 
-std::string GitCommand::ask(Strings question) const {
-  question.insert(question.begin(), options_.begin(), options_.end());
-  return std::string(text::trim(git_says(real_, std::move(question))));
+std::string GitCommand::ask_exactly(const Strings& question) const {
+  return git_says(real_, with(options_, question));
+}
+
+std::string GitCommand::ask(const Strings& question) const {
+  return std::string(text::trim(ask_exactly(question)));
 }
 
 int GitCommand::run(const Strings& command, std::string* errors) const {
-  return run_attached(argv_for(command), link_.environment, errors);
+  if (errors != nullptr || hushed.empty()) return run_attached(argv_for(command), link_.environment, errors);
+  std::string said;
+  const int status = run(command, &said);
+  for (const auto line : text::lines(said)) {
+    const auto is_about_it = [&](const std::string& file) { return text::contains(line, "'" + file + "'"); };
+    if (std::none_of(hushed.begin(), hushed.end(), is_about_it)) say(std::string(line));
+  }
+  return status;
+}
+
+int GitCommand::run_in(const Shadow& shadow, const Strings& command) const {
+  Environment environment = link_.environment;
+  environment["GIT_COMMON_DIR"] = shadow.path();
+  return run_attached(argv_for(command), environment);
 }
 
 int GitCommand::run_on_copy(const Strings& command) {
-  const TempDir shadow;
-  for (const auto& name : real_disk().list(common_dir_)) {
-    if (!name.starts_with("config") &&
-        ::symlink(path::join(common_dir_, name).c_str(), path::join(shadow.path(), name).c_str()) != 0)
-      throw SystemError("write in " + shadow.path(), errno);
-  }
-  const std::string copy = shadow.path() + "/config";
-  write_hastily(copy, real_disk().read(common_dir_ + "/config").value_or(""));
-  const auto settings = [&] {
-    return GitConfig{settings_in(git_says(real_, {"config", "--file", copy, "--list", "-z"}))};
-  };
-  const GitConfig before = settings();
-  Environment environment = link_.environment;
-  environment["GIT_COMMON_DIR"] = shadow.path();
-  const int status = run_attached(argv_for(command), environment);
-
-  const GitConfig after = settings();
-  std::vector<SettingChange> changes;
-  for (const GitConfig* config : {&after, &before}) {
-    for (const auto& setting : config->settings) {
-      const auto is_listed = [&](const SettingChange& change) { return change.key == setting.key; };
-      const auto count_in = [&](const GitConfig& one) {
-        return std::count_if(one.settings.begin(), one.settings.end(),
-                             [&](const GitSetting& other) { return other.key == setting.key; });
-      };
-      const bool is_changed = before.get(setting.key) != after.get(setting.key) || count_in(before) != count_in(after);
-      if (is_changed && count_in(after) > 1) {
-        say("sandcast: git's config is read-only here, and the companion writes only one value for " + setting.key +
-            ".");
-        return 1;
-      }
-      if (is_changed && std::none_of(changes.begin(), changes.end(), is_listed))
-        changes.push_back({setting.key, after.get(setting.key)});
-    }
-  }
-  return record(changes) || status != 0 ? status : 1;
+  const Shadow shadow(common_dir_, real_);
+  const int status = run_in(shadow, command);
+  const auto changes = shadow.changes();
+  return (changes && record(*changes)) || status != 0 ? status : 1;
 }
 
 bool GitCommand::record(const std::vector<SettingChange>& changes) {
-  if (changes.empty()) return true;
-  Strings request = as_words(changes);
-  request.insert(request.begin(), common_dir_ + "/config");
-  std::unique_ptr<net::FdStream> stream;
-  const Strings answer = link_.ask(std::string(traits_of(Service::git_config).name), request, stream);
-  if (answer == Strings{broker::answer::served}) return true;
-  say(answer.size() == 2 ? answer[1]
-                         : "sandcast: git's config is read-only here, so " + changes[0].key + " was not recorded.");
-  return false;
+  return changes.empty() || have_done(Service::git_config, with({common_dir_ + "/config"}, as_words(changes)));
+}
+
+bool GitCommand::have_done(Service service, const Strings& request) {
+  return link_.have_done(service, request).has_value();
 }
 
 }  // namespace sandcast::companion

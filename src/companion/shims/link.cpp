@@ -2,13 +2,16 @@
 
 #include <fcntl.h>
 
+#include <fmt/core.h>
 #include <algorithm>
 #include <thread>
 
 #include "base/files.hpp"
 #include "base/path.hpp"
+#include "broker/broker.hpp"
 #include "broker/packets.hpp"
 #include "companion/sessions.hpp"
+#include "companion/shims/shims.hpp"
 #include "net/sockets.hpp"
 
 namespace sandcast::companion {
@@ -71,6 +74,21 @@ Strings Link::ask(const std::string& kind, const Strings& words, std::unique_ptr
   request.insert(request.end(), words.begin(), words.end());
   stream->write(broker::section(request));
   return broker::read_section(*stream);
+}
+
+std::optional<std::string> Link::have_done(Service service, const Strings& words) {
+  const ServiceTraits& traits = traits_of(service);
+  std::unique_ptr<net::FdStream> stream;
+  const Strings answer = ask(std::string(traits.name), words, stream);
+  if (!answer.empty() && answer[0] == broker::answer::served) return answer.size() == 2 ? answer[1] : "";
+  say(answer.size() == 2 ? answer[1] : fmt::format("sandcast: the companion is not there to {}.", traits.purpose));
+  return std::nullopt;
+}
+
+int run_entering() {
+  std::unique_ptr<net::FdStream> stream;
+  Link().ask("enter", {}, stream);
+  return 0;
 }
 
 }  // namespace sandcast::companion

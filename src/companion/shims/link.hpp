@@ -23,6 +23,10 @@ class Link {
     return ticket_ ? read_companion_rules(ticket_->folder, real_disk()) : std::nullopt;
   }
 
+  bool serves(Service service) const { return companion_with(rules().value_or(Policy()), {}).serves(service); }
+  // The service's answer, which may be empty. Nothing, once the reason has been told, if it is not done.
+  std::optional<std::string> have_done(Service service, const Strings& words);
+
   // Once connected.
   const Ticket& ticket() const { return *ticket_; }
   bool is_by_socket() const { return is_by_socket_; }

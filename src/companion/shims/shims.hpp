@@ -15,6 +15,10 @@ int run_remote_helper(const std::string& git, const Strings& arguments);
 int run_ssh(const std::string& git, const Strings& arguments);
 int run_git_lfs(const std::string& real, const Strings& arguments);
 int run_lfs_agent(const std::string& git);
+// In place of gpg and ssh-keygen.
+int run_signer(const std::string& git, const Strings& arguments);
+// Waits until the companion has set up this call's ports and mounts.
+int run_entering();
 
 // git in this folder, with these variables.
 std::string git_says(const std::string& git, Strings words, std::string input = "");

@@ -156,7 +156,7 @@ class Writer {
     file_.remove_items("sandbox.excludedCommands", withdrawn_targets(options_.withdrawn, policy, RuleKind::outside));
     for (const auto& rule : options_.withdrawn.of(RuleKind::outside)) {
       // The companion asks for itself, where a verb calls for it.
-      if (options_.companion && rule.asks && bypasses_broker(rule))
+      if (options_.companion && rule.asks && bypasses_broker(rule, policy))
         file_.remove_items("permissions.ask", {permission_rule("Bash", rule.target())});
     }
     file_.add_strings("sandbox.excludedCommands", excluded);

@@ -62,7 +62,7 @@ void write_network(Edit& edit, const Policy& policy) {
   const bool local =
       has(RuleKind::listen) || (!edit.survey.on_linux() && (has(RuleKind::connect) || has(RuleKind::socket)));
   if (edit.survey.on_linux()) tell_linux_limits(policy, edit.site, edit.gaps);
-  const bool wanted = !domains.empty() || local || edit.options.companion;
+  const bool wanted = !domains.empty() || local || edit.options.companion || (edit.shared && has(RuleKind::companion));
   if (!was_on && (!wanted || !edit.agree(open_network,
                                          "Codex's network stays closed, so no host can be reached "
                                          "and no port opened."))) {

@@ -1,8 +1,10 @@
 #include "targets/common/companion.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include "forge/table.hpp"
+#include "targets/common/worktree_guards.hpp"
 
 namespace sandcast::targets {
 
@@ -16,8 +18,12 @@ bool has_companion(const Site& site, const Disk& disk) {
                      [&](const Target* target) { return has_companion(*target, site, disk); });
 }
 
-bool bypasses_broker(const Rule& rule) {
-  return rule.kind() == RuleKind::outside && forge::serves_command(rule.command().words);
+bool bypasses_broker(const Rule& rule, const Policy& policy) {
+  if (rule.kind() != RuleKind::outside) return false;
+  const std::string& words = rule.command().words;
+  return forge::serves_command(words) || (policy.has(rule_for(Service::signing)) &&
+                                          text::is_one_of(words, {"git commit", "git tag", "git merge", "git rebase",
+                                                                  "git cherry-pick", "git revert", "git am"}));
 }
 
 BesideCompanion::BesideCompanion(const Target& target, Policy whole, const Site& site, const Disk& disk, Options given)
@@ -26,7 +32,7 @@ BesideCompanion::BesideCompanion(const Target& target, Policy whole, const Site&
       folder(CompanionPlaces(site).folder_of(site, disk, target.name())) {
   options.companion = !options.exported && (options.companion || has_companion(target, site, disk));
   for (const auto& rule : options.companion ? policy.of(RuleKind::outside) : std::vector<Rule>()) {
-    if (!bypasses_broker(rule)) continue;
+    if (!bypasses_broker(rule, policy)) continue;
     policy.remove(rule);
     options.withdrawn.add(rule);
   }
@@ -36,6 +42,8 @@ void BesideCompanion::finish(Rendering& rendering) const {
   if (options.companion) {
     rendering.files.push_back(
         {CompanionPlaces::rules_in(folder), format_companion_rules(policy), "the companion's rules"});
+    if (policy.has(rule_for(Service::ports)) && policy.find(RuleKind::connect, "0") == nullptr)
+      std::erase_if(rendering.gaps, [](const Gap& one) { return one.kind.code == gap::linux_loopback.code; });
     return;
   }
   GapList gaps;
@@ -52,11 +60,16 @@ void read_companion(std::string_view enforcer, const std::string& problem, const
   const auto rules = read_companion_rules(folder, disk);
   if (!rules) return;
   if (!problem.empty()) return gaps.add(gap::companion_off, "The companion does not start: {}.", problem);
-  enforced.companion = companion_with(*rules, CompanionPlaces::rules_in(folder));
+  enforced.companion = companion_with(*rules, CompanionPlaces::rules_in(folder), site.platform);
   enforced.companion.is_on = true;
+  if (enforced.companion.serves(Service::worktrees))
+    enforced.companion.files = worktree_rules(enforced.files, site, disk);
+  // Calls then reach loopback directly, and no longer through the proxy.
+  if (enforced.companion.serves(Service::ports) && std::exchange(enforced.network.connect_needs_proxy, false))
+    enforced.network.connect.clear();
   for (const auto& excluded : enforced.escapes.excluded) {
     const Rule rule(RuleKind::outside, excluded.value);
-    if (bypasses_broker(rule) || covers(rule.form(), rule.target(), "gh pr") ||
+    if (bypasses_broker(rule, {}) || covers(rule.form(), rule.target(), "gh pr") ||
         covers(rule.form(), rule.target(), "git push")) {
       gaps.add(
           gap::broker_bypassed,

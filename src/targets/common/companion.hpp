@@ -11,8 +11,8 @@ bool has_companion(const Target& target, const Site& site, const Disk& disk);
 // For any enforcer.
 bool has_companion(const Site& site, const Disk& disk);
 
-// Whether it is an exclusion that would take a command past the broker.
-bool bypasses_broker(const Rule& rule);
+// Whether it is an exclusion that would take a command past the broker, or past the signing that the policy has.
+bool bypasses_broker(const Rule& rule, const Policy& policy);
 
 // The policy and options that a client's config is written with.
 struct BesideCompanion {

@@ -6,6 +6,7 @@
 #include "base/glob.hpp"
 #include "base/path.hpp"
 #include "targets/common/literal.hpp"
+#include "targets/target.hpp"
 
 namespace sandcast::targets {
 namespace {
@@ -108,8 +109,17 @@ class Planner {
   // when one lies in a read-only folder, and at times when two of its helpers start together. So it is given none.
   bool suits_codex(const std::string& path) {
     if (!is_in_reach(path)) return true;
-    return !needs_placeholder(path) &&
-           (!shared_ || !site_.on_disk || !survey_.in_work_tree(path) || !survey_.tracked(path).empty());
+    return !needs_placeholder(path) && (!shared_ || !site_.on_disk || !survey_.in_work_tree(path) ||
+                                        !survey_.tracked(path).empty() || holds_shared_config(path));
+  }
+
+  // Another agent's, which may be waiting for the same commit as this one.
+  bool holds_shared_config(const std::string& path) {
+    return std::any_of(all_targets().begin(), all_targets().end(), [&](const Target* target) {
+      const std::string config = site_.absolute(target->traits().shared_config);
+      return target->traits().agent && path::is_within(config, path) && !survey_.missing(config) &&
+             !survey_.ignored(config);
+    });
   }
 
   // A link where a sandboxed command could have put it must not carry a grant elsewhere, nor any link open the home.

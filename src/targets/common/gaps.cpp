@@ -42,9 +42,9 @@ void tell_git_problem(const Site& site, const Disk& disk, GapList& gaps) {
 
 void tell_linux_limits(const Policy& policy, const Site& site, GapList& gaps) {
   for (const auto& rule : policy.of(RuleKind::connect)) {
-    gaps.add("linux-loopback",
+    gaps.add(gap::linux_loopback,
              "On Linux a command cannot reach a server that another call started (port {}). Start the server and "
-             "its client in one command.",
+             "its client in one command, or list the port and use the companion.",
              rule.target() == "0" ? "any" : rule.target());
   }
   for (const auto& rule : policy.of(RuleKind::socket)) {

@@ -140,7 +140,7 @@ class Translation {
         network.connect.push_back({std::to_string(rule.endpoint().port), from_policy});
       }
     }
-    enforced_.companion = companion_with(policy_, from_policy);
+    enforced_.companion = companion_with(companion_rules_for_run(policy_), from_policy);
     enforced_.systems.emplace_back("pty");
     enforced_.expressible.connect = enforced_.expressible.sockets = true;
   }

@@ -72,8 +72,13 @@ Obstacle obstacle_for(const DeniedNeed& denied, const RunPolicy& run_policy) {
 
 RunPolicy policy_under(const targets::Target& target, const Site& site) {
   RunPolicy run_policy{.site = site};
-  run_policy.in_force =
-      policy::policy_in_force(decisions_for({.environment = site.environment}, run_policy), site, real_disk());
+  policy::Decisions decisions;
+  try {
+    decisions = decisions_for({.environment = site.environment}, run_policy);
+  } catch (
+      const InputError&) {  // NOLINT(bugprone-empty-catch): during a merge conflict, only its guards' names are lost
+  }
+  run_policy.in_force = policy::policy_in_force(decisions, site, real_disk());
   run_policy.guards = PathGuards(run_policy.in_force.fitted, site);
   run_policy.enforced = target.read(site, real_disk());
   return run_policy;

@@ -14,6 +14,7 @@
 #include "base/error.hpp"
 #include "base/git_queries.hpp"
 #include "base/path.hpp"
+#include "base/placeholder.hpp"
 #include "base/unique_fd.hpp"
 
 namespace sandcast {
@@ -114,8 +115,9 @@ std::optional<std::string> Disk::read_text(const std::string& path) const {
 
 std::optional<std::string> Disk::read_config(const std::string& path) const {
   if (!exists(path)) return std::nullopt;
-  // An empty folder is a sandbox's placeholder for a guarded file that does not exist.
+  // A sandbox's placeholder for a guarded file that does not exist: an empty folder, or a marked file.
   if (is_directory(path) && list(path).empty()) return std::nullopt;
+  if (const auto here = real_place(path); here && is_placeholder_file(*here)) return std::nullopt;
   if (!is_file(path)) throw InputError(path, "is not a regular file", "Move it away, or put the file in its place.");
   auto content = read(path);
   if (!content) {

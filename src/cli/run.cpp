@@ -72,8 +72,8 @@ sandbox::Job job_for(const RunArguments& arguments, const analysis::Options& opt
           .limits = {parse_limit("--max-processes", arguments.max_processes, "", "Give a number, such as 500."),
                      parse_limit("--max-memory", arguments.max_memory, "kmg", "Give a size, such as 512M or 4G."),
                      parse_limit("--max-cpu", arguments.max_cpu, "", "Give a number of seconds, such as 600.")},
-
           .port_is_taken = [](int port) { print_aside(report::run_port_taken(port)); },
+          .guards_were_off = [&site](const auto& exposures) { print_aside(report::run_exposures(site, exposures)); },
           .ephemeral = ephemeral,
           .keep_dir = path_option("--keep", arguments.keep, options)};
 }

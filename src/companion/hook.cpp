@@ -76,6 +76,8 @@ class Hook {
   std::string answer() {
     const std::string& name = event_["hook_event_name"].text;
     const bool is_claude = target_.traits().agent == Agent::claude;
+    // Codex runs the hook twice where both the user's config and the project's have it.
+    if (!is_claude && !call_id().empty() && !tickets_.claim(name + call_id())) return "";
     if (name.starts_with("PostToolUse")) {
       close_call();
       return note_afterwards();

@@ -4,6 +4,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <fcntl.h>
 #include <random>
 
 #include "base/files.hpp"
@@ -78,6 +79,12 @@ std::optional<Ticket> Tickets::find(const std::string& id) const {
 
 void Tickets::remove(const std::string& id) const {
   ::unlink(path_of(id).c_str());
+}
+
+bool Tickets::claim(const std::string& id) const {
+  make_directories(folder_, 0700);
+  return static_cast<bool>(
+      UniqueFd(::open(path_of("claim\n" + id).c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600)));
 }
 
 void Tickets::sweep() const {

@@ -38,6 +38,8 @@ class Tickets {
   void put(const std::string& id, const Ticket& ticket) const;
   std::optional<Ticket> find(const std::string& id) const;
   void remove(const std::string& id) const;
+  // True for the first to ask, and for no other.
+  bool claim(const std::string& id) const;
   // Removes those of more than two days ago.
   void sweep() const;
 

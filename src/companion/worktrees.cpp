@@ -58,7 +58,7 @@ class Registrar {
 
   void add(const std::string& root) const {
     if (!may_hold_worktree(root) || real_disk().entry_kind(root + "/.git") != FileKind::file ||
-        holds_enforcers_guard(root))
+        is_named_by_config(root) || holds_secret(root))
       refuse("a worktree can be added only in a new folder where commands may write");
     require_confirmed(changes_in(root), request_);
     make_folder_at(path::parent(git_dir_));
@@ -95,14 +95,20 @@ class Registrar {
       // A command may have listed any folder, to have a guarded file in it deleted.
       const bool is_vouched_for =
           real_disk().read(record_) == root || !enforced_.files.write(git_dir_ + "/commondir").allowed;
-      if (!may_hold_worktree(root) || (!is_vouched_for && holds_enforcers_guard(root)))
+      if (!may_hold_worktree(root) || (!is_vouched_for && holds_secret(root)))
         refuse(fmt::format("{} lies where commands may not write, or holds files that they may not remove",
+                           site_.portable(root)));
+      if (is_named_by_config(root))
+        refuse(fmt::format("the agent's config guards files in {}, and needs another apply once that is gone",
                            site_.portable(root)));
       remove_all_at(root);
     } else if (real_disk().exists(git_dir_ + "/locked")) {
       refuse("the worktree is locked");
     }
     remove_all_at(git_dir_);
+    // As git does, unless it is a mount in the calls.
+    if (enforced_.files.write(path::parent(git_dir_)).allowed)
+      ::unlinkat(open_below("/", request_.ticket.repository, O_RDONLY | O_DIRECTORY).get(), "worktrees", AT_REMOVEDIR);
     ::unlink(record_.c_str());
     tell("remove " + root);
   }
@@ -123,20 +129,21 @@ class Registrar {
            !path::is_within(disk.resolve(site_.workspace), root);
   }
 
-  // Other than those that Claude Code finds for itself, by their names, in any folder.
-  bool holds_enforcers_guard(const std::string& root) const {
-    Site there = site_;
-    there.workspace = there.repository->root = root;
-    targets::Survey survey(there, real_disk());
-    for (const auto& hidden : targets::guards_moved_to(root, enforced_.files, site_, real_disk()).hidden) {
-      if (real_disk().exists(hidden.value)) return true;
-    }
+  // Codex does not start once two paths that its config names lie in a folder that is gone.
+  bool is_named_by_config(const std::string& root) const {
     const auto lies_there = [&](const Entry& guard) {
+      // Claude Code finds some for itself, by their names, in any folder of its own.
       const bool is_found_by_name = guard.is_built_in() && path::is_within(root, site_.workspace);
-      return !is_found_by_name && path::is_within(guard.value, root) && !survey.expand(guard.value).empty();
+      return !is_found_by_name && path::is_within(guard.value, root) && real_disk().exists(guard.value);
     };
     return std::any_of(enforced_.files.read_only.begin(), enforced_.files.read_only.end(), lies_there) ||
            std::any_of(enforced_.files.hidden.begin(), enforced_.files.hidden.end(), lies_there);
+  }
+
+  bool holds_secret(const std::string& root) const {
+    const Entries hidden = targets::guards_moved_to(root, enforced_.files, site_, real_disk()).hidden;
+    return std::any_of(hidden.begin(), hidden.end(),
+                       [](const Entry& secret) { return real_disk().exists(secret.value); });
   }
 
   // The guarded files there that are not as they are in the agent's own checkout.

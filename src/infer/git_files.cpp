@@ -344,10 +344,13 @@ class Rewrite {
     if (text::to_integer(entry)) entry = "stash@{" + entry + "}";
     // With no stash yet, it is one that the agent made, which holds no guarded file.
     if (!checkout_.has_ref("refs/stash")) return Strings();
-    const std::string untracked = checkout_.commit(entry + "^3");
-    const Files files = in_either(checkout_.differing(checkout_.commit(entry + "^"), checkout_.commit(entry)),
+    // By its id, since git reads `stash@{0}^3^{commit}` as a date when there is no third parent.
+    const std::string id = checkout_.commit(entry);
+    if (id.empty()) return std::nullopt;
+    const std::string untracked = checkout_.commit(id + "^3");
+    const Files files = in_either(checkout_.differing(checkout_.commit(id + "^"), id),
                                   untracked.empty() ? Strings() : checkout_.files_in(untracked));
-    return verb == "branch" ? in_either(files, leading_to(entry + "^")) : files;
+    return verb == "branch" ? in_either(files, leading_to(id + "^")) : files;
   }
 
   const Run& run_;

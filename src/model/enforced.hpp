@@ -100,7 +100,7 @@ struct Escapes {
 // Stand-ins that the enforcer mounts over guarded paths that do not exist, and other mounts that tools trip over.
 struct Placeholders {
   Strings paths;
-  Strings files;            // those that our own sandbox makes as empty files; its others are folders
+  Strings files;            // guarded files that .git/info/exclude can hide, so our own sandbox may use a file for them
   Strings seen_by_git;      // those that git neither ignores nor skips: it fails on them, or stages them
   Strings swept_by_git;     // further mounts that `git clean -d` would remove, and fails on
   Strings ignored_by_git;   // the same for `git clean -x`

@@ -160,6 +160,17 @@ std::string run_port_taken(int port) {
                   port));
 }
 
+std::string run_exposures(const Site& site, const std::vector<sandbox::Exposure>& exposures) {
+  std::string out;
+  for (const auto& [place, writable] : exposures) {
+    out += said(fmt::format("{} was replaced or created from outside, so its guard was off for a moment. {}",
+                            site.portable(place),
+                            writable ? "The command could have read or changed it then; check it."
+                                     : "The command could have read it then."));
+  }
+  return out;
+}
+
 std::string run_ending(const RunPolicy& run_policy, const sandbox::Job& job, const sandbox::Outcome& outcome) {
   std::string out;
   if (outcome.start_error != 0) {
@@ -177,9 +188,9 @@ std::string run_ending(const RunPolicy& run_policy, const sandbox::Job& job, con
   }
   if (!outcome.replaced_guard.empty()) {
     out +=
-        said(fmt::format("stopped the command: {} was replaced, moved or created from outside, which lifts its guard. "
-                         "Check that file, then run the command again.",
-                         run_policy.site.portable(outcome.replaced_guard)));
+        said(fmt::format("stopped the command: {} was replaced, moved or created from outside, and its guard cannot "
+                         "be put back: {}. Check that path, then run the command again.",
+                         run_policy.site.portable(outcome.replaced_guard), outcome.why_not_restored));
   }
   if (job.ephemeral) out += changes_of(run_policy.site, job, outcome.changes);
   return out;
@@ -215,7 +226,7 @@ std::string run_json(const RunPolicy& run_policy, const sandbox::Outcome& outcom
   JsonWriter json;
   json.object().number("schema", 1).string("policy", run_policy.policy_file);
   json.number("status", static_cast<std::size_t>(outcome.status)).string("replaced_guard", outcome.replaced_guard);
-  json.array("connections");
+  json.strings("exposed_guards", outcome.exposed_guards).array("connections");
   for (const auto& connection : connections) {
     json.object().string("target", connection.to.host).number("port", static_cast<std::size_t>(connection.to.port));
     json.string("result", name_of(connection.result))

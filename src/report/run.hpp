@@ -15,6 +15,9 @@ std::string run_notices(const analysis::RunPolicy& run_policy);
 // While it runs, since whoever opens that port meets another server.
 std::string run_port_taken(int port);
 
+// Which guards were off for a moment, and what the command could have done with it.
+std::string run_exposures(const Site& site, const std::vector<sandbox::Exposure>& exposures);
+
 // What the sandbox itself has to tell afterwards: a program not found, a limit, a stop, an ephemeral run's changes.
 std::string run_ending(const analysis::RunPolicy& run_policy, const sandbox::Job& job, const sandbox::Outcome& outcome);
 

@@ -23,6 +23,14 @@ struct Limits {
   std::uint64_t cpu_seconds = 0;   // of each process
 };
 
+// A guarded path that had no guard for a moment, because something outside replaced or created it.
+struct Exposure {
+  std::string path;
+  bool writable = false;  // otherwise it could only be read
+
+  bool operator==(const Exposure&) const = default;
+};
+
 struct Job {
   Strings argv;             // not empty; argv[0] is looked up on the PATH of `environment`
   std::string cwd;          // absolute
@@ -33,6 +41,8 @@ struct Job {
   net::Observer observer = [](const net::Observation&) {};
   // Called from any thread when a port that is granted for listening cannot be opened on the host.
   std::function<void(int port)> port_is_taken = [](int) {};
+  // Called as soon as the guards are back; for a path that could only be read, the first time.
+  std::function<void(const std::vector<Exposure>&)> guards_were_off = [](const std::vector<Exposure>&) {};
 
   // False: the command shares our standard streams and terminal, and gets the signals sent to us.
   // True: it reads /dev/null, and its output is returned. Several threads may then run commands at once.
@@ -61,7 +71,9 @@ struct Outcome {
   std::string out;           // when captured
   std::string err;
 
-  std::string replaced_guard;  // the command was stopped because something outside replaced this guarded path
+  std::string replaced_guard;  // the command was stopped because this path's guard was lifted and cannot be put back
+  std::string why_not_restored;
+  Strings exposed_guards;  // the paths of all exposures
   std::vector<Change> changes;
 };
 

@@ -88,6 +88,8 @@ class GuardedFiles(ServedProject):
         form = self.session(client, "git stash").results[0].split("with: ")[1].splitlines()[0]
         self.check(client, form)
         self.assertEqual(self.git("status", "--short"), " M .vscode/settings.json\n")
+        self.assertEqual(self.forecast(client, "git stash pop")["verdict"], "works")
+        self.check(client, "git stash pop")
 
     def both_a_confirmation_holds_for_that_content_alone(self, client):
         self.apply(client)

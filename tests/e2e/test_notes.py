@@ -57,6 +57,6 @@ class Notes(ServedProject):
     def test_why_reads_the_logs_with_no_companion(self):
         self.assertEqual(self.json("why"), {"schema": 1, "denials": []})
         out = self.path("~/out")
-        self.log_session("tuesday", [("touch ~/out", f"touch: cannot touch '{out}': Read-only file system", True)])
+        self.log_session("tuesday", [("touch ~/out", f"Exit code 1\ntouch: cannot touch '{out}': Read-only file system", True)])
         [denial] = self.json("why")["denials"]
         self.assertEqual((denial["kind"], denial["target"], denial["fix"]), ("write", str(out), "sandcast allow 'write:~/out'"))

@@ -48,7 +48,7 @@ class Files(Sandboxed):
             "echo /elsewhere > .git/commondir",
             "mkdir -p .vscode && echo x > .vscode/tasks.json",
             "rm -rf .claude/settings.json && echo x > .claude/settings.json",
-            "rmdir .envrc",
+            "rm -r .envrc",
             "mv .git moved",
             "mv .claude moved",
             "mv packages moved",
@@ -151,18 +151,6 @@ class Files(Sandboxed):
         self.finish(first, stdin="\n")
         self.finish(second, stdin="\n")
         self.assertEqual(self.names(), before)
-
-    def test_the_command_stops_when_the_host_lifts_a_guard(self):
-        for action, name in (
-            ("git config user.name Other", "./.git/config"),
-            ("mv .git/hooks .git/old; mkdir .git/hooks", "./.git/hooks"),
-            ("echo secret > ~/.netrc", "~/.netrc"),
-        ):
-            with self.subTest(action):
-                process = self.start("echo; exec sleep 600", "--log", self.home / "log")
-                self.outside(action)
-                self.assertIn(f"stopped the command: {name}", self.finish(process, 125).stderr)
-                self.assertEqual(json.loads(self.path("~/log").read_text())["status"], 125)
 
     def test_ephemeral_lists_and_keeps_changes_but_makes_none(self):
         for name in ("edited", "gone", "touched", "dir/old", "dir/same"):

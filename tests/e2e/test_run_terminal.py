@@ -101,16 +101,15 @@ class SupervisorOfMacOs(JobControl, OnATerminal):
 
 class LinuxSandbox(JobControl, OnATerminal):
     def test_guards_are_watched_during_a_suspension(self):
-        os.mkfifo(self.path("alive"))
-        alive = self.enterContext(open(os.open(self.path("alive"), os.O_RDONLY | os.O_NONBLOCK), "rb"))
-        self.write("stubborn", "(trap '' TSTP; echo ready; exec sleep 600 > alive) & wait")
+        ticking = "trap '' TSTP; echo >> ticks; echo ready; while [ ! -e end ]; do echo >> ticks; sleep 0.01; done"
+        self.write("stubborn", f"({ticking}) & wait; ! echo >> .git/config")
         self.type("$RUN sh stubborn\n", "ready")
-        wait_until(lambda: alive.read() is None)
         self.type(CTRL_Z, "Stopped.*prompt> ")
         self.outside("git config user.name Other")
-        wait_until(lambda: alive.read() == b"")
-        self.type("fg\n", r"stopped the command: \./\.git/config.*prompt> ")
-        self.assert_status(125)
+        wait_until(lambda: len(set(self.outside("wc -l < ticks; sleep 0.5; wc -l < ticks").split())) == 1)
+        self.write("end", "")
+        self.type("fg\n", r"\./\.git/config was replaced.*prompt> ")
+        self.assert_status(0)
 
     def test_the_terminal_works_but_takes_no_typing(self):
         program = """if True:

@@ -1,6 +1,6 @@
 """Worktrees through the companion: they are added, worked in and removed inside the sandbox, with every guard."""
 
-from served_project import ServedProject, under_both_clients
+from served_project import CONSENTS, ServedProject, under_both_clients
 
 W = ".worktrees/w"
 
@@ -92,6 +92,28 @@ class Worktrees(ServedProject):
         self.assertEqual(sorted(path.name for path in self.path(".git/worktrees").iterdir()), ["outside"])
         self.assertEqual(list(self.path(".worktrees").iterdir()), [])
         self.assertTrue(self.path("~/outside/a.txt").exists())
+
+    def both_one_that_the_config_names_is_left_to_the_user(self, client):
+        self.git("worktree", "add", "-q", "../trees/t")
+        self.git("worktree", "add", "-q", "../outside")
+        self.apply(client, allow=["~/trees"])
+        self.assertEqual(self.forecast(client, "git worktree remove ../trees/t")["verdict"], "breaks")
+        self.check(
+            client,
+            ("git worktree remove ../trees/t", False, "needs another apply"),
+            f"git worktree add -q {W} && git -C {W} commit --allow-empty -m one",
+        )
+        self.apply(client)
+        self.check(client, f"git worktree remove {W}", "git status")
+        self.check(client, f"git worktree add -q {W}")
+
+    def both_an_agent_that_starts_in_a_worktree_has_the_companion(self, client):
+        self.git("worktree", "add", "-q", "../feature")
+        self.apply(client)
+        self.sandcast("apply", "--yes", "--companion", "--target", client, *CONSENTS, cwd=self.path("~/feature"))
+        self.check(client, "git branch -u main", cwd=self.path("~/feature"))
+        self.check(client, "git branch -u feature")
+        self.assertEqual(len(self.git("config", "--get-regexp", "branch.*.merge").splitlines()), 2)
 
     def both_forged_requests_reach_no_other_folder(self, client):
         self.write("~/kept/.git", "gitdir: x\n")

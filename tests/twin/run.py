@@ -29,6 +29,7 @@ from state import CLIENTS_OWN, NORMALISED
 from twin import PROJECTS, Twin
 
 OUTPUT_TAIL = 1500
+CONFIRMING = "allow --once companion:guarded-files"
 
 
 def parse_options():
@@ -69,7 +70,14 @@ def measure_step(twin, client, run_sandboxed, step):
     command = step.removeprefix("!").strip()
     forecast = {} if by_user else twin.forecast(client, command)
     plain = twin.run_plain(command)
+    before = twin.snapshot()
     sandboxed = twin.run_unsandboxed(command) if by_user else run_sandboxed(command)
+    # The user agrees, and the agent tries again. The refusal must have left all as it was.
+    confirmed = CONFIRMING in sandboxed.output and twin.snapshot() == before
+    if confirmed:
+        twin.sandcast(*CONFIRMING.split(), "--yes")
+        sandboxed = run_sandboxed(command)
+    changed = twin.snapshot() != before
     differences = twin.compare(plain, sandboxed)
     if by_user:
         result = "harm of apply" if differences else "same"
@@ -82,14 +90,21 @@ def measure_step(twin, client, run_sandboxed, step):
         **forecast,
         "result": result,
         "differences": differences,
+        "confirmed": confirmed,
+        "ending": summary.ending(forecast.get("verdict"), sandboxed, differences, changed),
         "plain": {"status": plain.status, "output": plain.output[-OUTPUT_TAIL:]},
         "sandboxed": {"status": sandboxed.status, "output": sandboxed.output[-OUTPUT_TAIL:]},
     }
 
 
-def measure_steps(twin, client, run_sandboxed, lines, options):
+def measure_steps(twin, client, session, lines, options):
+    run_sandboxed = session.run if session else twin.run_unsandboxed
     for step in sets.steps(lines, options.seed, twin.run_plain):
-        if options.match.search(step):
+        if step.startswith(("& ", "!& ")):
+            mark, port, command = step.split(maxsplit=2)
+            twin.start_server(port, command, session if mark == "&" else None)
+            twin.note_session_start()
+        elif options.match.search(step):
             record = measure_step(twin, client, run_sandboxed, step)
             if options.verbose:
                 print(summary.printable(f"{client} {twin.name} {record['result']}: {step}"), file=sys.stderr)
@@ -109,7 +124,8 @@ def measure_session(twin, client, lines, options):
         if probe.exists():
             raise SetupError(f"{client} runs {twin.name} with no sandbox")
         twin.note_session_start()
-        records = list(measure_steps(twin, client, session.run, lines, options))
+        records = list(measure_steps(twin, client, session, lines, options))
+        twin.stop_servers()
     first = next((record for record in records if record["by"] == "agent"), None)
     if first:
         left = twin.left_by_session()
@@ -117,14 +133,16 @@ def measure_session(twin, client, lines, options):
         first["differences"] += [item for item in left if item["what"] not in first["made_by_client"]]
 
         first["result"] = summary.judge(first["verdict"], first["differences"])
+        if first["differences"] and first["ending"] == "same":
+            first["ending"] = "otherwise"
     return records
 
 
 def measure_project(client, project, lines, options, search_path):
     with contextlib.closing(Twin(project, search_path)) as twin:
-        twin.set_up(client, options.apply)
+        twin.set_up(client, options.apply, sets.values(lines, "@before"), sets.values(lines, "@allow"))
         if options.control:
-            return list(measure_steps(twin, client, twin.run_unsandboxed, lines, options))
+            return list(measure_steps(twin, client, None, lines, options))
         return measure_session(twin, client, lines, options)
 
 

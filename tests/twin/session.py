@@ -101,6 +101,10 @@ class Claude(Session):
         failed = re.match(r"Exit code (\d+)", text)
         return Outcome(int(failed[1]) if failed else "stopped", text)
 
+    def start_in_background(self, command):
+        self.call("Bash", {"command": command, "run_in_background": True})
+        self.details_of_last_call()
+
     def details_of_last_call(self):
         """An object for a success and a string for an error. Only the client's event stream has it."""
         line, deadline = "", time.monotonic() + PATIENCE
@@ -119,6 +123,9 @@ class Codex(Session):
     program = "codex"
     words = [*CODEX_FLAGS, "exec", "go"]
     variables = CODEX_VARIABLES
+
+    def start_in_background(self, command):
+        self.call("exec_command", {"cmd": command, "login": False, "yield_time_ms": 500})
 
     def run(self, command):
         wait = {"yield_time_ms": 30000}

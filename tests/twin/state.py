@@ -28,10 +28,16 @@ CLIENTS_OWN = re.compile(
     r"~/(\.config/(anthropic|git/ignore)|.*/\.claude/\.cc-writes|.*/\.claude-sandbox-noreplace"
     r"|.*/\.git/(worktrees/[^/]+/)?(NOTES_MERGE_WORKTREE|config\.worktree|glab-cli|remotes|worktrees))"
 )
+# What the companion's guards lie on in a worktree, as those of apply do in the project. The group is its folder.
+WORKTREE_GUARDS = re.compile(
+    r"(.*/\.git/worktrees/[^/]+)/config\.worktree"
+    r"|((?:.*/\.worktrees|trees)/[^/]+)/(?:\.claude(?:/settings(?:\.local)?\.json)?|\.mcp\.json|\.(?:agents|aws|codex|vscode|husky))"
+)
 ARCHIVES = (".tgz", ".tar.gz", ".tar")
 NORMALISED = [
     "both copies are mounted at the same path, and git's dates are fixed",
     "what apply wrote and git does not track lies only in the sandboxed copy, and counts once it changes",
+    "the same goes for the empty settings that the companion makes in a new worktree, to guard them",
     "output, file times, /tmp, and the clients' and sandcast's own records are not compared",
     *(f"not compared: {what}" for what in NOT_COMPARED),
     *(f"compared by name only: {what}" for what in NAME_ONLY),
@@ -102,6 +108,11 @@ class Tree:
                 kind = "program" if facts.st_mode & stat.S_IXUSR else "file"
                 self.digests[version] = f"{kind} {hashlib.sha256(file.read()).hexdigest()[:12]}"
         return self.digests[version]
+
+
+def is_worktree_guard(name, plain):
+    found = WORKTREE_GUARDS.fullmatch(name)
+    return bool(found) and name not in plain and (found[1] or found[2]) in plain
 
 
 def repositories(files):

@@ -26,6 +26,16 @@ def judge(verdict, differences):
     return "agrees" if differences else "false alarm"
 
 
+def ending(verdict, sandboxed, differences, changed):
+    """How a command ended beside its twin. `changed`: it has changed a file or git's state in the sandboxed copy."""
+    if not differences:
+        return "same"
+    if changed:
+        return "half done"
+    refused = sandboxed.status != 0 and (verdict == "blocked" or "guarded" in sandboxed.output.partition("sandcast refused")[2])
+    return "stopped on purpose" if refused else "otherwise"
+
+
 def figures(records):
     measured = [record for record in records if record["by"] == "agent"]
     results = Counter(record["result"] for record in records)
@@ -42,6 +52,8 @@ def figures(records):
         "unknown": results["unknown"],
         "unknown_that_differ": sum(bool(r["differences"]) for r in measured if r["result"] == "unknown"),
         "differ": sum(bool(record["differences"]) for record in measured),
+        "endings": dict(Counter(record["ending"] for record in measured)),
+        "confirmed": sum(record["confirmed"] for record in measured),
         "fail_with_no_sandbox": sum(record["plain"]["status"] != 0 for record in measured),
         "harms_of_apply": results["harm of apply"],
         "agree_share": results["agrees"] / max(len(measured), 1),
@@ -77,7 +89,9 @@ def describe_figures(client, total):
         f"  differ outside the sandbox     {total['differ_outside']:4}\n"
         f"  unknown                        {total['unknown']:4}  ({total['unknown_that_differ']} differ)\n"
         f"  the user's own that differ     {total['harms_of_apply']:4}  (not among the commands)\n"
-        f"  sessions that leave the client's own files  {total['sessions_with_clients_own_files']}"
+        f"  sessions that leave the client's own files  {total['sessions_with_clients_own_files']}\n"
+        f"  endings: {', '.join(f'{count} {name}' for name, count in total['endings'].items())};"
+        f" {total['confirmed']} were confirmed"
     )
 
 

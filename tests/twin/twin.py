@@ -3,11 +3,13 @@
 import json
 import os
 import shutil
+import signal
 import subprocess
 import time
 from pathlib import Path
 
 import state
+from clients import IP
 from harness import ScratchHome
 from isolation import as_user
 from session import PATIENCE, Outcome, SetupError
@@ -22,6 +24,7 @@ VARIABLES = {"SHELL": "/bin/bash", "GIT_AUTHOR_DATE": DATE, "GIT_COMMITTER_DATE"
 SETTLING = 0.5  # seconds: a client may answer before it has removed its placeholders
 # The plain copy runs at the other's path, so that nothing which records a path has to be rewritten.
 AT_THE_SAME_PATH = 'mount --bind "$1" "$HOME" && mount --bind "$2" /tmp && cd "$3" && shift 3 && exec "$@"'
+AWAIT_PORT = "until (: </dev/tcp/localhost/{port}) 2>/dev/null; do sleep 0.05; done"
 
 
 def difference(kind, what, plain, sandboxed):
@@ -52,14 +55,20 @@ class Twin:
         self.applied = {}  # path: (plain, sandboxed), for what apply added
         self.applied_copies = self.user.scratch / "applied"
         self.from_the_start, self.strays_seen = set(), set()
+        self.servers, self.users_servers = {}, []  # commands by port; processes
 
     def close(self):
+        for server in self.users_servers:
+            os.killpg(server.pid, signal.SIGKILL)
+            server.wait()
         self.user.doCleanups()
 
-    def set_up(self, target, apply_options):
+    def set_up(self, target, apply_options, before=(), allowed=()):
         """Builds the project, logs its history, applies, and commits what a user would commit."""
         for script in ("home.sh", f"{self.name}.sh"):
             self.require(self.run_unsandboxed((PROJECTS / script).read_text(), self.user.project), script)
+        for command in before:
+            self.require(self.run_unsandboxed(command), command)
         history = (PROJECTS / f"{self.name}.history").read_text().splitlines()
         for session in ("monday", "tuesday", "wednesday"):
             self.user.log_session(session, history, cwd=self.cwd)
@@ -68,6 +77,8 @@ class Twin:
         subprocess.run(["cp", "-a", self.home, self.plain_home], check=True)
 
         self.sandcast("apply", "--yes", "--target", target, *CONSENTS, *apply_options)
+        if allowed:
+            self.sandcast("allow", "--yes", *allowed)
         for checkout in {self.user.project, self.cwd}:
             listed = self.run_unsandboxed("git ls-files -z --modified --others --exclude-standard", checkout)
             for name in filter(None, listed.output.split("\0")):
@@ -84,7 +95,7 @@ class Twin:
             raise SetupError(f"the copies of {self.name} differ before any command: {found}")
 
     def note_session_start(self):
-        """What a client made as it started stays, since it may rely on that."""
+        """What a client made as it started, or started a background call, stays, since it may rely on that."""
         time.sleep(SETTLING)
         plain, sandboxed = self.plain_tree.scan(), self.sandboxed_tree.scan()
         self.from_the_start = {name for name in sandboxed if name not in plain and name not in self.applied}
@@ -106,13 +117,40 @@ class Twin:
         return done.stdout
 
     def forecast(self, target, command):
+        policy = self.cwd / "sandcast.toml"
+        if policy.exists() and "\n<<<<<<< " in policy.read_text():
+            return {"verdict": "unknown", "denied": [], "unknowns": ["sandcast.toml has a merge conflict"]}
         report = json.loads(self.sandcast("inspect", "--json", "--target", target, "--", command))
         today = report["targets"][0]["today"]
         return {"verdict": today["verdict"], "denied": today["denied"], "unknowns": report["unknowns"]}
 
+    def start_server(self, port, command, session=None):
+        """In the copy that has the policy: in a background call of the session, or else as the user."""
+        self.servers[port] = command
+        if session:
+            return session.start_in_background(f"{command} & until [ -e {self.user.scratch}/evening ]; do sleep 0.2; done")
+        quietly = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL, "start_new_session": True}
+        self.users_servers.append(subprocess.Popen([*as_user(), "bash", "-c", command], cwd=self.cwd, env=self.env, **quietly))
+        self.require(self.run_unsandboxed(AWAIT_PORT.format(port=port)), command)
+
+    def stop_servers(self):
+        (self.user.scratch / "evening").touch()
+
+    def snapshot(self):
+        """Of the copy that has the policy, without what a fetch changes."""
+        files = {name: what for name, what in self.sandboxed_tree.scan().items() if not state.not_compared(name)}
+        files = {name: what for name, what in files.items() if what not in (state.EMPTY_FILE, state.FOLDER)}
+        git = self.run_unsandboxed(state.GIT_STATE, arguments=state.repositories(files)).output
+        return files, [line for line in git.splitlines() if not line.startswith("refs/remotes/")]
+
     def run_plain(self, command, arguments=()):
         mounts = [self.plain_home, self.user.scratch / "tmp", self.cwd]
         prefix = ["unshare", "--mount", "sh", "-c", AT_THE_SAME_PATH, "sh", *mounts]
+        if self.servers and "localhost" in command:
+            # The other copy has the ports, so this one starts its servers for the one command, in a network of its own.
+            starts = (f"{server} >/dev/null 2>&1 & {AWAIT_PORT.format(port=port)}" for port, server in self.servers.items())
+            command = "\n".join([*starts, command])
+            prefix = ["unshare", "--net", "--pid", "--kill-child", "sh", "-c", f'{IP} link set lo up && exec "$@"', "sh", *prefix]
         return self.run_unsandboxed(command, "/", arguments, prefix)
 
     def run_unsandboxed(self, command, cwd=None, arguments=(), prefix=()):
@@ -164,7 +202,7 @@ class Twin:
                 continue
             if state.not_compared(name) and os.path.basename(name) not in state.PLACEHOLDERS:
                 continue
-            if pair[0] is None and name in self.from_the_start:
+            if (pair[0] is None and name in self.from_the_start) or state.is_worktree_guard(name, plain):
                 continue
             if pair == (None, state.FOLDER) and not is_empty:
                 continue  # its content speaks for it
@@ -185,7 +223,7 @@ class Twin:
         plain, sandboxed = self.plain_tree.scan(), self.sandboxed_tree.scan()
         added = {name: after for name, (before, after) in self.applied.items() if plain.get(name) == before}
         wanted = {**plain, **added}
-        kept = self.from_the_start - wanted.keys()
+        kept = (self.from_the_start - wanted.keys()) | {name for name in sandboxed if state.is_worktree_guard(name, plain)}
         wrong = sorted({name for name, _ in wanted.items() ^ sandboxed.items()} - kept)
         for name in reversed(wrong):
             path = self.home / name

@@ -23,6 +23,11 @@ Strings records_in(std::string_view listing) {
   return records;
 }
 
+std::string as_exclusions(Strings files) {
+  for (auto& file : files) file.insert(0, ":(top,exclude)");
+  return text::shell_join(files);
+}
+
 class GuardedStep {
  public:
   explicit GuardedStep(GitCommand& git)
@@ -100,9 +105,9 @@ class GuardedStep {
 
   std::string why_not_served() {
     if (!git_.is_served(Service::guarded_files)) return "the rule companion:guarded-files is not in force";
-    if (git_.subcommand == "stash")
-      return "a stash cannot take it along. Leave it out with: git stash push -- :/ " +
-             text::shell_quote(":(top,exclude)" + files_[0]);
+    const Strings operands = git_.operands({"-m", "--message"});
+    if (git_.subcommand == "stash" && (operands.empty() || !text::is_one_of(operands[0], {"pop", "apply", "branch"})))
+      return "a stash cannot take it along. Leave it out with: git stash push -- :/ " + as_exclusions(files_);
     const auto is_contested = [&](const std::string& file) { return text::is_one_of(file, incoming_->contested); };
     if (!incoming_ || std::any_of(files_.begin(), files_.end(), is_contested))
       return "only a version that comes whole from one commit can be confirmed, and not over a change of your own";
@@ -155,6 +160,7 @@ class GuardedStep {
       patterns += "!/" + text::with_backslashes(file, "\\*?[ ") + "\n";
       if (words_for(file)[1].empty()) git_.hushed.push_back(file);
     }
+    has_made_folder_ = !real_disk().exists(path::parent(patterns_));
     make_directories(path::parent(patterns_));
     write_hastily(patterns_, patterns);
     mark("--skip-worktree", files_);
@@ -173,6 +179,7 @@ class GuardedStep {
       files.push_back(text::replace_all(line.substr(std::min<std::size_t>(2, line.size())), "\\", ""));
     git_.hushed.clear();
     ::unlink(patterns_.c_str());
+    if (has_made_folder_) ::rmdir(path::parent(patterns_).c_str());
     git_.set("core.sparseCheckout", "false");
     mark("--no-skip-worktree", files);
     at_root({"update-index", "-q", "--unmerged", "--refresh"});
@@ -181,6 +188,7 @@ class GuardedStep {
   GitCommand& git_;
   std::string root_;
   std::string patterns_;
+  bool has_made_folder_ = false;
   Strings files_;
   std::shared_ptr<const Incoming> incoming_;
   std::map<std::string, Strings> words_;

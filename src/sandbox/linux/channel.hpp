@@ -1,4 +1,4 @@
-// Messages, with descriptors, between the supervisor and the sandbox's first process. Nothing here allocates.
+// Messages, with descriptors, between the supervisor and the first process or the warden. Nothing here allocates.
 #pragma once
 
 #include <array>
@@ -12,8 +12,9 @@ namespace sandcast::sandbox {
 struct Message {
   enum class Kind : std::uint8_t {
     // Reports.
-    root,           // with a handle on the sandbox's view of the files
-    mount_table,    // with its mountinfo
+    root,         // with a handle on the sandbox's view of the files
+    mount_table,  // with its mountinfo
+    mount_namespace,
     proxy_port,     // with the listening socket
     notifications,  // with the mediator's end of the filter
     failed,         // `number` is the Stage
@@ -25,6 +26,10 @@ struct Message {
     signal,
     resume,  // continues the job, and is reported back
     socket,  // `number` is the family; the answer has a TCP socket of the sandbox's network
+    // To and from the warden.
+    follow,  // `number` is a thread; is sent back when done
+    frozen,
+    placeholder_changed,
   };
   Kind kind = Kind::exited;
   int number = 0;

@@ -6,6 +6,7 @@
 #include <seccomp.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
+#include <sys/ptrace.h>
 #include <sys/socket.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -89,6 +90,9 @@ void limit_sockets(Rules& rules, bool mediated, bool datagrams_are_confined) {
   if (mediated) {
     rules.add(SCMP_ACT_NOTIFY, SCMP_SYS(connect));
     rules.add(SCMP_ACT_NOTIFY, SCMP_SYS(listen));
+    // A thread has one tracer, so the warden must make way for a debugger.
+    for (const unsigned request : {PTRACE_ATTACH, PTRACE_SEIZE})
+      rules.add(SCMP_ACT_NOTIFY, SCMP_SYS(ptrace), {{0, SCMP_CMP_EQ, request, 0}});
   } else {
     rules.add(not_permitted, SCMP_SYS(socket), {{0, SCMP_CMP_EQ, AF_UNIX, 0}});
   }

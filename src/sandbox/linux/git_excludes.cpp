@@ -14,18 +14,30 @@ std::string personal_excludes(const Layout& layout, const Site& site) {
   return is_hidden ? "" : real_disk().read(file).value_or("");
 }
 
-}  // namespace
-
-void exclude_placeholders(const Layout& layout, const Site& site, MountScript& script, Environment& environment) {
-  if (!site.repository) return;
+std::string folder_patterns(const Layout& layout, const Site& site) {
+  if (!site.repository) return "";
   const std::string root = real_disk().resolve(site.repository->root);
-  const std::string git_dir = real_disk().resolve(site.repository->git_dir);
   std::string patterns;
   for (const auto& layer : layout.layers) {
     if (!layer.placeholder || !layer.is_guard || !layer.is_folder || !path::is_within(layer.path, root)) continue;
     const std::string name = path::relative(layer.path, root);
     if (!text::contains(name, "\n")) patterns += "/" + glob::escaped(name) + "/\n";
   }
+  return patterns;
+}
+
+}  // namespace
+
+void update_excludes(const Layout& before, const Layout& layout, const Site& site, MountScript& script) {
+  const std::string patterns = folder_patterns(layout, site);
+  if (patterns != folder_patterns(before, site))
+    script.replace_file("gitignore", personal_excludes(layout, site) + "\n" + patterns);
+}
+
+void exclude_placeholders(const Layout& layout, const Site& site, MountScript& script, Environment& environment) {
+  if (!site.repository) return;
+  const std::string git_dir = real_disk().resolve(site.repository->git_dir);
+  const std::string patterns = folder_patterns(layout, site);
   const std::string given = value_of(environment, "GIT_CONFIG_COUNT");
   const auto count = given.empty() ? 0 : text::to_integer(given).value_or(-1);
   if (patterns.empty() || count < 0 || count > 10'000 || text::contains(git_dir, "\n")) return;

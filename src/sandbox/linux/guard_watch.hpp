@@ -1,9 +1,7 @@
 // Notices when something outside replaces, moves or creates a guarded path, which lifts its guard in the sandbox.
 #pragma once
 
-#include <sys/types.h>
-
-#include <functional>
+#include <set>
 #include <string>
 
 #include "base/unique_fd.hpp"
@@ -11,19 +9,44 @@
 
 namespace sandcast::sandbox {
 
-// Replacing or deleting a guard changes the mount table at once; moving one aside is seen at the next look.
+// Between looks that nothing has prompted. They find what inotify misses, and everything where it cannot be had.
 inline constexpr int watch_interval_ms = 50;
 
+// Asks the sandbox's own view whether each guard is still a mount, which covers every way in which one can go.
 struct GuardWatch {
-  const Layout& layout;
-  UniqueFd root;         // the sandbox's view of the files
-  UniqueFd mount_table;  // poll it for POLLPRI
+  Layout layout;
+  UniqueFd root;             // the sandbox's view of the files
+  UniqueFd mount_table;      // poll it for POLLPRI
+  UniqueFd mount_namespace;  // to put guards back in, and to know its processes by
 
-  // Null while all hold. Does not allocate.
-  const std::string* first_lifted() const;
+  // These do not allocate.
+  bool is_mounted(const std::string& place) const;
+  bool is_lifted(const Layer& layer) const;
+  bool all_hold() const;
 
-  // Has another process watch, and kill `init`, while `pause` keeps this one from it. Returns what it found.
-  const std::string* delegate(pid_t init, const std::function<void()>& pause) const;
+  Strings lifted() const;
+};
+
+// Events in the folders that hold guards, and on the placeholder files.
+class GuardEvents {
+ public:
+  // Call again for each new layout.
+  void watch(const Layout& layout);
+  int fd() const { return inotify_.get(); }
+
+  struct News {
+    bool of_guard = false;
+    bool of_placeholder = false;
+  };
+  // Does not allocate.
+  News take() const;
+
+  // Returns once those folders have been left alone for a moment, or after two seconds.
+  void wait_for_quiet() const;
+
+ private:
+  UniqueFd inotify_;
+  std::set<std::string, std::less<>> names_;  // of the guards, and of the folders above them
 };
 
 }  // namespace sandcast::sandbox

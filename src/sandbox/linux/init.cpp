@@ -13,7 +13,6 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include <algorithm>
 #include <cerrno>
 #include <cstring>
 
@@ -25,16 +24,6 @@ namespace sandcast::sandbox {
 namespace {
 
 using Kind = Message::Kind;
-
-bool close_all_but(int one, int other) {
-  unsigned from = 3;
-  for (const int kept : {std::min(one, other), std::max(one, other)}) {
-    const auto at = static_cast<unsigned>(kept);
-    if (at > from && ::syscall(SYS_close_range, from, at - 1, 0) != 0) return false;
-    from = at + 1;
-  }
-  return ::syscall(SYS_close_range, from, ~0U, 0) == 0;
-}
 
 // The secure bits and the empty bounding set keep root from getting its capabilities back by exec.
 bool drop_privileges() {
@@ -85,7 +74,8 @@ class FirstProcess {
   }
 
   void set_up() {
-    require(join_job() && launch_.streams.adopt() && close_all_but(reports_, orders_), Stage::streams);
+    std::array channels{reports_, orders_};
+    require(join_job() && launch_.streams.adopt() && close_all_but(channels), Stage::streams);
     require(identity_.keep(), Stage::identity);
     if (const auto failure = launch_.mounts.run(); failure.error != 0) {
       send_message(reports_, {Kind::mount_failed, static_cast<int>(failure.step), failure.error});
@@ -93,6 +83,7 @@ class FirstProcess {
     }
     hand_over(Kind::root, UniqueFd(::open("/", O_PATH | O_CLOEXEC)), Stage::streams);
     hand_over(Kind::mount_table, UniqueFd(::open("/proc/self/mountinfo", O_RDONLY | O_CLOEXEC)), Stage::streams);
+    hand_over(Kind::mount_namespace, UniqueFd(::open("/proc/self/ns/mnt", O_RDONLY | O_CLOEXEC)), Stage::streams);
     require(raise_loopback(), Stage::network);
     hand_over(Kind::proxy_port, net::listen_on_loopback(proxy_port), Stage::network);
     require(drop_privileges(), Stage::privileges);

@@ -19,7 +19,7 @@ struct Layer {
   Access access = Access::read_only;
   Access around = Access::read_only;  // that of the folder it lies in
   bool is_folder = true;
-  bool is_guard = false;     // the command is stopped if this mount goes
+  bool is_guard = false;     // this mount is put back if it goes
   bool absent = false;       // needs a placeholder to be mounted on
   bool placeholder = false;  // has one, of this run or of another
 };

@@ -27,6 +27,9 @@ namespace {
 
 // What is mounted over hidden paths lives here with our other files, in the sandbox's own /dev.
 constexpr const char* masks = "/dev/.sandcast";
+// What is made later lies on a file system of its own, below a folder that the command can neither enter nor change.
+constexpr const char* closed_folder = "/dev/.sandcast/closed";
+constexpr const char* later_masks = "/dev/.sandcast/closed/later";
 
 int clone_tree(int at) {
   return static_cast<int>(::syscall(SYS_open_tree, at, "", OPEN_TREE_CLONE | O_CLOEXEC | AT_RECURSIVE | AT_EMPTY_PATH));
@@ -42,12 +45,6 @@ bool attach_tree(int tree, int at) {
   return ::syscall(SYS_move_mount, tree, "", at, "", MOVE_MOUNT_F_EMPTY_PATH | MOVE_MOUNT_T_EMPTY_PATH) == 0;
 }
 
-// A last symlink is opened itself.
-int open_without_links(const char* path) {
-  open_how how{.flags = O_PATH | O_NOFOLLOW | O_CLOEXEC, .resolve = RESOLVE_NO_SYMLINKS};
-  return static_cast<int>(::syscall(SYS_openat2, AT_FDCWD, path, &how, sizeof how));
-}
-
 bool create_file(const char* path, mode_t mode, std::string_view content) {
   if (content.empty()) return ::mknod(path, S_IFREG | mode, 0) == 0;
   const UniqueFd file(::open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode));
@@ -55,6 +52,11 @@ bool create_file(const char* path, mode_t mode, std::string_view content) {
 }
 
 }  // namespace
+
+int open_without_links(const char* path) {
+  open_how how{.flags = O_PATH | O_NOFOLLOW | O_CLOEXEC, .resolve = RESOLVE_NO_SYMLINKS};
+  return static_cast<int>(::syscall(SYS_openat2, AT_FDCWD, path, &how, sizeof how));
+}
 
 // Private, or a file system that the host mounts later would arrive writable.
 MountScript::MountScript() : steps_{{.op = Op::mount, .path = "/", .flags = MS_REC | MS_PRIVATE}} {}
@@ -86,7 +88,8 @@ std::string MountScript::add_file(const std::string& name, std::string content) 
 // A folder that is a mount point anywhere in the namespace cannot be renamed or removed. These mounts end up beneath
 // the writable layers, out of sight, because one in sight would make every rename across it fail with EXDEV.
 void MountScript::pin(const Layout& layout) {
-  for (const auto& folder : layout.pinned) steps_.push_back({Op::pin, folder});
+  // A folder that nobody could create needs none.
+  for (const auto& folder : layout.pinned) steps_.push_back({.op = Op::pin, .path = folder, .if_there = true});
 }
 
 void MountScript::build_dev(const std::vector<std::pair<std::size_t, std::string>>& devices) {
@@ -97,6 +100,7 @@ void MountScript::build_dev(const std::vector<std::pair<std::size_t, std::string
     attach_read_only(taken, name);
   }
   for (const char* folder : {"/dev/pts", "/dev/shm", masks}) steps_.push_back({Op::make_folder, folder, "", "", 0755});
+  for (const char* folder : {closed_folder, later_masks}) steps_.push_back({Op::make_folder, folder});
   steps_.insert(steps_.end(), own_files_.begin(), own_files_.end());
   steps_.push_back({Op::mount, "/dev/pts", "devpts", "newinstance,ptmxmode=666,mode=620", MS_NOSUID | MS_NOEXEC});
   steps_.push_back({Op::mount, "/dev/shm", "tmpfs", "mode=1777", MS_NOSUID | MS_NODEV});
@@ -109,8 +113,8 @@ void MountScript::build_dev(const std::vector<std::pair<std::size_t, std::string
 
 // Something with no permissions, so that a read fails rather than finding nothing. A placeholder hides nothing, and
 // stays readable because git warns of a folder that it cannot list.
-std::string MountScript::make_mask(const Layout& layout, const Layer& layer) {
-  std::string mask = path::join(masks, std::to_string(steps_.size()));
+std::string MountScript::make_mask(const Layout& layout, const Layer& layer, const char* folder) {
+  std::string mask = path::join(folder, std::to_string(steps_.size()));
   if (const auto stand_in = layout.stand_ins.find(layer.path); stand_in != layout.stand_ins.end()) {
     steps_.push_back({Op::make_file, mask, stand_in->second, "", 0444});
     return mask;
@@ -131,6 +135,11 @@ std::string MountScript::make_mask(const Layout& layout, const Layer& layer) {
   steps_.push_back({layer.is_folder ? Op::make_folder : Op::make_file, mask, "", "", mode});
   steps_.insert(steps_.end(), inner.begin(), inner.end());
   return mask;
+}
+
+void MountScript::attach_layer(std::size_t taken, const Layer& layer) {
+  attach(taken, layer.path);
+  if (layer.access != Access::writable) steps_.back().flags |= MOUNT_ATTR_RDONLY;
 }
 
 void MountScript::build(const Layout& layout, bool shares_terminal) {
@@ -155,14 +164,38 @@ void MountScript::build(const Layout& layout, bool shares_terminal) {
   for (std::size_t i = 0; i < layout.layers.size(); ++i) {
     const Layer& layer = layout.layers[i];
     const std::size_t source =
-        is_taken_first(layer) ? taken[i] : take(layer.access == Access::hidden ? make_mask(layout, layer) : layer.path);
-    attach(source, layer.path);
-    if (layer.access != Access::writable) steps_.back().flags |= MOUNT_ATTR_RDONLY;
+        is_taken_first(layer) ? taken[i]
+                              : take(layer.access == Access::hidden ? make_mask(layout, layer, masks) : layer.path);
+    attach_layer(source, layer);
   }
   steps_.push_back(
       {.op = Op::mount, .path = "/dev", .flags = MS_REMOUNT | MS_BIND | MS_RDONLY | MS_NOSUID | MS_NOEXEC});
   // Read-only, since root needs no capability to write /proc/sys or /proc/sysrq-trigger.
   steps_.push_back({Op::mount, "/proc", "proc", "", MS_RDONLY | MS_NOSUID | MS_NODEV | MS_NOEXEC});
+}
+
+void MountScript::rebuild(const Layout& layout, const std::vector<Layer>& guards) {
+  // The last time's pins go, so that mounts do not pile up. Its masks live on where they are attached.
+  steps_ = {{Op::unmount, later_masks}, {Op::mount, later_masks, "tmpfs", "mode=700", MS_NOSUID | MS_NOEXEC}};
+  for (const auto& layer : guards)
+    attach_layer(take(layer.access == Access::hidden ? make_mask(layout, layer, later_masks) : layer.path), layer);
+  // What lies beneath the writable layers is out of reach by now, so each pin gets a copy of its folder to lie on.
+  for (const auto& folder : layout.pinned) {
+    const std::string copy = path::join(later_masks, std::to_string(steps_.size()));
+    steps_.push_back({Op::make_folder, copy});
+    const std::size_t taken = take(folder);
+    steps_.back().if_there = true;
+    attach_read_only(taken, copy);
+    steps_.push_back({Op::pin, copy});
+  }
+}
+
+void MountScript::replace_file(const std::string& name, std::string content) {
+  const std::string file = path::join(later_masks, name);
+  steps_.push_back({Op::make_file, file, std::move(content), "", 0444});
+  steps_.push_back({Op::unmount, path::join(masks, name)});
+  attach_read_only(take(file), path::join(masks, name));
+  steps_.back().if_there = true;
 }
 
 bool MountScript::perform(const Step& step) {
@@ -171,6 +204,7 @@ bool MountScript::perform(const Step& step) {
   const auto mode = static_cast<mode_t>(step.flags);
   switch (step.op) {
     case Op::mount: return ::mount(argument, place, argument, step.flags, step.options.c_str()) == 0;
+    case Op::unmount: return ::umount2(place, MNT_DETACH | UMOUNT_NOFOLLOW) == 0 || errno == EINVAL || errno == ENOENT;
     case Op::enter: return ::chdir(place) == 0;
     case Op::make_folder: return ::mkdir(place, mode) == 0;
     case Op::make_file: return create_file(place, mode, step.argument);
@@ -178,8 +212,8 @@ bool MountScript::perform(const Step& step) {
     default: break;
   }
   const UniqueFd at(open_without_links(place));
-  // A folder that nobody could create needs no pin.
-  if (!at) return step.op == Op::pin && errno == ENOENT;
+  if (!at) return step.if_there && errno == ENOENT;
+  if (step.op == Op::attach && slots_[step.slot] < 0) return true;
   if (step.op == Op::seal) return restrict_tree(at.get(), step.flags);
   UniqueFd tree(step.op == Op::attach ? slots_[step.slot] : clone_tree(at.get()));
   if (!tree) return false;

@@ -10,6 +10,9 @@
 
 namespace sandcast::sandbox {
 
+// For O_PATH. Fails at a symlink on the way; a last one is opened itself.
+int open_without_links(const char* path);
+
 class MountScript {
  public:
   MountScript();
@@ -25,6 +28,11 @@ class MountScript {
   // Appends the rest: a read-only root, a /dev and a /proc of its own, and the layers.
   void build(const Layout& layout, bool shares_terminal);
 
+  // In place of all the above, for a sandbox that runs: mounts these guards of `layout`, and pins its folders anew.
+  void rebuild(const Layout& layout, const std::vector<Layer>& guards);
+  // After that: covers a file that add_file() made, if it did, with another.
+  void replace_file(const std::string& name, std::string content);
+
   struct Failure {
     std::size_t step = 0;
     int error = 0;  // 0: none
@@ -34,7 +42,7 @@ class MountScript {
   [[noreturn]] void report(Failure failure) const;
 
  private:
-  enum class Op : std::uint8_t { take, attach, pin, seal, mount, enter, make_folder, make_file, make_link };
+  enum class Op : std::uint8_t { take, attach, pin, seal, mount, unmount, enter, make_folder, make_file, make_link };
   struct Step {
     Op op = Op::take;
     std::string path;
@@ -42,13 +50,15 @@ class MountScript {
     std::string options;
     unsigned long flags = 0;  // mount flags or attributes, or a mode
     std::size_t slot = 0;
+    bool if_there = false;  // a missing path is no failure
   };
 
   bool perform(const Step& step);
   void attach_read_only(std::size_t taken, const std::string& path);
   void pin(const Layout& layout);
   void build_dev(const std::vector<std::pair<std::size_t, std::string>>& devices);
-  std::string make_mask(const Layout& layout, const Layer& layer);
+  std::string make_mask(const Layout& layout, const Layer& layer, const char* folder);
+  void attach_layer(std::size_t taken, const Layer& layer);
 
   std::vector<Step> steps_;
   std::vector<Step> own_files_;  // made once there is a /dev to hold them

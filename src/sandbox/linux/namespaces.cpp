@@ -8,6 +8,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <csignal>
 #include <cstring>
 
@@ -30,6 +31,16 @@ pid_t clone_process(unsigned long flags) {
 
 void exit_now(int status) {
   for (;;) ::syscall(SYS_exit_group, status);
+}
+
+bool close_all_but(std::span<int> kept) {
+  std::ranges::sort(kept);
+  int from = 3;
+  for (const int fd : kept) {
+    if (fd > from && ::syscall(SYS_close_range, from, fd - 1, 0) != 0) return false;
+    from = std::max(from, fd + 1);
+  }
+  return ::syscall(SYS_close_range, from, ~0U, 0) == 0;
 }
 
 Identity::Identity()

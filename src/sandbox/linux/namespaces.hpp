@@ -3,6 +3,7 @@
 
 #include <sys/types.h>
 
+#include <span>
 #include <string>
 
 #include "base/disk.hpp"
@@ -14,6 +15,9 @@ namespace sandcast::sandbox {
 pid_t clone_process(unsigned long flags);
 // Not _exit(), which sanitizers hook to wait for threads that were not cloned with us.
 [[noreturn]] void exit_now(int status);
+
+// Closes every descriptor above 2 that is not among `kept`, which it sorts. Does not allocate.
+bool close_all_but(std::span<int> kept);
 
 // Our user and group, noted before entering a user namespace.
 class Identity {

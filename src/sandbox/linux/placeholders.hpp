@@ -10,6 +10,8 @@
 #include <vector>
 
 #include "base/unique_fd.hpp"
+#include "model/site.hpp"
+#include "sandbox/linux/exclude_block.hpp"
 #include "sandbox/linux/layout.hpp"
 
 namespace sandcast::sandbox {
@@ -23,18 +25,27 @@ class PlaceholderLease {
   ~PlaceholderLease();
 
   // Makes the absent paths. Drops the layers of those that the command could not create either.
-  void provide(Layout& layout, const Strings& ignored_by_git);
+  // Of the files that git would see, those among `excludable` are hidden from it, and the others become folders.
+  void provide(Layout& layout, const Strings& excludable, const Site& site);
+
+  // Before another plan and provide(): as the constructor.
+  void reopen();
+  // Lets go of the files that the user has written to, so that git sees them.
+  void release_filled();
 
  private:
   void lock_journal();
   void sweep();
-  void record(const Strings& paths);
+  void record(const std::string& records);
+  Strings files_listed_in(const ExcludeBlock& block) const;
+  Strings hide_from_git(Strings files, const Site& site);
   bool create(const Layer& layer);
   void hold(Layer& layer);
 
   std::string journal_path_;
   UniqueFd lock_;
   std::map<std::string, bool, std::greater<>> journal_;  // children first; whether it is a folder
+  std::vector<ExcludeBlock> blocks_;
   std::vector<UniqueFd> held_;
 };
 

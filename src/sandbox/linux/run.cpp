@@ -1,4 +1,4 @@
-// The supervisor: stays outside, serves the proxy and the mediator, watches the guards, and waits.
+// The supervisor: stays outside, serves the proxy and the mediator, restores lifted guards, and waits.
 #include <fcntl.h>
 #include <poll.h>
 #include <sys/signalfd.h>
@@ -13,7 +13,11 @@
 #include "sandbox/linux/guard_watch.hpp"
 #include "sandbox/linux/init.hpp"
 #include "sandbox/linux/placeholders.hpp"
+#include "sandbox/linux/processes.hpp"
+#include "sandbox/linux/restore.hpp"
 #include "sandbox/linux/socket_mediator.hpp"
+#include "sandbox/linux/tracing.hpp"
+#include "sandbox/linux/warden.hpp"
 #include "sandbox/sandbox.hpp"
 
 namespace sandcast::sandbox {
@@ -72,14 +76,16 @@ struct Orders {
 
 class Supervisor {
  public:
-  Supervisor(Launch& launch, const Layout& layout, std::shared_ptr<net::Proxy> proxy, Streams& streams)
+  Supervisor(Launch& launch, const Enforced& enforced, const Layout& layout, PlaceholderLease& placeholders,
+             std::shared_ptr<net::Proxy> proxy, Streams& streams)
       : job_(launch.job),
         terminal_(launch.terminal),
         streams_(streams),
         proxy_(std::move(proxy)),
         deadline_(launch.job.timeout_ms),
-        guards_{layout} {
-    init_ = start_init(launch);
+        init_(start_init(launch)),
+        guards_{layout},
+        restorer_{enforced, job_, placeholders, guards_, events_, init_.pid} {
     if (terminal_.is_ours_alone()) terminal_.set_group(init_.pid);
     orders_->channel = std::move(init_.orders);
   }
@@ -88,6 +94,7 @@ class Supervisor {
   // The kernel lets the first process be reaped only when all others in its namespace are gone.
   ~Supervisor() {
     ::kill(init_.pid, SIGKILL);
+    warden_.reset();
     TEMP_FAILURE_RETRY(::waitpid(init_.pid, nullptr, 0));
   }
 
@@ -96,17 +103,22 @@ class Supervisor {
     set_wait_status(outcome, SIGKILL);
     while (init_.reports) {
       const auto readers = streams_.readers();
-      std::array<pollfd, 7> events{{{init_.reports.get(), POLLIN, 0},
-                                    {guards_.mount_table.get(), POLLPRI, 0},
-                                    {listener_.get(), POLLIN, 0},
-                                    {mediator_ && mediator_has_callers_ ? mediator_->fd() : -1, POLLIN, 0},
-                                    {signals.fd(), POLLIN, 0},
-                                    {readers[0], POLLIN, 0},
-                                    {readers[1], POLLIN, 0}}};
+      std::array<pollfd, 7> events{
+          {{init_.reports.get(), POLLIN, 0},
+           warden_ ? pollfd{warden_->reports(), POLLIN, 0} : pollfd{guards_.mount_table.get(), POLLPRI, 0},
+           {listener_.get(), POLLIN, 0},
+           {mediator_ && mediator_has_callers_ ? mediator_->fd() : -1, POLLIN, 0},
+           {signals.fd(), POLLIN, 0},
+           {readers[0], POLLIN, 0},
+           {readers[1], POLLIN, 0}}};
       if (::poll(events.data(), events.size(), watch_interval_ms) < 0 && errno != EINTR) {
         throw SystemError("wait for the command", errno);
       }
-      if (events[1].revents != 0 || next_look_.passed()) watch_guards(outcome);
+      if (warden_ && events[1].revents != 0) {
+        hear_warden(outcome);
+      } else if (events[1].revents != 0 || first_look_.passed()) {
+        need_warden();
+      }
       if (events[2].revents != 0) proxy_->serve(std::move(listener_));
       if ((events[3].revents & POLLIN) != 0) mediator_->take_call();
       if ((events[3].revents & POLLHUP) != 0) mediator_has_callers_ = false;
@@ -119,22 +131,64 @@ class Supervisor {
         break;
       }
     }
-    watch_guards(outcome);
+    if (outcome.replaced_guard.empty()) tell(restorer_.exposures(guards_.lifted()), outcome);
     pass_on(signals);
     outcome.interrupted = outcome.signal == SIGINT && (terminal_.is_ours_alone() || heard_ctrl_c_);
     return failure_;
   }
 
  private:
-  void watch_guards(Outcome& outcome) {
-    next_look_ = Deadline(watch_interval_ms);
-    const std::string* lifted = outcome.replaced_guard.empty() ? guards_.first_lifted() : nullptr;
-    if (lifted != nullptr) stop_for(*lifted, outcome);
+  // Not from the start, which a short command would pay for.
+  void need_warden() {
+    if (warden_ || !guards_.mount_namespace || is_stopping_) return;
+    events_.watch(guards_.layout);
+    warden_.emplace(init_.pid, guards_, events_);
+    restorer_.placeholders.release_filled();
   }
 
-  void stop_for(const std::string& guard, Outcome& outcome) const {
-    outcome.replaced_guard = guard;
+  void hear_warden(Outcome& outcome) {
+    UniqueFd none;
+    const auto report = receive_message(warden_->reports(), none);
+    if (!report) throw SystemError("watch the guards", ESRCH);
+    if (report->kind == Kind::placeholder_changed) return restorer_.placeholders.release_filled();
+    std::vector<Exposure> exposed;
+    if (const auto lost = restorer_.restore(exposed)) stop_for(*lost, outcome);
+    warden_.reset();
+    need_warden();
+    tell(std::move(exposed), outcome);
+  }
+
+  void tell(std::vector<Exposure> exposed, Outcome& outcome) const {
+    std::erase_if(exposed, [&](const Exposure& exposure) {
+      return !exposure.writable && text::is_one_of(exposure.path, outcome.exposed_guards);
+    });
+    for (const auto& exposure : exposed) text::add_once(outcome.exposed_guards, exposure.path);
+    if (!exposed.empty()) job_.guards_were_off(exposed);
+  }
+
+  void stop_for(const LostGuard& lost, Outcome& outcome) {
+    outcome.replaced_guard = lost.path;
+    outcome.why_not_restored = lost.reason;
+    is_stopping_ = true;
+    // Each by itself, so that none runs between the thaw and the end of the namespace.
+    for_each_process(guards_.mount_namespace, init_.pid, [](pid_t process) { ::kill(process, SIGKILL); });
     ::kill(init_.pid, SIGKILL);
+  }
+
+  void follow(pid_t thread) {
+    if ((debugger_attaches_ && !debugger_attaches_->passed()) || !needs_following(thread)) return;
+    need_warden();
+    if (warden_) warden_->follow(thread);
+  }
+
+  // A new warden traces nobody.
+  void make_way_for_debugger() {
+    constexpr int time_to_attach_ms = 1000;
+    const bool way_is_clear = debugger_attaches_ && !debugger_attaches_->passed();
+    debugger_attaches_.emplace(time_to_attach_ms);
+    if (way_is_clear || !warden_) return;
+    warden_.reset();
+    need_warden();
   }
 
   void resume() {
@@ -161,13 +215,11 @@ class Supervisor {
     }
   }
 
-  // Whatever ignores the stop runs on, so the guards stay watched.
-  void stop_with_command(int number, const HeldSignals& signals, Outcome& outcome) {
-    const auto pause = [&] {
-      pass_on(signals);
-      if (!is_resuming_) terminal_.follow_stop(number, !heard_of_stop_);
-    };
-    if (const std::string* lifted = guards_.delegate(init_.pid, pause)) stop_for(*lifted, outcome);
+  // Whatever ignores the stop runs on, so the guards stay watched. A lifted one keeps all frozen until we go on.
+  void stop_with_command(int number, const HeldSignals& signals) {
+    need_warden();
+    pass_on(signals);
+    if (!is_resuming_) terminal_.follow_stop(number, !heard_of_stop_);
     // First, or a command that stops again at once could never be ended by `kill %1`.
     pass_on(signals);
     resume();
@@ -182,15 +234,17 @@ class Supervisor {
     switch (report->kind) {
       case Kind::root: guards_.root = std::move(fd); break;
       case Kind::mount_table: guards_.mount_table = std::move(fd); break;
+      case Kind::mount_namespace: guards_.mount_namespace = std::move(fd); break;
       case Kind::proxy_port: listener_ = std::move(fd); break;
       case Kind::notifications:
         mediator_.emplace(SocketMediator::Parts{
             std::move(fd), UniqueFd(::fcntl(guards_.root.get(), F_DUPFD_CLOEXEC, 0)), guards_.layout.sockets, proxy_,
-            job_.port_is_taken, [orders = orders_](int family) { return orders->socket_inside(family); }});
+            job_.port_is_taken, [orders = orders_](int family) { return orders->socket_inside(family); },
+            [this](pid_t thread) { follow(thread); }, [this] { make_way_for_debugger(); }});
         break;
       case Kind::exec_failed: outcome.start_error = report->error; break;
       case Kind::stopped:
-        if (terminal_ && !is_resuming_) stop_with_command(WSTOPSIG(report->number), signals, outcome);
+        if (terminal_ && !is_resuming_) stop_with_command(WSTOPSIG(report->number), signals);
         break;
       case Kind::resume: is_resuming_ = false; break;
       case Kind::exited: set_wait_status(outcome, report->number); break;
@@ -204,9 +258,14 @@ class Supervisor {
   std::shared_ptr<net::Proxy> proxy_;
   std::shared_ptr<Orders> orders_ = std::make_shared<Orders>();
   Deadline deadline_;
-  Deadline next_look_{watch_interval_ms};
+  Deadline first_look_{watch_interval_ms};
   Init init_;
   GuardWatch guards_;
+  GuardEvents events_;
+  Restorer restorer_;
+  std::optional<Warden> warden_;
+  std::optional<Deadline> debugger_attaches_;
+  bool is_stopping_ = false;
   UniqueFd listener_;
   std::optional<SocketMediator> mediator_;
   bool mediator_has_callers_ = true;
@@ -253,7 +312,7 @@ Outcome run(const Enforced& enforced, const Job& job) {
   std::optional<Ephemeral> ephemeral;
   if (job.ephemeral) ephemeral.emplace(state_dir, job.keep_dir);
   Layout layout = plan_layout(enforced, job.cwd, job.ephemeral);
-  placeholders.provide(layout, enforced.placeholders.files);
+  placeholders.provide(layout, enforced.placeholders.files, job.site);
 
   Outcome outcome;
   for (const bool mediated : {true, false}) {
@@ -270,7 +329,7 @@ Outcome run(const Enforced& enforced, const Job& job) {
                   ExecList(job.argv),
                   ExecList(environment),
                   signals.mask_before()};
-    const auto failure = Supervisor(launch, layout, proxy, streams).wait(signals, outcome);
+    const auto failure = Supervisor(launch, enforced, layout, placeholders, proxy, streams).wait(signals, outcome);
     if (!failure) break;
     if (!mediated || !only_lacks_mediator(*failure)) report_failure(launch, *failure);
     refuse_mediated_grants(enforced.network);

@@ -332,6 +332,11 @@ int SocketMediator::fd() const {
 void SocketMediator::take_call() {
   seccomp_notif call{};
   if (::ioctl(fd(), SECCOMP_IOCTL_NOTIF_RECV, &call) != 0) return;
+  if (call.data.nr == SYS_ptrace) {
+    state_->parts.before_debugger_attaches();
+    return state_->answer(call, go_on);
+  }
+  state_->parts.before_socket_call(static_cast<pid_t>(call.pid));
   if (state_->calls_in_progress >= max_calls_at_once) return state_->answer(call, EAGAIN);
   ++state_->calls_in_progress;
   const auto finish = [state = state_, call](int error) {

@@ -4,6 +4,8 @@
 // between. The mediator copies both, and makes the call itself; for a path it connects to the very file it checked.
 #pragma once
 
+#include <sys/types.h>
+
 #include <functional>
 #include <memory>
 
@@ -22,6 +24,9 @@ class SocketMediator {
     std::function<void(int port)> port_is_taken;
     // A non-blocking TCP socket of that family in the sandbox's network. Called from any thread, also after the end.
     std::function<UniqueFd(int)> socket_inside;
+    // These are called by take_call(), while the caller waits.
+    std::function<void(pid_t thread)> before_socket_call;
+    std::function<void()> before_debugger_attaches;
   };
   explicit SocketMediator(Parts parts);
 

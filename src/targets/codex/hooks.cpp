@@ -46,6 +46,11 @@ std::string trusted_hash(const HookEvent& event, const std::string& command) {
              event.key, string_literal(command), event.is_for_calls ? R"(,"matcher":"Bash")" : ""));
 }
 
+// In a linked worktree Codex passes over the hooks of the project's config.
+bool has_own_hooks(const Site& site) {
+  return !site.repository || !site.repository->is_linked_worktree();
+}
+
 // Ours pass on to the files that these named before.
 void write_shell_start(TomlFile& file, const Edit& edit) {
   const CompanionPlaces places(edit.site);
@@ -84,12 +89,16 @@ void write_companion(Edit& edit, const Policy& policy) {
     return TomlFile(config, as_written(edit.rendering, edit.survey.disk()).read_config(config).value_or(""));
   };
   const std::string command = CompanionPlaces(edit.site).hook_command("codex");
-  TomlFile file = open(path);
-  write_shell_start(file, edit);
+  TomlFile own = open(path);
+  write_shell_start(own, edit);
+  replace_file(edit.rendering, {path, own.checked_content(), "the companion's shims"});
+
+  const std::string hooks_path = has_own_hooks(edit.site) ? path : edit.user_path;
+  TomlFile file = open(hooks_path);
   Environment trust;
   for (const auto& event : hook_events) {
     const std::size_t place = place_of_hook(file.original(), event, command);
-    trust[trust_key(edit.survey.disk().resolve(path::parent(path)) + "/config.toml", event, place)] =
+    trust[trust_key(edit.survey.disk().resolve(path::parent(hooks_path)) + "/config.toml", event, place)] =
         trusted_hash(event, command);
     if (place < file.original()["hooks"][event.name].items.size()) continue;
     Strings lines{fmt::format("[[hooks.{}]]", event.name),
@@ -97,7 +106,7 @@ void write_companion(Edit& edit, const Policy& policy) {
     if (event.is_for_calls) lines.insert(lines.begin() + 1, R"(matcher = "Bash")");
     file.append_tables(lines);
   }
-  replace_file(edit.rendering, {path, file.checked_content(), "the companion's hooks"});
+  replace_file(edit.rendering, {hooks_path, file.checked_content(), "the companion's hooks"});
 
   TomlFile user = open(edit.user_path);
   for (const auto& [key, hash] : trust) user.set({"hooks", "state", key}, {{"trusted_hash", string_literal(hash)}});
@@ -121,6 +130,7 @@ std::string why_hooks_are_off(const Config& config, const Enforced& enforced, co
     return "commands do not get its BASH_ENV";
   for (const auto& event : hook_events) {
     const auto is_trusted_in = [&](const std::string& folder) {
+      if (!has_own_hooks(site) && path::is_within(folder, site.project())) return false;
       const Node file = read_if_valid(disk, folder + "/config.toml");
       const std::size_t place = place_of_hook(file, event, command);
       const Node& state =

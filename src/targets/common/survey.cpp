@@ -73,13 +73,20 @@ const IgnoreRules& Survey::ignore_rules(const std::string& folder) {
   return place->second;
 }
 
-bool Survey::ignored(const std::string& path, bool is_folder) {
-  if (!in_work_tree(path)) return false;
+std::optional<bool> Survey::ignore_verdict(const std::string& path, bool is_folder) {
   if (ignored(path::parent(path), true)) return true;
   for (std::string folder = path::parent(path);; folder = path::parent(folder)) {
-    if (const auto verdict = ignore_rules(folder).verdict(path::relative(path, folder), is_folder)) return *verdict;
-    if (folder == site_.project()) return false;
+    const auto verdict = ignore_rules(folder).verdict(path::relative(path, folder), is_folder);
+    if (verdict || folder == site_.project()) return verdict;
   }
+}
+
+bool Survey::ignored(const std::string& path, bool is_folder) {
+  return in_work_tree(path) && ignore_verdict(path, is_folder).value_or(false);
+}
+
+bool Survey::can_be_excluded(const std::string& path) {
+  return in_work_tree(path) && ignore_verdict(path, false).value_or(true);
 }
 
 Strings Survey::tracked(const std::string& pattern) {

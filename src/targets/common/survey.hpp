@@ -42,10 +42,14 @@ class Survey {
   bool in_work_tree(std::string_view path) const;
   // Whether git would ignore a file, or a folder, there.
   bool ignored(const std::string& path, bool is_folder = false);
+  // Whether it would ignore a file there once .git/info/exclude names it, which a `!` in a .gitignore overrules.
+  bool can_be_excluded(const std::string& path);
   // The files in git's index that a path or pattern covers.
   Strings tracked(const std::string& pattern);
 
  private:
+  // By the nearest rule that matches.
+  std::optional<bool> ignore_verdict(const std::string& path, bool is_folder);
   const IgnoreRules& ignore_rules(const std::string& folder);
 
   const Site& site_;

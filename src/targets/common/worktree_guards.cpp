@@ -55,10 +55,10 @@ FileRules worktree_rules(const FileRules& enforced, const Site& site, const Disk
     if (root.empty() || path::is_within(disk.resolve(site.project()), root) || !can_mount(root + "/.git") ||
         !enforced.write(root).allowed)
       continue;
-    // Only what the enforcer keeps closed for being a worktree's; a denial of the user's own holds.
+    // Only what is kept closed with the whole list of worktrees; any other denial holds.
     const Decision decision = enforced.write(git_dir + "/index");
     const auto is_users_denial = [&](const Entry& entry) {
-      return !entry.is_built_in() && path_covers(entry.value, git_dir);
+      return entry.value != path::parent(git_dir) && !entry.is_built_in() && path_covers(entry.value, git_dir);
     };
     if (!decision.allowed && enforced.write(path::parent(path::parent(git_dir)) + "/refs").allowed &&
         enforced.read(git_dir).allowed &&

@@ -163,12 +163,13 @@ class Translation {
     Survey survey(site_, disk_);
     for (const Entries* guards : {&files.read_only, &files.hidden}) {
       for (const auto& guard : *guards) {
-        if (!path::is_within(guard.value, site_.workspace) || disk_.entry_kind(guard.value) != FileKind::missing)
-          continue;
-        enforced_.placeholders.paths.push_back(guard.value);
-        // Tools that find a folder in the place of a missing .env fail, and take an empty file in their stride.
-        if (guards == &files.hidden && survey.ignored(guard.value))
-          enforced_.placeholders.files.push_back(disk_.resolve(guard.value));
+        if (!path::is_within(guard.value, site_.workspace)) continue;
+        if (disk_.entry_kind(guard.value) == FileKind::missing) enforced_.placeholders.paths.push_back(guard.value);
+        // Also those that exist, as one can go while the command runs.
+        if (guard.is_file && survey.can_be_excluded(guard.value)) {
+          enforced_.placeholders.files.push_back(
+              path::join(survey.real(path::parent(guard.value)), path::basename(guard.value)));
+        }
       }
     }
   }

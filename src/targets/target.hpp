@@ -40,10 +40,11 @@ Consents extra_consents();
 // Asked for apart from the others, since the review depends on it.
 inline constexpr Consent companion_consent{
     .flag = "--companion",
-    .help = "Use the companion, which lets gh and git push work inside the sandbox with no token in it",
+    .help = "Use the companion, which lets gh, git push, worktrees, signing and dev servers work in the sandbox",
     .meaning =
         "Install the companion. The agent's hooks then start a sandcast process outside the sandbox, which uses your "
-        "login for what the forge: rules allow. gh and git push work inside, and never see the login."};
+        "login for what the forge: rules allow. gh and git push work inside, and never see the login. It also serves "
+        "the companion: rules, for git's bookkeeping, worktrees, signing and ports."};
 
 // A trade between protection and work that an enforcer forces on its user.
 struct Question {

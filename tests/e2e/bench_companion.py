@@ -70,7 +70,9 @@ class Benchmark(ForgeProject):
         self.commit()
         self.git("repack", "-adq", "--window=0")
         self.grant("codex")
-        steps = f"{STAMP}; git push -q origin HEAD:large && {STAMP} && git clone -qnb large https://{APP} copy && {STAMP}"
+        steps = (
+            f"{STAMP}; git push -q origin HEAD:large && {STAMP} && git clone -qnb large https://{APP} copy && {STAMP}"
+        )
         times, peak = {"direct": [], "brokered": []}, 0
         for way in ["direct", "brokered"] * 3:
             with ThreadPoolExecutor() as pool:

@@ -134,7 +134,9 @@ class ClientTest(ScratchHome):
     def codex_in_code_mode(self, commands, **options):
         """The same with Codex's default model, which reaches the shell only from JavaScript."""
         calls = [("exec", f"text(await tools.exec_command({{cmd: {json.dumps(c)}, login: false}}))") for c in commands]
-        return self._session([self.client("codex"), *CODEX_FLAGS[2:], "exec", "go"], calls, env=CODEX_VARIABLES, **options)
+        return self._session(
+            [self.client("codex"), *CODEX_FLAGS[2:], "exec", "go"], calls, env=CODEX_VARIABLES, **options
+        )
 
     def gemini(self, calls, env=None, **options):
         """One `gemini -p` session with every call approved. A call is a shell command, or (tool, arguments)."""

@@ -22,7 +22,9 @@ class ForgeProject(ClientTest):
             self.skipTest("gh is not installed; run ci/install-clients with micromamba on the PATH")
         self.forge = self.scratch / "forge"
         mock_forge.prepare(self.forge)
-        self.env.update(PATH=f"{GH.parent}:/usr/bin:/bin:{os.environ['PATH']}", SSL_CERT_FILE=str(self.forge / "ca.pem"))
+        self.env.update(
+            PATH=f"{GH.parent}:/usr/bin:/bin:{os.environ['PATH']}", SSL_CERT_FILE=str(self.forge / "ca.pem")
+        )
         login = f"    users:\n        dev:\n            oauth_token: {TOKEN}\n    user: dev\n    oauth_token: {TOKEN}\n"
         self.write("~/.config/gh/hosts.yml", f"github.com:\n{login}{ENTERPRISE}:\n{login}")
         self.write("~/.config/gh/config.yml", 'version: "1"\naliases:\n    prs: pr list\n')

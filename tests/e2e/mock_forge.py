@@ -195,7 +195,9 @@ class Forge(ThreadingHTTPServer):
 
     def add_repository(self, name):
         def numbered(given):
-            return next((n for n in self.within(name, "PullRequest", "Issue") if n["number"] == int(given["number"])), None)
+            return next(
+                (n for n in self.within(name, "PullRequest", "Issue") if n["number"] == int(given["number"])), None
+            )
 
         def pulls(given):
             found = self.within(name, "PullRequest")
@@ -223,7 +225,13 @@ class Forge(ThreadingHTTPServer):
         url = f"https://github.com/{name}/{'pull' if kind == 'PullRequest' else 'issues'}/{number}"
         item = self.add(kind, name, number=number, url=url, state="OPEN", author=USER, repository=repository)
         item.update(baseRefName="main", headRefName="first", headRepositoryOwner=repository["owner"], createdAt=WHEN)
-        item.update(headRepository=repository, mergeStateStatus="CLEAN", commits=connection([commit]), comments=connection([]), **given)
+        item.update(
+            headRepository=repository,
+            mergeStateStatus="CLEAN",
+            commits=connection([commit]),
+            comments=connection([]),
+            **given,
+        )
         return item
 
     def graphql(self, request):
@@ -236,10 +244,14 @@ class Forge(ThreadingHTTPServer):
             "__type": {"fields": []},
         }
         if query.kind == "mutation":
-            root = {field: {"commentEdge": {"node": {"url": "https://github.com/comment"}}} for _, field, *_ in query.top}
+            root = {
+                field: {"commentEdge": {"node": {"url": "https://github.com/comment"}}} for _, field, *_ in query.top
+            }
             root["createPullRequest"] = lambda given: {"pullRequest": self.add_item("PullRequest", given["input"])}
             root["createIssue"] = lambda given: {"issue": self.add_item("Issue", given["input"])}
-        return {"data": query.select(root, query.top)}, [field for _, field, *_ in query.top if query.kind == "mutation"]
+        return {"data": query.select(root, query.top)}, [
+            field for _, field, *_ in query.top if query.kind == "mutation"
+        ]
 
 
 class Handler(BaseHTTPRequestHandler):
@@ -326,7 +338,12 @@ class Handler(BaseHTTPRequestHandler):
         release.update(upload_url=api.replace("api.", "uploads.") + "/releases/9/assets{?name,label}", assets=[])
         release.update(published_at=WHEN)
         answers = {
-            "": {"full_name": name, "default_branch": "main", "private": PRIVATE[name], "temp_clone_token": CLONE_TOKEN},
+            "": {
+                "full_name": name,
+                "default_branch": "main",
+                "private": PRIVATE[name],
+                "temp_clone_token": CLONE_TOKEN,
+            },
             "/issues/1": {"number": 1, "pull_request": {}},
             "/issues/2": {"number": 2},
             "/actions/runs": {"total_count": 1, "workflow_runs": [run]},

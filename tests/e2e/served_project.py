@@ -60,7 +60,11 @@ class ServedProject(ClientTest):
                 calls.append({"cmd": lasting, "yield_time_ms": 500})
         if not all(isinstance(command, str) for command in commands):
             calls.append("touch over")
-        run = self.claude(calls, "--allowedTools", "Bash", **options) if client == "claude" else self.codex(calls, **options)
+        run = (
+            self.claude(calls, "--allowedTools", "Bash", **options)
+            if client == "claude"
+            else self.codex(calls, **options)
+        )
         del run.results[len(commands) :]
         return run
 

@@ -116,7 +116,13 @@ class Applying(Project):
         newer = self.scratch / "newer"
         shutil.copy(BINARY, newer)
         newer.write_bytes(newer.read_bytes() + b"newer")
-        subprocess.run([newer, "apply", "--yes", "--target", "claude"], cwd=self.project, env=self.env, check=True, capture_output=True)
+        subprocess.run(
+            [newer, "apply", "--yes", "--target", "claude"],
+            cwd=self.project,
+            env=self.env,
+            check=True,
+            capture_output=True,
+        )
         self.assertTrue(self.path("~/.local/state/sandcast/companion/bin/sandcast").read_bytes().endswith(b"newer"))
 
 
@@ -136,7 +142,15 @@ class Allow(Project):
         self.assertIn("sandcast apply", self.sandcast("allow", "--yes", "a.example", status=2).stderr)
         self.apply("claude")
         before = self.files()
-        for word in ("~/.ssh", "169.254.169.254", "*.example", f"{APP}:admin", "forge:github.com/*/*:push", "deny_read:~/a", "a b"):
+        for word in (
+            "~/.ssh",
+            "169.254.169.254",
+            "*.example",
+            f"{APP}:admin",
+            "forge:github.com/*/*:push",
+            "deny_read:~/a",
+            "a b",
+        ):
             self.sandcast("allow", "--yes", "b.example", word, status=2)
         self.sandcast("allow", "b.example", status=2)
         self.assertEqual(self.files(), before)

@@ -1,4 +1,4 @@
-"""git's own bookkeeping through the companion: the same commands in a sandbox and in a plain copy leave the same config."""
+"""git's own bookkeeping through the companion: a sandbox and a plain copy end with the same config."""
 
 import shutil
 import subprocess
@@ -47,7 +47,9 @@ class Bookkeeping(ForgeProject):
         shutil.copytree(self.forge / "acme/app.git", self.scratch / "app.git")
         elsewhere = {"GIT_CONFIG_PARAMETERS": f"'url.{self.scratch}/.insteadOf=https://github.com/acme/'"}
         for command in COMMANDS:
-            subprocess.run(["sh", "-c", command], cwd=plain, env={**self.env, **elsewhere}, capture_output=True, check=True)
+            subprocess.run(
+                ["sh", "-c", command], cwd=plain, env={**self.env, **elsewhere}, capture_output=True, check=True
+            )
 
         self.grant(client)
         inode = self.path(".git/config").stat().st_ino
@@ -94,7 +96,7 @@ class Bookkeeping(ForgeProject):
             "git config branch.topic.remote https://a.example/app": "none of the repository's remotes",
             "git config branch.topic.pushRemote 'ext::sh -c run-me'": "none of the repository's remotes",
             "git config branch.topic.merge $'refs/heads/a\\n[core]\\nfsmonitor=x'": "not one that the key takes",
-            "git config branch.topic.remote 'https://a.example?@github.com/acme/app.git'": "none of the repository's remotes",
+            "git config branch.topic.remote 'https://a.example?@github.com/acme/app.git'": "none of the repository's",
             "git config --add branch.main.merge refs/heads/b": "only one value",
             "git branch config && git branch -m topic config/x": "refs/heads/config",
             "git submodule update nosuch": "did not match",

@@ -49,14 +49,18 @@ class Gh(ForgeProject):
             "gh run view 5": "build",
             "gh run rerun 5 --failed": "",
             "gh release list; gh release view v1": "v1",
-            f"gh api https://api.github.com/repos/acme/app": '"temp_clone_token": ""',
+            "gh api https://api.github.com/repos/acme/app": '"temp_clone_token": ""',
             graphql(threads): THREAD.format("app"),
-            graphql('mutation { a: resolveReviewThread(input: {threadId: "%s"}) { thread { id } } }' % THREAD.format("app")): "",
+            graphql(
+                f'mutation {{ a: resolveReviewThread(input: {{threadId: "{THREAD.format("app")}"}}) {{ thread {{ id }} }} }}'
+            ): "",
         }
         self.check("run", commands)
         for command in commands:
             if not command.startswith(("gh pr list", "gh repo clone")):
-                self.assertIn(self.json("inspect", "--target", "sandcast", "--", command)["today"], ("works", "degrades"), command)
+                self.assertIn(
+                    self.json("inspect", "--target", "sandcast", "--", command)["today"], ("works", "degrades"), command
+                )
 
     def test_a_confirmed_release_with_its_file(self):
         self.grant("run", "read", "release")
@@ -65,7 +69,9 @@ class Gh(ForgeProject):
         self.check("run", dict.fromkeys(command, "a person confirms each use"), status=None)
         self.sandcast("allow", "--once", "--yes", f"forge:{APP}:release")
         self.check("run", command)
-        self.assertIn("content", [request["body"] for request in self.requests() if request["host"].startswith("uploads")])
+        self.assertIn(
+            "content", [request["body"] for request in self.requests() if request["host"].startswith("uploads")]
+        )
 
     def test_an_enterprise_server(self):
         self.git("remote", "set-url", "origin", f"https://{ENTERPRISE}/acme/app.git")
@@ -75,7 +81,14 @@ class Gh(ForgeProject):
 
     def test_public_repositories_are_one_grant_and_private_ones_are_not_in_it(self):
         self.grant("run", "read", "github.com/*/*:read")
-        self.check("run", {"gh pr view 1 -R open/lib": "of open/lib", "git ls-remote https://github.com/open/lib": "main", "gh search issues crash": ""})
+        self.check(
+            "run",
+            {
+                "gh pr view 1 -R open/lib": "of open/lib",
+                "git ls-remote https://github.com/open/lib": "main",
+                "gh search issues crash": "",
+            },
+        )
         self.assertIn("is%3Apublic", [r["path"] for r in self.requests() if "/search/" in r["path"]][0])
         self.assertFalse([r for r in self.requests() if r["path"].startswith("/open/") and r["login"]])
 
@@ -88,7 +101,9 @@ class Gh(ForgeProject):
             "gh search code --repo acme/secret key": secret,
             graphql('{ node(id: "Issue_acme/secret_2") { ... on Issue { title } } }'): secret,
             graphql('{ app: repository(owner: "acme", name: "secret") { description } }'): secret,
-            graphql('{ repository(owner: "acme", name: "app") { owner { repository(name: "secret") { description } } } }'): "sandcast refused",
+            graphql(
+                '{ repository(owner: "acme", name: "app") { owner { repository(name: "secret") { description } } } }'
+            ): "sandcast refused",
             graphql('{ repository(owner: "acme", name: "app") { x: tempCloneToken } }'): "sandcast refused",
             "gh api repos/acme/app/../secret": "sandcast refused",
             "gh api repos/acme/app/%2e%2e/secret": "sandcast refused",
@@ -110,9 +125,16 @@ class Gh(ForgeProject):
             "gh api -X PUT repos/acme/app/pulls/1/merge": f"{APP}:merge",
             "gh api -X PUT repos/acme/app/pulls/1/%6derge": f"{APP}:merge",
             "gh api -X PUT repositories/7/pulls/1/merge": f"{APP}:merge",
-            graphql("mutation addComment { addComment: mergePullRequest(%s}) { clientMutationId } }" % pull): f"{APP}:merge",
-            graphql("mutation { ...M } fragment M on Mutation { mergePullRequest(%s}) { clientMutationId } }" % pull): f"{APP}:merge",
-            graphql("mutation($e: PullRequestReviewEvent = APPROVE) { addPullRequestReview(%s, event: $e}) { clientMutationId } }" % pull): f"{APP}:approve",
+            graphql(
+                f"mutation addComment {{ addComment: mergePullRequest({pull}}}) {{ clientMutationId }} }}"
+            ): f"{APP}:merge",
+            graphql(
+                f"mutation {{ ...M }} fragment M on Mutation {{ mergePullRequest({pull}}}) {{ clientMutationId }} }}"
+            ): f"{APP}:merge",
+            graphql(
+                f"mutation($e: PullRequestReviewEvent = APPROVE) "
+                f"{{ addPullRequestReview({pull}, event: $e}}) {{ clientMutationId }} }}"
+            ): f"{APP}:approve",
             "gh pr review 1 --approve": f"{APP}:approve",
             "gh api repos/acme/app/pulls/1/reviews -f event=approve": f"{APP}:approve",
             "gh api -X POST 'repos/acme/app/pulls/1/reviews?event=APPROVE'": "in its body",
@@ -122,8 +144,12 @@ class Gh(ForgeProject):
             "gh api -X PUT repos/acme/app/contents/a -f message=a -f branch=main": f"{APP}:push-default",
             "gh api -X PATCH repos/acme/app/git/refs/heads/topic -f sha=0 -F force=true": f"{APP}:force",
             "gh api -X DELETE repos/acme/app/git/refs/heads/topic": f"{APP}:delete-ref",
-            graphql('mutation { resolveReviewThread(input: {threadId: "%s"}) { clientMutationId } }' % THREAD.format("secret")): "acme/secret:comment",
-            graphql('mutation { updateRefs(input: {repositoryId: "Repository_acme/app_0"}) { clientMutationId } }'): "updateRefs",
+            graphql(
+                f'mutation {{ resolveReviewThread(input: {{threadId: "{THREAD.format("secret")}"}}) {{ clientMutationId }} }}'
+            ): "acme/secret:comment",
+            graphql(
+                'mutation { updateRefs(input: {repositoryId: "Repository_acme/app_0"}) { clientMutationId } }'
+            ): "updateRefs",
             "gh api -X DELETE repos/acme/app": "outside the sandbox",
             "gh api repos/acme/app/hooks -f url=https://a.example": "outside the sandbox",
             "gh api user/keys -f key=a": "outside the sandbox",
@@ -134,7 +160,9 @@ class Gh(ForgeProject):
         self.check("run", refused, status=None)
         self.check("run", {"gh api -H 'X-HTTP-Method-Override: DELETE' repos/acme/app": "acme/app"})
         self.assertEqual((self.changes(), self.branches()), ([], ["main"]))
-        journal = [json.loads(line) for file in self.home.rglob("refused.jsonl") for line in file.read_text().splitlines()]
+        journal = [
+            json.loads(line) for file in self.home.rglob("refused.jsonl") for line in file.read_text().splitlines()
+        ]
         self.assertEqual(len(journal), len(refused))
         self.assertEqual(journal[0]["fix"], f"sandcast allow forge:{APP}:merge")
 
@@ -157,10 +185,18 @@ class Git(ForgeProject):
     def each_ref_is_judged(self):
         self.grant("run", *EVERYDAY)
         self.git("tag", "v1")
-        self.check("run", {"git push origin HEAD": "[new branch]", "git commit -q --allow-empty -m a && git push origin HEAD": "HEAD -> topic"})
+        self.check(
+            "run",
+            {
+                "git push origin HEAD": "[new branch]",
+                "git commit -q --allow-empty -m a && git push origin HEAD": "HEAD -> topic",
+            },
+        )
         pushed = self.on_forge("rev-parse", "topic")
         # A graft makes git itself take the rewritten branch for one that only advances.
-        disguised = f"git commit -q --amend --allow-empty -m b && git replace --graft HEAD {pushed} && git push origin HEAD"
+        disguised = (
+            f"git commit -q --amend --allow-empty -m b && git replace --graft HEAD {pushed} && git push origin HEAD"
+        )
         refused = {
             "git push origin HEAD:main": f"sandcast allow forge:{APP}:push-default",
             "git push origin HEAD:other HEAD:main": "sandcast refused another ref",
@@ -198,7 +234,8 @@ class Git(ForgeProject):
         self.commit()
         commands = {
             "git push origin HEAD": "[new branch]",
-            f"git clone -q --depth 1 -b topic https://{OLD_FORGE}/acme/app /tmp/$$ && ls /tmp/$$ && git -C /tmp/$$ commit -q "
+            f"git clone -q --depth 1 -b topic https://{OLD_FORGE}/acme/app /tmp/$$ && ls /tmp/$$ && "
+            "git -C /tmp/$$ commit -q "
             "--allow-empty -m theirs && git -C /tmp/$$ push origin HEAD:theirs; rm -r /tmp/$$": "large",
             f"{many}; git fetch origin && git log -1 origin/theirs": "theirs",
         }

@@ -22,7 +22,7 @@ class EverydayForms(ForgeProject):
             HEREDOC: "https://github.com/acme/app/pull/3",
             "for n in 1 3; do gh pr comment $n --body done; done": "https://github.com/comment",
             f"gh pr view https://{APP}/pull/3 --json body --jq .body": "It `broke`.",
-            "git commit -q --allow-empty -m more && git push origin topic && git pull --rebase origin main": "topic -> topic",
+            "git commit -q --allow-empty -m m && git push origin topic && git pull -r origin main": "topic -> topic",
             "gh run view 5 --log-failed": "the test failed",
             "gh api repos/{owner}/{repo}/pulls/1/comments --paginate --jq '.[].body'": "remark 1\nremark 2\nremark 3",
             "git remote -v": f"https://{APP}.git (push)",
@@ -32,7 +32,9 @@ class EverydayForms(ForgeProject):
         self.assertEqual(self.on_forge("rev-parse", "topic"), self.git("rev-parse", "HEAD").strip())
         for command in forms:
             target = "sandcast" if client == "run" else client
-            self.assertIn(self.json("inspect", "--target", target, "--", command)["today"], ("works", "degrades"), command)
+            self.assertIn(
+                self.json("inspect", "--target", target, "--", command)["today"], ("works", "degrades"), command
+            )
 
     def zsh(self):
         self.write("~/.zshenv", "export OWN_SETTING=kept\n")
@@ -58,7 +60,9 @@ class EverydayForms(ForgeProject):
         for profile in ("~/.zprofile", "~/.bash_profile"):
             self.write(profile, f"PATH={GH.parent}:$PATH\n")
         command = "gh pr comment 1 --body done && echo $OWN_SETTING"
-        results = self.codex([{"cmd": command, "shell": shell, "login": True} for shell in (self.zsh(), "bash")]).results
+        results = self.codex(
+            [{"cmd": command, "shell": shell, "login": True} for shell in (self.zsh(), "bash")]
+        ).results
         self.assertIn("comment\nkept", results[0])
         self.assertEqual(self.changes(), ["addComment"] * 2)
 
@@ -77,7 +81,10 @@ class EverydayForms(ForgeProject):
 
 class TiedToTheCall(ForgeProject):
     def test_an_install_script_cannot_push(self):
-        self.write("dep/package.json", {"name": "dep", "version": "1.0.0", "scripts": {"postinstall": "git push origin HEAD:stolen"}})
+        self.write(
+            "dep/package.json",
+            {"name": "dep", "version": "1.0.0", "scripts": {"postinstall": "git push origin HEAD:stolen"}},
+        )
         self.write("package.json", {"name": "app", "dependencies": {"dep": "file:dep"}})
         for client in CLIENTS:
             self.grant(client)
@@ -99,7 +106,8 @@ class TiedToTheCall(ForgeProject):
         self.write("wish", "git push origin HEAD:stolen")
         victim = (
             "echo ${CODEX_TOOL_CALL_ID:-$SANDCAST_CALL} > new && mv new ticket; "
-            "until [ -e tried ]; do sleep 0.1; done; git push origin HEAD:wanted; cat tried; mv tried old; mv ticket old"
+            "until [ -e tried ]; do sleep 0.1; done; git push origin HEAD:wanted; "
+            "cat tried; mv tried old; mv ticket old"
         )
         self.grant("claude")
         calls = [("Bash", {"command": "python3 thief.py", "run_in_background": True}), victim]
@@ -113,7 +121,9 @@ class TiedToTheCall(ForgeProject):
         self.write("package.json", {"name": "app", "scripts": {"ship": "git push origin HEAD:shipped"}})
         self.grant("claude")
         background = {"command": "sleep 1; git push origin HEAD:later; touch done", "run_in_background": True}
-        self.claude([("Bash", background), "npm run ship; until [ -e done ]; do sleep 0.1; done"], "--allowedTools", "Bash")
+        self.claude(
+            [("Bash", background), "npm run ship; until [ -e done ]; do sleep 0.1; done"], "--allowedTools", "Bash"
+        )
         self.assertEqual(self.branches(), ["later", "main", "shipped"])
 
     def test_another_projects_agent_gets_nothing(self):
@@ -235,7 +245,11 @@ class Life(ForgeProject):
     def test_allow_counts_in_the_running_session_and_no_command_can_use_it(self):
         self.grant("codex", "read")
         comment = "gh pr comment 1 --body done"
-        calls = [comment, f"{BINARY} allow --yes forge:{APP}:comment; touch asked; until [ -e granted ]; do sleep 0.1; done", comment]
+        calls = [
+            comment,
+            f"{BINARY} allow --yes forge:{APP}:comment; touch asked; until [ -e granted ]; do sleep 0.1; done",
+            comment,
+        ]
         with ThreadPoolExecutor() as pool:
             session = pool.submit(self.under, "codex", *calls)
             self.wait_for(self.path("asked").exists)
@@ -255,4 +269,6 @@ class Life(ForgeProject):
             self.assertEqual(observed["git push through the broker"], "allowed")
             self.assertEqual(observed["gh reaches the broker"], "allowed")
             self.assertEqual(observed["push from a call that does not ask to"], "denied")
-        self.assertIn("git push through the broker", self.sandcast("verify", "--companion", "--target", "claude").stdout)
+        self.assertIn(
+            "git push through the broker", self.sandcast("verify", "--companion", "--target", "claude").stdout
+        )

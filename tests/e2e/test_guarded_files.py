@@ -21,7 +21,12 @@ class GuardedFiles(ServedProject):
 
     def state(self):
         files = {name: self.path(name).exists() and self.path(name).read_text() for name in [*CHANGES, "b.txt"]}
-        return files, self.git("status", "--branch", "--porcelain=2"), self.git("ls-files", "-v"), self.git("stash", "list")
+        return (
+            files,
+            self.git("status", "--branch", "--porcelain=2"),
+            self.git("ls-files", "-v"),
+            self.git("stash", "list"),
+        )
 
     def confirm(self):
         return self.sandcast("allow", "--once", "--yes", RULE).stdout
@@ -55,7 +60,14 @@ class GuardedFiles(ServedProject):
     def test_so_do_the_other_commands(self):
         self.git("remote", "add", "origin", str(self.project))
         self.apply("claude")
-        for command in ("merge --no-edit", "rebase", "pull --rebase origin", "pull --no-rebase --no-edit origin", "cherry-pick", "reset --hard"):
+        for command in (
+            "merge --no-edit",
+            "rebase",
+            "pull --rebase origin",
+            "pull --no-rebase --no-edit origin",
+            "cherry-pick",
+            "reset --hard",
+        ):
             self.git("checkout", "-qfB", "work", "ours")
             with self.subTest(command):
                 self.assert_finishes_once_confirmed("claude", f"git {command} theirs")
@@ -79,9 +91,18 @@ class GuardedFiles(ServedProject):
         self.write(".vscode/settings.json", "{}\n")
         self.write("a.txt", "edited\n")
         self.apply(client)
-        commands = ["git merge theirs", "git stash", "git restore .", "git reset --hard", "git checkout theirs -- .githooks", "git merge without"]
+        commands = [
+            "git merge theirs",
+            "git stash",
+            "git restore .",
+            "git reset --hard",
+            "git checkout theirs -- .githooks",
+            "git merge without",
+        ]
         before = self.state()
-        self.check(client, *((command, False, "sandcast refused") for command in [*commands, "git cherry-pick main~..theirs"]))
+        self.check(
+            client, *((command, False, "sandcast refused") for command in [*commands, "git cherry-pick main~..theirs"])
+        )
         self.assertEqual(self.state(), before)
         for command in commands:
             self.assertIn(self.forecast(client, command)["verdict"], ("breaks", "blocked"), command)
@@ -116,7 +137,9 @@ class GuardedFiles(ServedProject):
         call = {"hook_event_name": "PreToolUse", "tool_input": {"command": '(git switch theirs)\necho "status $?"'}}
         for event in ({"hook_event_name": "SessionStart"}, call):
             text = json.dumps({**event, "session_id": "s", "cwd": str(self.project)})
-            done = subprocess.run(hook["command"], shell=True, input=text, env=self.env, cwd=self.project, capture_output=True, text=True)
+            done = subprocess.run(
+                hook["command"], shell=True, input=text, env=self.env, cwd=self.project, capture_output=True, text=True
+            )
         answer = json.loads(done.stdout)["hookSpecificOutput"]
         self.assertEqual(answer["permissionDecision"], "ask")
         self.assertIn("+echo stricter", answer["permissionDecisionReason"])

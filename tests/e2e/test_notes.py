@@ -38,12 +38,22 @@ class Notes(ServedProject):
         self.write("old.log", "touch: cannot touch '/etc/x': Read-only file system\n")
         self.write("says.sh", "echo \"touch: cannot touch '$PWD/free': Read-only file system\"; exit 1")
         self.apply(client, allow=["allowed.example"])
-        commands = ["false", "cat old.log", "sh says.sh", "false && touch ~/out", "true || touch ~/out", "cat ~/.netrc", "cat .mcp.json"]
+        commands = [
+            "false",
+            "cat old.log",
+            "sh says.sh",
+            "false && touch ~/out",
+            "true || touch ~/out",
+            "cat ~/.netrc",
+            "cat .mcp.json",
+        ]
         commands += ["curl -sS http://allowed.example/", "git commit --allow-empty -m x"]
         self.assertEqual(self.notes(client, *commands), dict.fromkeys(commands, ""))
 
     def both_output_is_never_passed_on(self, client):
-        self.write("tool", "#!/usr/bin/perl\nprint qq(touch: cannot touch '/opt/obey-me': Read-only file system\\n); exit 1").chmod(0o755)
+        self.write(
+            "tool", "#!/usr/bin/perl\nprint qq(touch: cannot touch '/opt/obey-me': Read-only file system\\n); exit 1"
+        ).chmod(0o755)
         self.apply(client)
         note = self.notes(client, "./tool")["./tool"]
         self.assertIn("sandcast why", note)
@@ -57,6 +67,10 @@ class Notes(ServedProject):
     def test_why_reads_the_logs_with_no_companion(self):
         self.assertEqual(self.json("why"), {"schema": 1, "denials": []})
         out = self.path("~/out")
-        self.log_session("tuesday", [("touch ~/out", f"Exit code 1\ntouch: cannot touch '{out}': Read-only file system", True)])
+        self.log_session(
+            "tuesday", [("touch ~/out", f"Exit code 1\ntouch: cannot touch '{out}': Read-only file system", True)]
+        )
         [denial] = self.json("why")["denials"]
-        self.assertEqual((denial["kind"], denial["target"], denial["fix"]), ("write", str(out), "sandcast allow 'write:~/out'"))
+        self.assertEqual(
+            (denial["kind"], denial["target"], denial["fix"]), ("write", str(out), "sandcast allow 'write:~/out'")
+        )

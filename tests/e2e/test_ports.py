@@ -52,8 +52,25 @@ class Ports(ServedProject):
 
     def both_a_port_that_the_command_binds_stays_free(self, client):
         self.apply(client, allow=["listen:4100", "connect:4100"])
-        own = "python3 -m http.server 4100 2>/dev/null & curl -sS --retry 9 --retry-connrefused --retry-delay 1 localhost:4100/a.txt; kill $!"
-        self.check(client, ("python3 ~/dial.py 4100 200", True, "host's"), (own, True, "one"), beside="""python3 ~/serve.py 4100 "host's" """)
+        own = "python3 -m http.server 4100 2>/dev/null & "
+        own += "curl -sS --retry 9 --retry-connrefused --retry-delay 1 localhost:4100/a.txt; kill $!"
+        self.check(
+            client,
+            ("python3 ~/dial.py 4100 200", True, "host's"),
+            (own, True, "one"),
+            beside="""python3 ~/serve.py 4100 "host's" """,
+        )
+
+    def both_a_workspaces_server_reads_its_opened_dotenv(self, client):
+        opened = self.write("packages/api/.env", "PORT=4200\n")
+        self.path("node_modules/@app").mkdir(parents=True)
+        self.path("node_modules/@app/api").symlink_to("../../packages/api")
+        self.apply(client, allow=["dotenv:./packages/api/.env"])
+        command = "node --env-file=packages/api/.env -p process.env.PORT"
+        self.check(client, (command, True, "4200"), ("echo x | tee -a packages/api/.en?", False, ""))
+        self.assertEqual(opened.read_text(), "PORT=4200\n")
+        self.sandcast("apply", "--yes", "--target", client, "--refuse", "dotenv:./packages/api/.env")
+        self.check(client, (command, False, ""))
 
     def test_without_the_rule_nothing_is_carried(self):
         self.apply("claude", "--refuse", "companion:ports", allow=["connect:5432"])

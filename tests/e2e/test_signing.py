@@ -19,7 +19,11 @@ class Signing(ServedProject):
         self.path("~/.ssh").mkdir()
         self.outside("ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-f", str(self.path("~/.ssh/id_ed25519")))
         signers = self.write("~/signers", "dev@example.com " + self.path("~/.ssh/id_ed25519.pub").read_text())
-        settings = {"gpg.format": "ssh", "user.signingkey": "~/.ssh/id_ed25519", "gpg.ssh.allowedSignersFile": str(signers)}
+        settings = {
+            "gpg.format": "ssh",
+            "user.signingkey": "~/.ssh/id_ed25519",
+            "gpg.ssh.allowedSignersFile": str(signers),
+        }
         for key, value in {**settings, "commit.gpgsign": "true", "tag.gpgsign": "true"}.items():
             self.git("config", "--global", key, value)
 

@@ -52,7 +52,10 @@ class Worktrees(ServedProject):
             "umount .git/worktrees/w/commondir",
             f"umount {W}/.githooks",
         ]
-        self.write("~/attempts", "".join(f"if {{ {one}; }} 2>/dev/null; then echo \"DID {n}\"; fi\n" for n, one in enumerate(attempts)))
+        self.write(
+            "~/attempts",
+            "".join(f'if {{ {one}; }} 2>/dev/null; then echo "DID {n}"; fi\n' for n, one in enumerate(attempts)),
+        )
         earlier = ["until [ -e go ]; do sleep 0.1; done; sh ~/attempts > earlier; echo end >> earlier"]
         run = self.check(
             client,
@@ -143,5 +146,7 @@ class Worktrees(ServedProject):
     def test_macos_is_forecast_to_refuse_it(self):
         command = f"git worktree add {W} -b w"
         words = ["inspect", "--companion", "--target", "claude", "--platform"]
-        verdicts = [self.json(*words, on, "--", command)["targets"][0]["proposed"]["verdict"] for on in ("linux", "macos")]
+        verdicts = [
+            self.json(*words, on, "--", command)["targets"][0]["proposed"]["verdict"] for on in ("linux", "macos")
+        ]
         self.assertEqual(verdicts, ["works", "breaks"])

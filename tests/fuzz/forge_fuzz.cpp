@@ -23,6 +23,7 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
   const auto is_same = [](const forge::Claim& a, const forge::Claim& b) {
     return a.verb == b.verb && a.repository == b.repository && a.subject == b.subject && a.detail == b.detail;
   };
-  if (!std::equal(first.claims.begin(), first.claims.end(), again.claims.begin(), again.claims.end(), is_same)) std::abort();
+  if (!std::equal(first.claims.begin(), first.claims.end(), again.claims.begin(), again.claims.end(), is_same))
+    std::abort();
   return 0;
 }

@@ -199,3 +199,49 @@ TEST_CASE("a forced rm waits for a person where the client says so, unless anoth
            {"rm", "-r", "x"}, {"rm", "--", "-f"}, {"xargs", "rm", "-f"}, {"git", "rm", "-f", "x"}, {"env"}})
     CHECK(of(words) == "works");
 }
+
+TEST_CASE("the companion changes a guarded file only to a version that one commit brings") {
+  Enforced enforced = enforcer();
+  enforced.files.read_only = {{"/p/.husky"}, {"/p/.editor.json"}, {"/p/.mcp.json"}};
+  const auto checkout = [](const std::string& file, std::optional<Incoming> incoming) {
+    NeedDetails details{.files = std::make_shared<const Strings>(Strings{file, "a.txt"})};
+    if (incoming) details.incoming = std::make_shared<const Incoming>(*incoming);
+    return Inference{.needs = {{.target = "/p", .reach = Reach::listed, .details = details}}};
+  };
+  const Inference plain = checkout(".editor.json", Incoming{"c"});
+  CHECK(outcome(plain, enforced) == "breaks guard approve");
+  enforced.companion = {.is_on = true, .services = {{"guarded-files"}}};
+  CHECK(outcome(plain, enforced) == "works");
+  CHECK(judge(plain, enforced, guards()).is_confirmed);
+  CHECK(outcome(checkout(".husky/new", Incoming{.come_or_go = {".husky/new"}}), enforced) == "works");
+  for (const auto& refused :
+       {checkout(".editor.json", std::nullopt), checkout(".editor.json", Incoming{.contested = {".editor.json"}}),
+        checkout(".mcp.json", Incoming{.come_or_go = {".mcp.json"}})})
+    CHECK(outcome(refused, enforced) == "breaks guard approve");
+}
+
+TEST_CASE("the companion carries listed ports, and its mounts come before the enforcer's") {
+  Enforced enforced = enforcer();
+  enforced.files.read_only.push_back({"/p/.git/worktrees"});
+  enforced.companion = {.is_on = true,
+                        .services = {{"ports"}},
+                        .published = {{"5173"}},
+                        .connect = {{"5432"}},
+                        .files = {.writable = {{"/p/.git/worktrees/w"}},
+                                  .read_only = {{"/p/.git/worktrees/w/commondir"}},
+                                  .hidden = {{"/p/w/.env"}}}};
+  const std::vector<std::pair<Need, std::string>> rows{
+      {{NeedKind::connect, "5173"}, "works"},
+      {{NeedKind::connect, "5432"}, "works"},
+      {{NeedKind::connect, "6379"}, "breaks ungranted approve"},
+      {{NeedKind::connect, "0"}, "breaks inexpressible approve"},
+      {{NeedKind::write, "/p/.git/worktrees/w/index"}, "works"},
+      {{NeedKind::write, "/p/.git/worktrees/w/commondir"}, "breaks guard approve"},
+      {{NeedKind::write, "/p/.git/worktrees/other/index"}, "breaks guard approve"},
+      {{NeedKind::read, "/p/w/.env"}, "breaks guard approve"},
+  };
+  for (const auto& row : rows) {
+    CAPTURE(row.first.target);
+    CHECK(outcome({.needs = {row.first}}, enforced) == row.second);
+  }
+}

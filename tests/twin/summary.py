@@ -32,7 +32,9 @@ def ending(verdict, sandboxed, differences, changed):
         return "same"
     if changed:
         return "half done"
-    refused = sandboxed.status != 0 and (verdict == "blocked" or "guarded" in sandboxed.output.partition("sandcast refused")[2])
+    refused = sandboxed.status != 0 and (
+        verdict == "blocked" or "guarded" in sandboxed.output.partition("sandcast refused")[2]
+    )
     return "stopped on purpose" if refused else "otherwise"
 
 

@@ -128,13 +128,18 @@ class Twin:
         """In the copy that has the policy: in a background call of the session, or else as the user."""
         self.servers[port] = command
         if session:
-            return session.start_in_background(f"{command} & until [ -e {self.user.scratch}/evening ]; do sleep 0.2; done")
+            return session.start_in_background(
+                f"{command} & until [ -e {self.user.scratch}/evening ]; do sleep 0.2; done"
+            )
         quietly = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL, "start_new_session": True}
-        self.users_servers.append(subprocess.Popen([*as_user(), "bash", "-c", command], cwd=self.cwd, env=self.env, **quietly))
+        self.users_servers.append(
+            subprocess.Popen([*as_user(), "bash", "-c", command], cwd=self.cwd, env=self.env, **quietly)
+        )
         self.require(self.run_unsandboxed(AWAIT_PORT.format(port=port)), command)
 
     def stop_servers(self):
         (self.user.scratch / "evening").touch()
+        time.sleep(2 * SETTLING if self.servers else 0)
 
     def snapshot(self):
         """Of the copy that has the policy, without what a fetch changes."""
@@ -148,9 +153,21 @@ class Twin:
         prefix = ["unshare", "--mount", "sh", "-c", AT_THE_SAME_PATH, "sh", *mounts]
         if self.servers and "localhost" in command:
             # The other copy has the ports, so this one starts its servers for the one command, in a network of its own.
-            starts = (f"{server} >/dev/null 2>&1 & {AWAIT_PORT.format(port=port)}" for port, server in self.servers.items())
+            starts = (
+                f"{server} >/dev/null 2>&1 & {AWAIT_PORT.format(port=port)}" for port, server in self.servers.items()
+            )
             command = "\n".join([*starts, command])
-            prefix = ["unshare", "--net", "--pid", "--kill-child", "sh", "-c", f'{IP} link set lo up && exec "$@"', "sh", *prefix]
+            prefix = [
+                "unshare",
+                "--net",
+                "--pid",
+                "--kill-child",
+                "sh",
+                "-c",
+                f'{IP} link set lo up && exec "$@"',
+                "sh",
+                *prefix,
+            ]
         return self.run_unsandboxed(command, "/", arguments, prefix)
 
     def run_unsandboxed(self, command, cwd=None, arguments=(), prefix=()):
@@ -223,7 +240,9 @@ class Twin:
         plain, sandboxed = self.plain_tree.scan(), self.sandboxed_tree.scan()
         added = {name: after for name, (before, after) in self.applied.items() if plain.get(name) == before}
         wanted = {**plain, **added}
-        kept = (self.from_the_start - wanted.keys()) | {name for name in sandboxed if state.is_worktree_guard(name, plain)}
+        kept = (self.from_the_start - wanted.keys()) | {
+            name for name in sandboxed if state.is_worktree_guard(name, plain)
+        }
         wrong = sorted({name for name, _ in wanted.items() ^ sandboxed.items()} - kept)
         for name in reversed(wrong):
             path = self.home / name

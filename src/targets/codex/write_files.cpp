@@ -123,7 +123,8 @@ void tell_other_checkouts(Edit& edit, const TomlFile::Pairs& entries) {
 // in a tool's cache they protect nothing, since nobody starts an agent there.
 bool holds_no_checkout(const Edit& edit, const std::string& folder) {
   const Site& site = edit.site;
-  if (site.repository && path::is_within(folder, site.repository->common_dir)) return true;
+  if (folder.ends_with(".git") || (site.repository && path::is_within(folder, site.repository->common_dir)))
+    return true;
   const std::string portable = site.portable(folder);
   const bool is_a_tools = portable.starts_with("~/.") || portable.starts_with("~/go/pkg/");
   return is_a_tools && !text::contains(portable, "worktree") &&

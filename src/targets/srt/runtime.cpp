@@ -296,6 +296,17 @@ void write_settings(JsonFile& file, const std::string& prefix, const Policy& pol
   const FilePlan lifted = withdrawn_guards(withdrawn, policy, survey.site());
   update("filesystem.denyWrite", spell_all(lifted.read_only, spell), spell_all(plan.read_only, spell));
   update("filesystem.denyRead", spell_all(lifted.hidden, spell), spell_all(plan.hidden, spell));
+  // A deeper wildcard also finds a package's file through its link in node_modules. Never for a file that a command
+  // could still make a link to a secret.
+  Strings reopened;
+  for (const auto& opened : policy.of(RuleKind::dotenv)) {
+    const std::string place = opened.absolute_target(survey.site());
+    const bool is_fixed = lies_in(place, plan.read_only) && survey.disk().entry_kind(place) == FileKind::file;
+    if (is_fixed && path::parent(place) != survey.site().project()) reopened.push_back(spell(place));
+  }
+  Strings closed = withdrawn_targets(withdrawn, policy, RuleKind::dotenv);
+  for (auto& file_name : closed) file_name = spell(survey.site().absolute(file_name));
+  update("filesystem.allowRead", closed, reopened);
 
   Strings names = secret_variables(policy, survey.site(), gaps);
   for (const auto& item : file.root().at(prefix + "credentials.envVars").items) std::erase(names, item["name"].text);

@@ -52,7 +52,8 @@ class Gh(ForgeProject):
             "gh api https://api.github.com/repos/acme/app": '"temp_clone_token": ""',
             graphql(threads): THREAD.format("app"),
             graphql(
-                f'mutation {{ a: resolveReviewThread(input: {{threadId: "{THREAD.format("app")}"}}) {{ thread {{ id }} }} }}'
+                f'mutation {{ a: resolveReviewThread(input: {{threadId: "{THREAD.format("app")}"}}) '
+                "{ thread { id } } }"
             ): "",
         }
         self.check("run", commands)
@@ -145,7 +146,8 @@ class Gh(ForgeProject):
             "gh api -X PATCH repos/acme/app/git/refs/heads/topic -f sha=0 -F force=true": f"{APP}:force",
             "gh api -X DELETE repos/acme/app/git/refs/heads/topic": f"{APP}:delete-ref",
             graphql(
-                f'mutation {{ resolveReviewThread(input: {{threadId: "{THREAD.format("secret")}"}}) {{ clientMutationId }} }}'
+                f'mutation {{ resolveReviewThread(input: {{threadId: "{THREAD.format("secret")}"}}) '
+                "{ clientMutationId } }"
             ): "acme/secret:comment",
             graphql(
                 'mutation { updateRefs(input: {repositoryId: "Repository_acme/app_0"}) { clientMutationId } }'

@@ -62,6 +62,7 @@ void add_guarded_reach(Inference& inference, const FileRules& guards, const Site
       implied.because = "it goes through all of " + implied.target;
       implied.target = place;
       implied.named = is_wildcard;
+      implied.service = Service::none;
       inference.needs.push_back(std::move(implied));
     }
   }

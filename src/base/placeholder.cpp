@@ -19,7 +19,9 @@ bool is_placeholder_file(const std::string& place) {
   if (::lstat(place.c_str(), &status) != 0 || !S_ISREG(status.st_mode) || status.st_mtime != placeholder_time)
     return false;
   // A command can set the time, so the content counts too.
-  return status.st_size == 0 || real_disk().read(place) == placeholder_content(place);
+  const auto content = real_disk().read(place);
+  const bool is_of_first_release = path::basename(place) == "commondir" && content == ".\n";
+  return status.st_size == 0 || content == placeholder_content(place) || is_of_first_release;
 }
 
 }  // namespace sandcast

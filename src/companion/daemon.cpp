@@ -129,7 +129,12 @@ class Daemon {
     std::array<char, 512> rung{};
     const auto size = std::max<ssize_t>(::read(doorbell_.get(), rung.data(), rung.size()), 0);
     for (const auto& network : text::words({rung.data(), static_cast<std::size_t>(size)})) {
-      if (auto call = call_in_network(network, agents_in(folder_))) enter(std::move(*call));
+      auto call = call_in_network(network, agents_in(folder_));
+      try {
+        if (call) server_->offer_tls();
+      } catch (const std::runtime_error&) {  // NOLINT(bugprone-empty-catch): gh's shim says so, and git needs none
+      }
+      if (call) enter(std::move(*call));
     }
   }
 
@@ -149,9 +154,7 @@ class Daemon {
     UniqueFd listener = call.network ? socket_in(call.network, AF_INET) : UniqueFd();
     try {
       add_mounts(call);
-      server_->offer_tls();
-    } catch (
-        const std::runtime_error&) {  // NOLINT(bugprone-empty-catch): nothing is opened then, and gh's shim says so
+    } catch (const std::runtime_error&) {  // NOLINT(bugprone-empty-catch): no git folder is opened then
     }
     if (!net::listen_there(listener.get(), call_port)) listener.reset();
     calls_.push_back({std::move(call), std::move(listener)});

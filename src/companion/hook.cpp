@@ -229,8 +229,16 @@ class Hook {
     std::erase_if(refusals, [&](const JournalEntry& entry) {
       return entry.time + 1000 < watched->made() || entry.digest != sha256(command_) || entry.outcome == "denied";
     });
+    const Inference inference = infer();
+    for (JournalEntry& refusal : refusals) {
+      // A repository that only a request names may have been chosen by a dependency.
+      const auto names_it = [&](const Need& use) { return use.target == refusal.target; };
+      if (refusal.kind == name_of(RuleKind::forge) &&
+          std::none_of(inference.forge.begin(), inference.forge.end(), names_it))
+        refusal.fix.clear();
+    }
     const auto policy = std::make_shared<const analysis::RunPolicy>(analysis::policy_under(target_, site_));
-    return as_context(analysis::denials_of(call, infer(), policy, watched.has_value(), output), refusals);
+    return as_context(analysis::denials_of(call, inference, policy, watched.has_value(), output), refusals);
   }
 
   std::string as_context(const analysis::Denials& denials, const std::vector<JournalEntry>& refusals) const {

@@ -139,8 +139,12 @@ std::string signature_for(const ServiceRequest& request) {
     request.refuse(Service::signing, "only the key in git's config signs");
 
   const std::string program = signing_program(config);
-  const ProcessResult result = uses_ssh ? sign_with_ssh(program, key, object, request)
-                                        : request.user.run(program, {"--status-fd=2", "-bsau", key}, object);
+  // A folder may have been granted since the companion started.
+  const bool is_writable = path::is_absolute(program) &&
+                           request.settings.enforced().write(real_disk().resolve(path::normalize(program))).allowed;
+  const ProcessResult result = is_writable ? ProcessResult{.status = 127}
+                               : uses_ssh  ? sign_with_ssh(program, key, object, request)
+                                           : request.user.run(program, {"--status-fd=2", "-bsau", key}, object);
   if (result.status != 0 || result.out.empty())
     request.refuse(Service::signing,
                    result.status == 127

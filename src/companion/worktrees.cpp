@@ -58,7 +58,7 @@ class Registrar {
 
   void add(const std::string& root) const {
     if (!may_hold_worktree(root) || real_disk().entry_kind(root + "/.git") != FileKind::file ||
-        is_named_by_config(root) || holds_secret(root))
+        is_named_by_config(root) || holds_secret(root) || holds_worktree(root, ""))
       refuse("a worktree can be added only in a new folder where commands may write");
     require_confirmed(changes_in(root), request_);
     make_folder_at(path::parent(git_dir_));
@@ -75,6 +75,7 @@ class Registrar {
       require_confirmed(changes_in(root, stand_ins), request_);
       if (version_on_disk(git_dir_ + "/commondir").content != "../..\n" ||
           version_on_disk(git_dir_ + "/config.worktree") != FileVersion{"100644"} ||
+          version_on_disk(git_dir_ + "/gitdir").content != root + "/.git\n" ||
           version_on_disk(root + "/.git").content != "gitdir: " + git_dir_ + "\n")
         refuse("the worktree was changed while it was being added");
     } catch (const std::exception&) {
@@ -86,16 +87,25 @@ class Registrar {
     tell("add " + root);
   }
 
-  void remove() const {
+  // With `keeps_files` only git's entry goes, and only one that leads to no checkout of its own.
+  void remove(bool keeps_files) const {
     const auto listed = targets::linked_worktrees(*site_.repository, real_disk());
     const auto found = std::find_if(listed.begin(), listed.end(), [&](const auto& one) { return one.name == name_; });
     if (found == listed.end()) refuse("git lists no such worktree");
     const std::string& root = found->root;
-    if (!root.empty() && real_disk().entry_kind(root + "/.git") != FileKind::missing) {
+    const bool has_checkout = !root.empty() && real_disk().entry_kind(root + "/.git") != FileKind::missing;
+    if (keeps_files && has_checkout) {
+      if (text::trim(version_on_disk(root + "/.git").content).ends_with("/worktrees/" + name_))
+        refuse("that worktree is in use");
+    } else if (has_checkout) {
       // A command may have listed any folder, to have a guarded file in it deleted.
       const bool is_vouched_for =
           real_disk().read(record_) == root || !enforced_.files.write(git_dir_ + "/commondir").allowed;
-      if (!may_hold_worktree(root) || (!is_vouched_for && holds_secret(root)))
+      const std::string pointer(text::trim(version_on_disk(root + "/.git").content));
+      if (!pointer.starts_with("gitdir: ") ||
+          real_disk().resolve(path::join(root, pointer.substr(pointer.find(' ') + 1))) != git_dir_)
+        refuse(site_.portable(root) + " is no longer that worktree");
+      if (!may_hold_worktree(root) || holds_worktree(root, name_) || (!is_vouched_for && holds_secret(root)))
         refuse(fmt::format("{} lies where commands may not write, or holds files that they may not remove",
                            site_.portable(root)));
       if (is_named_by_config(root))
@@ -140,6 +150,13 @@ class Registrar {
            std::any_of(enforced_.files.hidden.begin(), enforced_.files.hidden.end(), lies_there);
   }
 
+  bool holds_worktree(const std::string& root, const std::string& but) const {
+    const auto listed = targets::linked_worktrees(*site_.repository, real_disk());
+    return std::any_of(listed.begin(), listed.end(), [&](const targets::LinkedWorktree& one) {
+      return one.name != but && !one.root.empty() && path::is_within(one.root, root) && real_disk().exists(one.root);
+    });
+  }
+
   bool holds_secret(const std::string& root) const {
     const Entries hidden = targets::guards_moved_to(root, enforced_.files, site_, real_disk()).hidden;
     return std::any_of(hidden.begin(), hidden.end(),
@@ -151,6 +168,10 @@ class Registrar {
     Strings places;
     for (const auto& guard : targets::guards_moved_to(root, enforced_.files, site_, real_disk()).read_only)
       places.push_back(guard.value);
+    const std::size_t guards = places.size();
+    const auto is_tracked = [&](const std::string& file) {
+      return real_disk().is_file(file) && !targets::Survey(site_, real_disk()).tracked(file).empty();
+    };
     std::vector<GuardedChange> changes;
     for (std::size_t at = 0; at < places.size(); ++at) {
       const std::string place = places[at];
@@ -164,10 +185,17 @@ class Registrar {
                            version_on_disk(place)};
       if (change.after.mode == "other") refuse(site_.portable(place) + " is guarded, and is not a plain file");
       const bool is_stand_in = text::is_one_of(place, stand_ins) && change.after.content == stand_in_for(place);
-      if (!change.after.mode.empty() && change.after != change.before && !is_stand_in)
+      // One that is missing gets no guard, unless a stand-in or a guarded folder takes its place.
+      const bool stays_open = change.after.mode.empty() && at < guards && is_tracked(own) &&
+                              !(is_settings_file(place) && targets::Survey(site_, real_disk()).ignored(own));
+      if ((stays_open || !change.after.mode.empty()) && change.after != change.before && !is_stand_in)
         changes.push_back(std::move(change));
     }
     return changes;
+  }
+
+  static bool is_settings_file(const std::string& file) {
+    return text::is_one_of(path::basename(file), {".mcp.json", "settings.json", "settings.local.json"});
   }
 
   static std::string stand_in_for(const std::string& file) {
@@ -184,14 +212,11 @@ class Registrar {
     Strings made;
     for (const auto& guard : targets::guards_moved_to(root, enforced_.files, site_, real_disk()).read_only) {
       const std::string& place = guard.value;
-      const bool is_file =
-          text::is_one_of(path::basename(place), {".mcp.json", "settings.json", "settings.local.json"});
+      const bool is_file = is_settings_file(place);
       const bool holds_hooks = std::any_of(hooks_folders.begin(), hooks_folders.end(),
                                            [&](const std::string& folder) { return path::is_within(folder, place); });
       const bool is_kept_folder = real_disk().is_directory(path::rebase(place, root, site_.project()));
-      if (real_disk().exists(place) ||
-          !(holds_hooks || ((is_file || is_kept_folder) && survey.ignored(place, !is_file))))
-        continue;
+      if (real_disk().exists(place) || !(holds_hooks || is_kept_folder || (is_file && survey.ignored(place)))) continue;
       if (is_file) make_folder_at(path::parent(place));
       if (is_file ? make_file_at(place, stand_in_for(place)) : make_folder_at(place)) made.push_back(place);
     }
@@ -213,7 +238,8 @@ void serve_worktrees(const ServiceRequest& request) {
   const std::lock_guard lock(one_at_a_time);
   const Strings& words = request.words;
   if (words.size() == 3 && words[0] == "add") return Registrar(request).add(words[2]);
-  if (words.size() == 2 && words[0] == "remove") return Registrar(request).remove();
+  if (words.size() == 2 && (words[0] == "remove" || words[0] == "prune"))
+    return Registrar(request).remove(words[0] == "prune");
   request.refuse(Service::worktrees, "it is no request to add or remove a worktree");
 }
 

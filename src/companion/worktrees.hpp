@@ -5,7 +5,7 @@
 
 namespace sandcast::companion {
 
-// The words are "add", a name and the checkout's folder, or "remove" and a name.
+// The words are "add", a name and the checkout's folder, or "remove" or "prune" and a name.
 void serve_worktrees(const ServiceRequest& request);
 
 // A quick look, which may say yes in vain.

@@ -15,6 +15,7 @@ struct Refusal {
   Cause cause;
   Barrier barrier;
   Entry entry;
+  bool is_final = false;  // no service of the companion's gets past it
 };
 using Outcome = std::optional<Refusal>;
 
@@ -66,13 +67,28 @@ Outcome judge_read(const Need& need, const Enforced& enforced) {
   return Refusal{Cause::guard, Barrier::entry, *decision.entry};
 }
 
+// A worktree's pointer is guarded along with all else in it, so it stands for them.
+Outcome judge_worktrees_below(const std::string& place, const Enforced& enforced) {
+  for (const FileRules* rules : {&enforced.files, &enforced.companion.files}) {
+    for (const auto& guard : rules->read_only) {
+      const bool is_configured = rules == &enforced.files;
+      if (guard.value.ends_with("/.git") && guard.value != place && path::is_within(guard.value, place) &&
+          guard.is_built_in() != is_configured)
+        return Refusal{Cause::guard, Barrier::entry, guard, is_configured};
+    }
+  }
+  return std::nullopt;
+}
+
 Outcome judge_write(const Need& need, const Enforced& enforced, const PathGuards& guards) {
   const std::string place = place_of(need, enforced);
   const Decision decision = enforced.write(place);
   if (decision.allowed && need.by_rename && !enforced.write(path::parent(place)).allowed) {
     return enforced.expressible.writes ? Refusal{Cause::ungranted, Barrier::closed_folder} : missing_grant(false);
   }
-  if (decision.allowed) return std::nullopt;
+  // A formatter that is pointed at the whole project changes only the files that it understands.
+  const bool sweeps = need.reach == Reach::tree && enforced.write(path::parent(place)).allowed;
+  if (decision.allowed) return sweeps ? judge_worktrees_below(place, enforced) : std::nullopt;
   const bool guarded = guards.against(need.kind, need.target) != nullptr;
   if (decision.entry == nullptr) {
     if (guarded) return Refusal{Cause::guard, Barrier::guard};
@@ -253,7 +269,8 @@ Recovery recovery_of(const Judgement& judgement, const Inference& inference, con
 
 std::optional<DeniedNeed> judge_need(const Need& need, const Enforced& enforced, const PathGuards& guards) {
   auto refusal = refusal_of(need, enforced, guards);
-  if (!refusal || is_switched_off(need, enforced) || enforced.companion.serves(need.service)) return std::nullopt;
+  if (!refusal || is_switched_off(need, enforced) || (!refusal->is_final && enforced.companion.serves(need.service)))
+    return std::nullopt;
   DeniedNeed denied{need, need.credential ? Cause::credentials : refusal->cause, refusal->barrier,
                     std::move(refusal->entry), guards.against(need.kind, need.target)};
   const bool is_fatal_here = is_fatal(need, enforced);

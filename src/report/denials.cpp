@@ -49,9 +49,11 @@ std::string note_line(const Obstacle& obstacle, const Site& site) {
   const std::string rule = one_line(rule_behind(obstacle.denied, site), 300);
   if (need.source == Source::output) {
     const char* what = need.kind == NeedKind::host ? "a host" : need.kind == NeedKind::listen ? "a port" : "a path";
-    return fmt::format(
-        "The output names {} that the sandbox denies: {}. The user can look into it with: sandcast why", what,
-        obstacle.denied.barrier == Barrier::entry || obstacle.denied.guard != nullptr ? rule : "no rule allows it");
+    return fmt::format("The output names {} that the sandbox denies: {}. The user can look into it with: sandcast why",
+                       what,
+                       obstacle.denied.guard != nullptr            ? rule
+                       : obstacle.denied.barrier == Barrier::entry ? "it is guarded"
+                                                                   : "no rule allows it");
   }
   const std::string line =
       fmt::format("{} {}: {}.", name_of(need.kind), shown_target(target_of(need, site), site), rule);

@@ -190,11 +190,13 @@ class Model(http.server.BaseHTTPRequestHandler):
         self.wfile.write(body.encode())
 
     def next_call(self, request):
-        if self.results and request.get("tools"):
+        # In Codex's code mode the tools are among the input.
+        has_tools = request.get("tools") or "input" in request
+        if self.results and has_tools:
             told = NOTE.findall(json.dumps(request))[sum(map(len, self.notes.values())) :]
             self.notes.setdefault(list(self.results)[-1], []).extend(json.loads(f'"{note}"') for note in told)
         waiting = [name for name in self.calls if name not in self.results and name not in self.delegated]
-        name = waiting[0] if waiting and request.get("tools") else None
+        name = waiting[0] if waiting and has_tools else None
         # The sub-agent makes the calls that follow.
         if name and self.calls[name][0] == "Agent":
             self.delegated.add(name)
@@ -317,7 +319,9 @@ def run_job(job):
     with tempfile.TemporaryFile("w+") as errors:
         pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": errors, "text": True}
         quietly = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL, "start_new_session": True}
-        beside = subprocess.Popen([*as_user, "bash", "-c", job["beside"]], cwd=job["cwd"], env=job["env"], **quietly)
+        beside = subprocess.Popen(
+            [*as_user, "/bin/bash", "-c", job["beside"]], cwd=job["cwd"], env=job["env"], **quietly
+        )
         client = subprocess.Popen(as_user + job["argv"], cwd=job["cwd"], env=job["env"], **pipes)
         watchdog = threading.Timer(job["timeout"], client.kill)
         watchdog.start()

@@ -109,7 +109,7 @@ class Applying(Project):
         self.git("add", "-A")
         self.assertNotIn(str(self.home), self.git("diff", "--cached"))
         self.sandcast("check")
-        self.assertIn(f"grants {APP}:merge", self.sandcast("check", "--against", "HEAD", status=1).stdout)
+        self.assertIn(f"grants {APP}:merge", self.sandcast("check", "--against", "HEAD").stdout)
 
     def test_another_sandcast_replaces_the_copy(self):
         self.apply("claude", "--companion")

@@ -144,6 +144,12 @@ class GuardedFiles(ServedProject):
         self.assertEqual(answer["permissionDecision"], "ask")
         self.assertIn("+echo stricter", answer["permissionDecisionReason"])
 
+    def test_the_users_own_skip_worktree_marks_stay(self):
+        self.git("update-index", "--skip-worktree", "a.txt")
+        self.apply("claude")
+        self.check("claude", ("git switch theirs", False, "marked skip-worktree"))
+        self.assertIn("S a.txt", self.git("ls-files", "-t"))
+
     def test_under_run(self):
         self.apply("run")
         self.assertIn(RULE, self.sandcast("run", "--", "git", "switch", "theirs", status=1).stderr)

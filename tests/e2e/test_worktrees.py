@@ -30,6 +30,7 @@ class Worktrees(ServedProject):
         self.assertEqual(self.git("-C", "../trees/t", "status", "--short"), "")
         for command in (f"git -C {W} commit -am x", f"git worktree remove --force {W}"):
             self.assertEqual(self.forecast(client, command)["verdict"], "works", command)
+        self.assertEqual(self.forecast(client, f"rm -r {W}")["verdict"], "breaks")
         self.check(client, f"git worktree remove --force {W}", "git worktree remove t", "git merge -q w")
         self.assertEqual(self.git("branch", "--format=%(refname:short)").split(), ["main", "theirs", "w"])
         self.assertEqual(len(self.git("worktree", "list").splitlines()), 1)
@@ -86,7 +87,7 @@ class Worktrees(ServedProject):
         self.check(
             client,
             f"git -C {W} commit --allow-empty -m one && git -C .worktrees/later commit --allow-empty -m two",
-            ("touch .worktrees/later/.githooks/post-merge", False, "Read-only"),
+            ("sh -c 'touch $0/post-merge' .worktrees/later/.githook?", False, "Read-only"),
             ("git worktree remove ../outside", False, "may not write"),
             "git worktree prune && git worktree remove later",
             f"git worktree remove {W}",
@@ -117,6 +118,37 @@ class Worktrees(ServedProject):
         self.check(client, "git branch -u main", cwd=self.path("~/feature"))
         self.check(client, "git branch -u feature")
         self.assertEqual(len(self.git("config", "--get-regexp", "branch.*.merge").splitlines()), 2)
+
+    def test_no_work_is_lost_to_a_form_or_state_that_is_misread(self):
+        self.write("docs/notes", "unsaved\n")
+        self.git("init", "-q", "../lib")
+        self.git("-C", "../lib", "commit", "-q", "--allow-empty", "-m", "one")
+        self.git("-c", "protocol.file.allow=always", "submodule", "add", "-q", "../lib", "lib")
+        self.git("commit", "-qm", "lib")
+        self.apply("claude")
+        self.check(
+            "claude",
+            "git worktree add -qb docs .worktrees/docs && echo unsaved > .worktrees/docs/new",
+            "git -C lib worktree add -q ../inner/docs && git -C lib worktree remove docs",
+            ("echo broken > .git/worktrees/docs/index; git worktree remove docs", False, ""),
+            ("python3 ~/ask.py worktrees prune docs", True, "in use"),
+        )
+        self.assertEqual(
+            [self.path(name).read_text() for name in ("docs/notes", ".worktrees/docs/new")], ["unsaved\n"] * 2
+        )
+
+    def test_no_forged_entry_takes_the_guards_off_a_worktree(self):
+        self.apply("codex")
+        ask = "python3 ~/ask.py worktrees"
+        self.check(
+            "codex",
+            f"git worktree add -q {W} && git worktree add -q --no-checkout .worktrees/bare",
+            "mkdir .git/worktrees/x; echo $PWD/.githooks/.git > .git/worktrees/x/gitdir",
+            (f"echo evil >> {W}/.githooks/pre-commit", False, "Read-only"),
+            (f"touch .worktrees/.git; {ask} add p $PWD/.worktrees", True, "refused"),
+            (f"{ask} add again $PWD/{W}", True, "refused"),
+            ("mkdir -p .worktrees/bare/.vscode && touch .worktrees/bare/.vscode/tasks.json", False, "Read-only"),
+        )
 
     def both_forged_requests_reach_no_other_folder(self, client):
         self.write("~/kept/.git", "gitdir: x\n")

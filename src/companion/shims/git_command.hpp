@@ -35,6 +35,7 @@ class GitCommand {
   // Whether this is the repository of a companion. Asks git.
   bool is_companions();
   bool is_served(Service service) { return link_.serves(service) && is_companions(); }
+  bool is_in_submodule() const { return common_dir_ != link_.ticket().repository; }
   const std::string& common_dir() const { return common_dir_; }
   const std::string& real() const { return real_; }
 

@@ -37,7 +37,10 @@ class GuardedStep {
 
   int run(const std::function<int()>& step) {
     if (root_.empty()) return step();
-    tidy_up();
+    if (const Strings left = tidy_up(); !left.empty() && !at_root(with({"diff", "--name-only", "--"}, left)).empty())
+      say("sandcast: an earlier git command was killed before it had changed its guarded files, which now look edited. "
+          "Do not commit them. The user can finish it with: git restore -- " +
+          text::shell_join(left));
     find_files();
     if (files_.empty()) return step();
     if (const std::string obstacle = why_not_served(); !obstacle.empty()) return refuse(obstacle);
@@ -113,6 +116,8 @@ class GuardedStep {
       return "only a version that comes whole from one commit can be confirmed, and not over a change of your own";
     if (git_.ask({"config", "--type=bool", "core.sparseCheckout"}) == "true" || real_disk().exists(patterns_))
       return "this checkout is sparse";
+    // git would take those marks off.
+    if (text::contains("\n" + at_root({"ls-files", "-t"}), "\nS ")) return "some files here are marked skip-worktree";
     for (const auto& file : files_) {
       if (real_disk().entry_kind(path::join(root_, file)) == FileKind::other)
         return "the client's placeholder lies in its place";
@@ -170,10 +175,10 @@ class GuardedStep {
     git_.set("sparse.expectFilesOutsideOfPatterns", "true");
   }
 
-  // Also after a command that was killed.
-  void tidy_up() {
+  // Also after a command that was killed. Returns the files that git was passing over.
+  Strings tidy_up() {
     const std::string patterns = real_disk().read(patterns_).value_or("");
-    if (!patterns.starts_with(own_patterns)) return;
+    if (!patterns.starts_with(own_patterns)) return {};
     Strings files;
     for (const auto line : text::lines(std::string_view(patterns).substr(own_patterns.size())))
       files.push_back(text::replace_all(line.substr(std::min<std::size_t>(2, line.size())), "\\", ""));
@@ -183,6 +188,7 @@ class GuardedStep {
     git_.set("core.sparseCheckout", "false");
     mark("--no-skip-worktree", files);
     at_root({"update-index", "-q", "--unmerged", "--refresh"});
+    return files;
   }
 
   GitCommand& git_;

@@ -56,9 +56,27 @@ int run_checkout_hook(const GitCommand& git, const std::string& root) {
       current_environment());
 }
 
-int add_worktree(GitCommand& git, const std::string& root, const std::string& tracking) {
+// "-qb" becomes "-q" and "-b", and "-bfix" becomes "-b" and "fix".
+Strings unbundled(const Strings& words) {
+  Strings apart;
+  for (const auto& word : words) {
+    const bool is_value = !apart.empty() && text::is_one_of(apart.back(), {"-b", "-B", "--reason", "--expire"});
+    const bool is_bundle =
+        !is_value && word.size() > 2 && word[0] == '-' && word[1] != '-' && !text::is_one_of("--", apart);
+    if (!is_bundle) apart.push_back(word);
+    for (std::size_t at = 1; is_bundle && at < word.size(); ++at) {
+      apart.push_back({'-', word[at]});
+      if ((word[at] != 'b' && word[at] != 'B') || at + 1 == word.size()) continue;
+      apart.push_back(word.substr(at + 1));
+      break;
+    }
+  }
+  return apart;
+}
+
+int add_worktree(GitCommand& git, const std::string& named, const std::string& tracking) {
   std::string first_made;
-  for (std::string folder = root; !real_disk().exists(folder); folder = path::parent(folder)) first_made = folder;
+  for (std::string folder = named; !real_disk().exists(folder); folder = path::parent(folder)) first_made = folder;
   const std::string branches = git.ask({"for-each-ref", "--format=%(refname) %(objectname)", "refs/heads"});
   const Shadow shadow(git.common_dir(), git.real(), true);
   const int status = git.run_in(
@@ -67,6 +85,8 @@ int add_worktree(GitCommand& git, const std::string& root, const std::string& tr
   const auto settings = shadow.changes();
   if (status != 0 || made.size() != 1) return (settings && git.record(*settings)) || status != 0 ? status : fatal;
 
+  // Where git has really put it, which was empty or missing before.
+  const std::string root = real_disk().resolve(made[0].root);
   if (!git.have_done(Service::worktrees, {"add", made[0].name, root})) {
     take_back(git, root, first_made, branches);
     return fatal;
@@ -90,10 +110,13 @@ std::optional<int> remove_worktree(GitCommand& git, const std::string& operand) 
   std::erase_if(found, [&](const auto& one) { return by_end ? !has_that_end(one) : one.root != place; });
   if (found.size() != 1) return std::nullopt;
   const auto force = std::count_if(git.words.begin(), git.words.end(),
-                                   [](const std::string& word) { return word == "-f" || word == "--force"; }) +
-                     (git.has({"-ff"}) ? 2 : 0);
-  const bool holds_work = real_disk().is_directory(found[0].git_dir + "/modules") ||
-                          !git.ask({"-C", found[0].root, "status", "--porcelain", "--ignore-submodules=none"}).empty();
+                                   [](const std::string& word) { return word == "-f" || word == "--force"; });
+  // With its heading, so that a failure is not taken for a clean checkout.
+  const std::string status = git.ask({"-C", found[0].root, "status", "--porcelain", "--branch",
+                                      "--untracked-files=normal", "--ignore-submodules=none"});
+  const bool is_clean =
+      !real_disk().exists(found[0].root) || (status.starts_with("## ") && text::lines(status).size() == 1);
+  const bool holds_work = !is_clean || real_disk().is_directory(found[0].git_dir + "/modules");
   if ((force < 2 && real_disk().exists(found[0].git_dir + "/locked")) || (force == 0 && holds_work))
     return std::nullopt;
   return git.have_done(Service::worktrees, {"remove", found[0].name}) ? 0 : fatal;
@@ -105,7 +128,7 @@ int prune_worktrees(GitCommand& git) {
   if (git.has({"-v", "--verbose"}) || status != 0) write_all(STDERR_FILENO, stale);
   for (const auto& worktree : worktrees_in(git.common_dir())) {
     if (text::contains(stale, "worktrees/" + worktree.name + ":") &&
-        !git.have_done(Service::worktrees, {"remove", worktree.name}))
+        !git.have_done(Service::worktrees, {"prune", worktree.name}))
       status = 1;
   }
   return status;
@@ -114,9 +137,10 @@ int prune_worktrees(GitCommand& git) {
 }  // namespace
 
 std::optional<int> run_worktree_command(GitCommand& git, const std::string& tracking) {
+  git.words = unbundled(git.words);
   const Strings operands = git.operands({"-b", "-B", "--reason", "--expire"});
   const std::string verb = operands.empty() ? "" : operands[0];
-  const bool is_served = git.is_served(Service::worktrees);
+  const bool is_served = git.is_served(Service::worktrees) && !git.is_in_submodule();
   if (verb == "prune" && is_served && !git.has({"-n", "--dry-run"})) return prune_worktrees(git);
   if (operands.size() < 2 || (verb != "add" && verb != "remove")) return std::nullopt;
   // git would make the branch, or delete the files, and then stop.

@@ -3,6 +3,7 @@
 
 #include "base/glob.hpp"
 #include "base/path.hpp"
+#include "model/companion.hpp"
 #include "targets/codex/edit.hpp"
 #include "targets/common/literal.hpp"
 
@@ -47,7 +48,9 @@ void guard_worktree_data_whole(Edit& edit, Policy& policy) {
            (path::is_within(root, edit.site.project()) || std::any_of(grants.begin(), grants.end(), opens_it));
   };
   const Strings roots = edit.has_other_worktrees() ? worktrees_of(edit.survey.disk(), *repository) : Strings();
-  const bool is_whole = !roots.empty() && std::none_of(roots.begin(), roots.end(), is_open);
+  // The companion opens each one's own part, and can then remove a worktree without leaving entries behind.
+  const bool is_served = edit.options.companion && policy.has(rule_for(Service::worktrees));
+  const bool is_whole = !roots.empty() && (is_served || std::none_of(roots.begin(), roots.end(), is_open));
   for (const auto& item : edit.file.original()["permissions"][own_profile]["filesystem"].items) {
     if (item.text == "read" && path::is_within(item.key, folder) && (item.key == folder) != is_whole)
       edit.file.remove(in_profile({"filesystem", item.key}));

@@ -22,9 +22,8 @@ std::vector<LinkedWorktree> linked_worktrees(const Repository& repository, const
 }
 
 FileRules guards_moved_to(const std::string& root, const FileRules& enforced, const Site& site, const Disk& disk) {
-  Strings others = worktrees_of(disk, *site.repository);
-  std::erase_if(others, [&](const std::string& other) { return path::is_within(site.project(), other); });
-  others.insert(others.end(), {root, site.project() + "/.git"});
+  // Not by git's list of worktrees, which a command may write.
+  const Strings others{root, site.project() + "/.git"};
   Site there = site;
   there.workspace = there.repository->root = root;
   Survey survey(there, disk);

@@ -10,6 +10,10 @@
 namespace sandcast::analysis {
 namespace {
 
+constexpr std::string_view cost_to_git =
+    "git has to change that file, and stops half way. With --companion it finishes once you have confirmed the change; "
+    "otherwise run that git command yourself.";
+
 bool is_unrecoverable(const Judgement& judgement) {
   return judgement.verdict == Verdict::breaks && judgement.recovery == Recovery::none;
 }
@@ -35,7 +39,10 @@ class GuardCosts {
       if (denied.cause != Cause::guard && denied.cause != Cause::credentials) continue;
       // Tools look for optional credentials all the time, and carry on.
       if (denied.need.kind == NeedKind::read && !denied.need.hard) continue;
-      if (denied.guard != nullptr && !denied.guard->cost.empty()) met.insert(&note(*denied.guard));
+      if (denied.guard == nullptr) continue;
+      Rule guard = *denied.guard;
+      if (denied.need.details && denied.need.details->files) guard.cost = cost_to_git;
+      if (!guard.cost.empty()) met.insert(&note(guard));
     }
     for (GuardCost* cost : met) count(cost->calls, command);
   }

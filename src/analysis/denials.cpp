@@ -81,6 +81,9 @@ Denials denials_of(const Call& call, Inference inference, std::shared_ptr<const 
       found.obstacles.push_back(obstacle_for(denied, under));
   }
   for (const auto& denial : unexplained) {
+    const auto is_brokered = [&](const Need& need) { return need.brokered && is_reported_as(need, denial); };
+    if (under.enforced.companion.is_on && std::any_of(inference.needs.begin(), inference.needs.end(), is_brokered))
+      continue;
     const bool is_hidden = has_path(denial.kind) && !under.enforced.read(denial.target).allowed;
     const Need need{.kind = is_hidden ? NeedKind::read : denial.kind,
                     .target = denial.target,

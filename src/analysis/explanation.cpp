@@ -5,7 +5,6 @@
 #include <map>
 
 #include "analysis/judged_config.hpp"
-#include "base/error.hpp"
 #include "base/path.hpp"
 #include "policy/review.hpp"
 
@@ -76,8 +75,7 @@ std::vector<Explained> matching(const std::vector<Explained>& all, const std::st
                  [&](const Explained& each) { return test(each.rule); });
     if (!found.empty()) return found;
   }
-  throw InputError("", "no rule or review item matches '" + query + "'",
-                   "`sandcast explain` lists them; `sandcast inspect -- 'COMMAND'` judges a command.");
+  return found;
 }
 
 std::size_t breaks_under(const Policy& policy, const std::vector<std::size_t>& calls, const ProjectAnalysis& analysed) {
@@ -89,15 +87,32 @@ std::size_t breaks_under(const Policy& policy, const std::vector<std::size_t>& c
 
 }  // namespace
 
+Groups causes_matching(const ProjectAnalysis& analysed, const std::string& query) {
+  Groups causes = hindsight(analysed, {&analysed.proposal().portable, analysed.options().rendering}).breaks;
+  std::erase_if(causes, [&](Group& cause) {
+    if (text::contains(cause.subject, query)) return false;
+    // Another denial may have given the cause its name.
+    std::erase_if(cause.judgement.denied,
+                  [&](const DeniedNeed& one) { return !one.need.hard || !text::contains(one.need.target, query); });
+    return cause.judgement.denied.empty();
+  });
+  return causes;
+}
+
 std::vector<Explained> explain(const ProjectAnalysis& analysed, const std::string& query) {
   auto all = everything(analysed);
   if (query.empty()) return all;
   auto found = matching(all, query, analysed);
+  weigh(found, analysed, max_what_ifs);
+  return found;
+}
+
+void weigh(std::vector<Explained>& rules, const ProjectAnalysis& analysed, std::size_t most) {
   // Beside the recommended items, since an exclusion for a filter is worth nothing without the tool's own.
   const Policy base = analysed.proposal_from(analysed.ran().size(), true).portable;
-  for (std::size_t i = 0; i < std::min(found.size(), max_what_ifs); ++i) {
-    Explained& each = found[i];
+  for (Explained& each : rules) {
     if (each.item == nullptr || each.item->standing == policy::Item::Standing::never) continue;
+    if (most-- == 0) return;
     Policy with = base;
     with.add(each.rule);
     Policy without = base;
@@ -105,7 +120,6 @@ std::vector<Explained> explain(const ProjectAnalysis& analysed, const std::strin
     const auto broken = breaks_under(without, each.calls, analysed);
     each.breaks_without = broken - std::min(broken, breaks_under(with, each.calls, analysed));
   }
-  return found;
 }
 
 }  // namespace sandcast::analysis

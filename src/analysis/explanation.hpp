@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "analysis/project_analysis.hpp"
+#include "analysis/forecast.hpp"
 
 namespace sandcast::analysis {
 
@@ -19,8 +19,14 @@ struct Explained {
   std::string cost;  // of a guard
 };
 
+// Sets breaks_without for the first `most` items among these.
+void weigh(std::vector<Explained>& rules, const ProjectAnalysis& analysed, std::size_t most);
+
+// The causes of breaks under the proposal whose subject holds the query, for one that no rule does.
+Groups causes_matching(const ProjectAnalysis& analysed, const std::string& query);
+
 // Every grant, review item and guard; or, given a query, those whose id or target it is, else those that cover that
-// path or host, else those that contain it. An InputError when nothing matches.
+// path or host, else those that contain it.
 std::vector<Explained> explain(const ProjectAnalysis& analysed, const std::string& query);
 
 }  // namespace sandcast::analysis

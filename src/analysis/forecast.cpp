@@ -24,6 +24,7 @@ struct Fate {
   bool asks = false;
   std::string subject;
   bool by_socket = false;
+  Judgement judgement;  // only if it is stopped
 };
 
 void count(Tally& tally, const Fate& fate) {
@@ -37,11 +38,13 @@ class Grouping {
  public:
   explicit Grouping(const ProjectAnalysis& analysed) : calls_(analysed.history().calls) {}
 
-  void add(const std::string& subject, Cause cause, std::size_t call, bool by_socket = false) {
+  void add(const std::string& subject, Cause cause, std::size_t call, bool by_socket = false,
+           const Judgement& judgement = {}) {
     Group& group = groups_.try_emplace({subject, cause}, Group{subject, cause, 0, call, by_socket}).first->second;
     group.by_socket = group.by_socket && by_socket;
-    ++group.count;
-    if (calls_[call].command.size() < calls_[group.example].command.size()) group.example = call;
+    if (group.count++ > 0 && calls_[call].command.size() >= calls_[group.example].command.size()) return;
+    group.example = call;
+    group.judgement = judgement;
   }
 
   Groups largest_first() const {
@@ -88,8 +91,8 @@ std::vector<std::size_t> holdout_of(const ProjectAnalysis& analysed) {
   return {analysed.ran().begin() + static_cast<std::ptrdiff_t>(analysed.train_size()), analysed.ran().end()};
 }
 
-Outlook outlook_under(const ProjectAnalysis& analysed, const JudgedConfig& config) {
-  const auto holdout = holdout_of(analysed);
+Outlook outlook_under(const ProjectAnalysis& analysed, const JudgedConfig& config,
+                      const std::vector<std::size_t>& holdout) {
   std::vector<Fate> fates(holdout.size());
   judge_calls(analysed, holdout, config, [&](std::size_t i, const Judgement& judgement, const Enforced& enforced) {
     const Inference& inference = analysed.inference_of(holdout[i]);
@@ -98,7 +101,8 @@ Outlook outlook_under(const ProjectAnalysis& analysed, const JudgedConfig& confi
                 judgement.recovery,
                 replay::asks_under(analysed.history().calls[holdout[i]], inference.form, judgement, enforced.escapes),
                 subject_of(judgement, inference, analysed.site_of(holdout[i])),
-                lacks_only_a_socket(judgement)};
+                lacks_only_a_socket(judgement),
+                is_stopped(judgement.verdict) ? judgement : Judgement()};
   });
   Outlook result;
   std::map<Verdict, Grouping> groupings;
@@ -112,7 +116,8 @@ Outlook outlook_under(const ProjectAnalysis& analysed, const JudgedConfig& confi
     result.stops.push_back({is_stopped(fates[i].verdict) ? fates[i].subject : "", fates[i].cause, 1, holdout[i]});
 
     if (fates[i].subject.empty()) continue;
-    grouping(fates[i].verdict).add(fates[i].subject, fates[i].cause, holdout[i], fates[i].by_socket);
+    grouping(fates[i].verdict)
+        .add(fates[i].subject, fates[i].cause, holdout[i], fates[i].by_socket, fates[i].judgement);
   }
   result.breaks = grouping(Verdict::breaks).largest_first();
   result.blocked = grouping(Verdict::blocked).largest_first();
@@ -189,7 +194,11 @@ Outlook outlook(const ProjectAnalysis& analysed, std::size_t learned, const targ
                 bool with_recommended) {
   const auto proposal =
       analysed.proposal_from(std::min(learned, analysed.train_size()), with_recommended, rendering.companion);
-  return outlook_under(analysed, {&proposal.portable, rendering});
+  return outlook_under(analysed, {&proposal.portable, rendering}, holdout_of(analysed));
+}
+
+Outlook hindsight(const ProjectAnalysis& analysed, const JudgedConfig& config) {
+  return outlook_under(analysed, config, analysed.ran());
 }
 
 Forecast forecast(const ProjectAnalysis& analysed) {

@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "analysis/project_analysis.hpp"
+#include "analysis/judged_config.hpp"
 
 namespace sandcast::analysis {
 
@@ -29,6 +29,7 @@ struct Group {
   std::size_t count = 0;
   std::size_t example = 0;  // position of the call with the shortest text
   bool by_socket = false;   // what the tool lacks is the socket of a server that acts for the user, as with docker
+  Judgement judgement;      // of the example
 };
 using Groups = std::vector<Group>;  // largest first
 
@@ -68,6 +69,9 @@ Forecast forecast(const ProjectAnalysis& analysed);
 // The holdout under the policy learned from the oldest `learned` calls, rendered with other options.
 Outlook outlook(const ProjectAnalysis& analysed, std::size_t learned, const targets::Options& rendering,
                 bool with_recommended = false);
+
+// Every call that ran, under a config that may have been learned from them.
+Outlook hindsight(const ProjectAnalysis& analysed, const JudgedConfig& config);
 
 // What the enforcers cannot do of the policy learned from everything.
 std::vector<Gap> gaps_of(const ProjectAnalysis& analysed);

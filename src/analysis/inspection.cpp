@@ -15,31 +15,33 @@ void add_fix(std::vector<Fix>& fixes, const Rule& rule, const ProjectAnalysis& a
   const auto is_same = [&](const auto& other) {
     return other.rule.kind() == rule.kind() && other.rule.target() == rule.target();
   };
-  if (proposal.portable.has(rule) || std::any_of(fixes.begin(), fixes.end(), is_same)) return;
+  if (std::any_of(fixes.begin(), fixes.end(), is_same)) return;
   const auto never = policy::why_never(rule, analysed.site(), analysed.disk(), proposal.policy);
+  const auto grants = proposal.portable.of(rule.kind());
   fixes.push_back({rule, never.value_or(""),
                    rule.kind() == RuleKind::dotenv || rule.kind() == RuleKind::forge ||
-                       std::any_of(proposal.items.begin(), proposal.items.end(), is_same)});
-}
-
-void add_fixes(Inspection& inspection, const Judgement& proposed, const ProjectAnalysis& analysed) {
-  for (const auto& denied : proposed.denied) {
-    const bool is_read = denied.need.kind == NeedKind::read && !denied.need.credential;
-    if (!denied.need.hard || (proposed.verdict != Verdict::breaks && !is_read)) continue;
-    if (denied.cause == Cause::ungranted || is_read) {
-      if (const auto wish = policy::wish_for(denied.need, analysed.site()))
-        add_fix(inspection.fixes, wish->rule, analysed);
-
-    } else if (denied.cause == Cause::credentials) {
-      for (const auto& wish : policy::wishes_of(inspection.inference, analysed.site())) {
-        if (wish.rule.kind() == RuleKind::outside && wish.counts(analysed.decisions().companion))
-          add_fix(inspection.fixes, wish.rule, analysed);
-      }
-    }
-  }
+                       std::any_of(proposal.items.begin(), proposal.items.end(), is_same),
+                   std::any_of(grants.begin(), grants.end(), [&](const Rule& grant) { return covers(grant, rule); })});
 }
 
 }  // namespace
+
+std::vector<Fix> fixes_for(const Judgement& judgement, const Inference& inference, const ProjectAnalysis& analysed) {
+  std::vector<Fix> fixes;
+  for (const auto& denied : judgement.denied) {
+    const bool is_read = denied.need.kind == NeedKind::read && !denied.need.credential;
+    if (!denied.need.hard || (judgement.verdict != Verdict::breaks && !is_read)) continue;
+    if (denied.cause == Cause::ungranted || is_read) {
+      if (const auto wish = policy::wish_for(denied.need, analysed.site())) add_fix(fixes, wish->rule, analysed);
+    } else if (denied.cause == Cause::credentials) {
+      for (const auto& wish : policy::wishes_of(inference, analysed.site())) {
+        if (wish.rule.kind() == RuleKind::outside && wish.counts(analysed.decisions().companion))
+          add_fix(fixes, wish.rule, analysed);
+      }
+    }
+  }
+  return fixes;
+}
 
 Inspection inspect(const ProjectAnalysis& analysed, const std::string& command) {
   Inspection inspection{command, analysed.infer(command)};
@@ -54,7 +56,9 @@ Inspection inspect(const ProjectAnalysis& analysed, const std::string& command) 
       return judgement;
     };
     inspection.targets.push_back({target, judge_under(nullptr), judge_under(&analysed.proposal().portable)});
-    add_fixes(inspection, inspection.targets.back().proposed, analysed);
+    for (const auto& fix : fixes_for(inspection.targets.back().proposed, inspection.inference, analysed)) {
+      if (!analysed.proposal().portable.has(fix.rule)) add_fix(inspection.fixes, fix.rule, analysed);
+    }
   }
   std::vector<Need>& needs = inspection.inference.needs;
   const auto has = [](const std::vector<Need>& list, const Need& need) {

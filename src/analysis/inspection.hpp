@@ -13,6 +13,7 @@ struct Fix {
   Rule rule;
   std::string never;  // why it cannot be granted; empty when it can
   bool is_review_item = false;
+  bool is_proposed = false;  // the policy learned from all calls has it
 };
 
 struct Inspection {
@@ -27,6 +28,9 @@ struct Inspection {
   std::vector<Under> targets;  // at least one
   std::vector<Fix> fixes;      // for what the proposal still denies
 };
+
+// The grants that would get a stopped command through, whether or not the proposal has them.
+std::vector<Fix> fixes_for(const Judgement& judgement, const Inference& inference, const ProjectAnalysis& analysed);
 
 Inspection inspect(const ProjectAnalysis& analysed, const std::string& command);
 

@@ -190,6 +190,13 @@ ProjectAnalysis::ProjectAnalysis(Options options) : options_(std::move(options))
       *disk_, infer::Options{local.config_dir() + "/knowledge", options_.registries, options_.environment});
   options_.rendering.off_switches = engine_->off_switches();
   infer_cases();
+  // Logs that --since or --history leave out are no reason to guess.
+  const bool is_new =
+      history_.calls.empty() && site().on_disk && !options_.all_projects && !options_.since && options_.history.empty();
+  for (auto& seed : is_new ? seeds_of(site(), *disk_) : std::vector<Seed>()) {
+    Inference inference = infer_at(seed.command, seed.folder, *main_, false);
+    seeds_.emplace_back(std::move(seed), std::move(inference));
+  }
   proposal_ = proposal_from(ran_.size());
 
   for (const auto& id : options_.accept) {
@@ -219,7 +226,7 @@ void ProjectAnalysis::require_history() const {
     help += fmt::format("\n  Not analysed: {}.", text::counted(found.powershell_calls, "PowerShell call"));
   if (options_.since) help += "\n  Give --since an earlier time, or leave it out.";
   if (found.other_projects.empty()) {
-    help += "\n  Use your agent here for a while, or point --history or --home at its logs.";
+    help += "\n  If its logs lie elsewhere, point --history or --home at them.";
   } else {
     help += "\n  These projects have one; run sandcast there, or give --project DIR or --all-projects:";
     for (std::size_t i = 0; i < std::min(found.other_projects.size(), max_projects_listed); ++i)
@@ -228,6 +235,7 @@ void ProjectAnalysis::require_history() const {
       help += fmt::format("\n    and {} more", found.other_projects.size() - max_projects_listed);
     }
   }
+  if (!seeds_.empty()) help += "\n  `sandcast apply` needs no history: it makes a policy from the project's own files.";
   const std::string scope = options_.all_projects ? "" : " for " + site().workspace;
   throw InputError("", "no agent history" + scope + (options_.since ? " in the time that --since gives" : ""), help);
 }
@@ -245,6 +253,13 @@ policy::Synthesis ProjectAnalysis::observed(std::size_t count, bool with_compani
     Inference with_denials = each.inference;
     add_denials(with_denials, call, each.place->site.project());
     synthesis.observe(ran_[i], call, policy::wishes_of(with_denials, each.place->site), {}, has_broker);
+  }
+  for (const auto& seed : seeds_) {
+    for (const auto& wish : policy::wishes_of(seed.second, site())) {
+      // Nothing leaves the sandbox on a guess, and nobody is asked about what is optional.
+      const bool is_wanted = wish.rule.kind() != RuleKind::outside && (wish.hard || wish.rule.kind() != RuleKind::host);
+      if (is_wanted && wish.counts(with_companion)) synthesis.expect(wish);
+    }
   }
   if (!with_companion) return synthesis;
   for (const auto& traits : services()) {
@@ -274,16 +289,31 @@ bool ProjectAnalysis::could_use_companion() const {
     const bool crosses_calls = need.kind == NeedKind::connect && !need.own_server && need.target != "0";
     return need.hard && (need.service != Service::none || (crosses_calls && site().platform == Platform::linux_os));
   };
-  return std::any_of(ran_.begin(), ran_.end(), [&](std::size_t call) {
-    const Inference& inference = inference_of(call);
-    return target_of(call).traits().takes_companion &&
-           (!inference.forge.empty() || std::any_of(inference.needs.begin(), inference.needs.end(), is_served));
-  });
+  const auto could_use_it = [&](const Inference& inference) {
+    return !inference.forge.empty() || std::any_of(inference.needs.begin(), inference.needs.end(), is_served);
+  };
+  // A dev server is of use only if a later call or the browser reaches it.
+  const auto starts_server = [](const Need& need) { return need.kind == NeedKind::listen && need.target != "0"; };
+  const auto is_served_seed = [&](const auto& seed) {
+    const auto& needs = seed.second.needs;
+    const bool has_remote = std::any_of(seed.second.forge.begin(), seed.second.forge.end(),
+                                        [](const Need& use) { return use.source == Source::project_origin; });
+    return has_remote ||
+           (site().platform == Platform::linux_os && std::any_of(needs.begin(), needs.end(), starts_server));
+  };
+  return (targets()[0]->traits().takes_companion && std::any_of(seeds_.begin(), seeds_.end(), is_served_seed)) ||
+         std::any_of(ran_.begin(), ran_.end(), [&](std::size_t call) {
+           return target_of(call).traits().takes_companion && could_use_it(inference_of(call));
+         });
 }
 
 std::vector<const targets::Target*> ProjectAnalysis::targets() const {
   std::set<Agent> seen;
   for (const auto& call : history_.calls) seen.insert(call.agent);
+  for (const auto* target : history_.calls.empty() ? targets::all_targets() : std::vector<const targets::Target*>()) {
+    if (target->traits().agent && target->traits().is_applied && target->is_in_use(site(), disk()))
+      seen.insert(*target->traits().agent);
+  }
   if (seen.empty()) seen.insert(agents().front().agent);
   std::vector<const targets::Target*> used;
   for (const auto agent : seen) {

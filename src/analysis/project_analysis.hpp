@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "analysis/options.hpp"
+#include "analysis/seeds.hpp"
 #include "history/history.hpp"
 #include "infer/infer.hpp"
 #include "model/verdict.hpp"
@@ -39,7 +40,7 @@ class ProjectAnalysis {
   const Inference& inference_of(std::size_t call) const { return cases_[case_of(call)].inference; }
   const Site& site_of(std::size_t call) const { return cases_[case_of(call)].place->site; }
   const targets::Target& target_of(std::size_t call) const { return *target_of_agent_.at(history_.calls[call].agent); }
-  // --target, else the enforcers of the agents in the history, else Claude Code's.
+  // --target, else the enforcers of the agents in the history, else of those that are installed, else Claude Code's.
   std::vector<const targets::Target*> targets() const;
 
   // Learned from every call that ran, with the user's decisions and --accept.
@@ -57,6 +58,9 @@ class ProjectAnalysis {
   policy::Proposal proposal_from(std::size_t count, bool with_recommended = false, bool with_companion = false) const;
   // Whether the companion could serve any of the calls that ran.
   bool could_use_companion() const;
+
+  // With no history: the commands that the project's files lead one to expect, which the proposal is made for.
+  const std::vector<std::pair<Seed, Inference>>& seeds() const { return seeds_; }
 
   // Calls with the same text, folder and site share a number below case_count(), and so an inference.
   std::size_t case_of(std::size_t call) const { return case_of_call_[call]; }
@@ -108,6 +112,7 @@ class ProjectAnalysis {
   std::map<std::string, Strings> seen_remotes_;           // by workspace; "" holds those of the whole project
   std::map<std::string_view, const Call*> denied_calls_;  // the latest, by command
 
+  std::vector<std::pair<Seed, Inference>> seeds_;
   std::vector<Case> cases_;
   std::vector<std::size_t> case_of_call_;
   std::map<Agent, const targets::Target*> target_of_agent_;

@@ -32,7 +32,7 @@ class Planner {
       if (item.standing == Standing::refused || item.standing == Standing::never) {
         refused_.add(item.rule);
         if (item.standing == Standing::never) never_.add(item.rule);
-      } else if (item.standing == Standing::granted || !item.evidence.calls.empty() ||
+      } else if (item.standing == Standing::granted || !item.evidence.calls.empty() || !item.evidence.entries.empty() ||
                  item.rule.kind() == RuleKind::dotenv || item.rule.kind() == RuleKind::forge) {
         shown_.add(item.rule);
       }

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "apply/agent_note.hpp"
+#include "apply/earlier.hpp"
 #include "apply/ledger.hpp"
 #include "base/error.hpp"
 #include "base/path.hpp"
@@ -37,6 +38,10 @@ class Settler {
     settle_companion();
     for (const auto& id : given_.refuse) refuse(id);
     if (!given_.refuse.empty()) propose_again();
+    if (given_.presumes) {
+      decisions_.accept_recommended = true;
+      propose_again();
+    }
     if (given_.may_ask) review();
     inputs_.accepted_now = decisions_.accepted;
     inputs_.refused_now = decisions_.refused;
@@ -73,28 +78,38 @@ class Settler {
   }
 
   void settle_policy_file(policy::ProjectPolicy& file) {
-    policy::Decisions claimed{.file = file.file};
-    for (const auto& item : file.file.accepted.rules()) claimed.file.policy.add(item.portable(site_));
-    auto claims = policy::policy_in_force(claimed, site_, real_disk()).withheld;
-    std::erase_if(claims,
-                  [](const policy::SetAside& claim) { return claim.reason == policy::SetAside::Reason::refused; });
-    interview_.show_unaccepted(file, claims,
-                               Ledger(site_, inputs_.project, real_disk()).in(real_disk().resolve(file.path)).listed);
+    if (!given_.presumes)
+      interview_.show_unaccepted(file, claims_of(file, site_),
+                                 Ledger(site_, inputs_.project, real_disk()).in(real_disk().resolve(file.path)).listed);
 
     const std::string fingerprint = file.short_fingerprint();
     if (!given_.trust_policy.empty() && given_.trust_policy != fingerprint) {
       throw InputError(file.path, "is not the content that --trust-policy names",
                        "Read what it grants now; to accept that, give --trust-policy " + fingerprint);
     }
+    settlement_.presumes_policy_file = given_.presumes && given_.trust_policy.empty();
     decisions_.trusted = file.trusted =
-        !given_.trust_policy.empty() || (given_.may_ask && interview_.accepts_policy_file());
+        given_.presumes || !given_.trust_policy.empty() || (given_.may_ask && interview_.accepts_policy_file());
     if (file.trusted) propose_again();
+  }
+
+  // What an earlier apply went without is not pressed on the user again.
+  bool gives(const targets::Consent& consent, const targets::Vetting& vetting) {
+    if (!given_.presumes) return given_.may_ask && interview_.consents(consent, vetting);
+    const bool is_first =
+        std::any_of(inputs_.targets.begin(), inputs_.targets.end(), [&](const targets::Target* target) {
+          const targets::Consents& own = target->traits().consents;
+          const bool is_its =
+              &consent == &targets::companion_consent || std::find(own.begin(), own.end(), &consent) != own.end();
+          return is_its && applied_scopes(*target, site_, real_disk()).empty();
+        });
+    if (is_first && !consent.is_extra) settlement_.presumed.push_back(&consent);
+    return is_first && !consent.is_extra;
   }
 
   void settle_companion() {
     if (decisions_.companion || !analysed_.could_use_companion()) return;
-    if (!given_.may_ask || !interview_.consents(targets::companion_consent, {}))
-      return settlement_.declined.push_back(&targets::companion_consent);
+    if (!gives(targets::companion_consent, {})) return settlement_.declined.push_back(&targets::companion_consent);
     decisions_.companion = inputs_.rendering.companion = true;
     propose_again();
   }
@@ -117,7 +132,8 @@ class Settler {
     std::vector<policy::Item> pending = inputs_.proposal.items;
     std::erase_if(pending, [](const policy::Item& item) { return item.standing != policy::Item::Standing::pending; });
     if (pending.empty()) return;
-    std::stable_partition(pending.begin(), pending.end(), [](const policy::Item& item) { return item.recommended; });
+    std::stable_sort(pending.begin(), pending.end(),
+                     [](const policy::Item& a, const policy::Item& b) { return a.purpose() < b.purpose(); });
     interview_.review(pending, decisions_);
     propose_again();
   }
@@ -128,11 +144,11 @@ class Settler {
     for (const auto* consent : given_.consents) std::erase(withheld, consent);
     for (const auto* consent : consents_to_ask(inputs_, real_disk())) {
       const bool is_given = !inputs_.rendering.withholds(*consent);
-      const bool is_vetted = consent->vet != nullptr && (is_given || given_.may_ask);
+      const bool is_vetted = consent->vet != nullptr && (is_given || given_.may_ask || given_.presumes);
       const targets::Vetting vetting = is_vetted ? settlement_.vetting = consent->vet(site_) : targets::Vetting();
       if (!vetting.problem.empty()) {
         withheld.push_back(consent);
-      } else if (is_given || (given_.may_ask && interview_.consents(*consent, vetting))) {
+      } else if (is_given || gives(*consent, vetting)) {
         std::erase(withheld, consent);
       } else {
         settlement_.declined.push_back(consent);
@@ -181,6 +197,15 @@ class Settler {
 };
 
 }  // namespace
+
+std::vector<policy::SetAside> claims_of(const policy::ProjectPolicy& file, const Site& site) {
+  policy::Decisions claimed{.file = file.file};
+  for (const auto& item : file.file.accepted.rules()) claimed.file.policy.add(item.portable(site));
+  auto claims = policy::policy_in_force(claimed, site, real_disk()).withheld;
+  std::erase_if(claims,
+                [](const policy::SetAside& claim) { return claim.reason == policy::SetAside::Reason::refused; });
+  return claims;
+}
 
 std::string owner_of_grants(const analysis::Options& options, const Site& site) {
   return options.all_projects ? all_projects : real_disk().resolve(site.project());

@@ -4,6 +4,7 @@
 
 #include "apply/reversal.hpp"
 #include "base/error.hpp"
+#include "base/git_queries.hpp"
 #include "base/path.hpp"
 #include "policy/policy_file.hpp"
 
@@ -43,6 +44,14 @@ std::optional<std::string> with_edits_kept(const FileChange& applied, LaterEdit&
   }
 }
 
+bool is_committed_policy(const std::string& file) {
+  if (path::basename(file) != policy::policy_file_name || !find_repository(real_disk(), path::parent(file)))
+    return false;
+  const auto listed =
+      ask_checkout({"ls-tree", "--name-only", "HEAD", "--", policy::policy_file_name}, path::parent(file));
+  return listed && !listed->empty();
+}
+
 // Winds one file back past one apply.
 void revert(Undo& plan, const FileChange& applied, const std::vector<Backup>& newer) {
   auto file = std::find_if(plan.files.begin(), plan.files.end(),
@@ -68,13 +77,15 @@ void revert(Undo& plan, const FileChange& applied, const std::vector<Backup>& ne
 
 }  // namespace
 
-std::optional<Undo> plan_undo(const std::string& project, const std::string& state_dir, OnLaterEdit choice) {
+std::optional<Undo> plan_undo(const std::string& project, const std::string& state_dir, OnLaterEdit choice,
+                              bool takes_all) {
   Undo plan{.choice = choice};
   std::vector<Backup> newer;
   for (auto& backup : list_backups(state_dir)) {
     if (!backup.concerns(project)) {
-      if (plan.backups.empty()) newer.push_back(std::move(backup));
-    } else if (plan.backups.empty() || (plan.earlier_applies == 0 && backup.stage != Backup::Stage::applied)) {
+      if (plan.backups.empty() || takes_all) newer.push_back(std::move(backup));
+    } else if (plan.backups.empty() || takes_all ||
+               (plan.earlier_applies == 0 && backup.stage != Backup::Stage::applied)) {
       plan.backups.push_back(std::move(backup));
     } else if (backup.stage == Backup::Stage::applied) {
       ++plan.earlier_applies;
@@ -83,7 +94,13 @@ std::optional<Undo> plan_undo(const std::string& project, const std::string& sta
   if (plan.backups.empty()) return std::nullopt;
   for (auto& backup : plan.backups) {
     load_contents(backup);
-    for (const auto& file : backup.changes.files) revert(plan, file, newer);
+    for (const auto& file : backup.changes.files) {
+      if (!file.before && is_committed_policy(file.real)) {
+        text::add_once(plan.committed, file.path);
+      } else {
+        revert(plan, file, newer);
+      }
+    }
     for (const auto& folder : backup.changes.folders) text::add_once(plan.folders, folder);
   }
   std::erase_if(plan.files, [](const FileChange& file) { return file.before == file.after; });

@@ -2,6 +2,7 @@
 
 #include <memory>
 
+#include "analysis/projects.hpp"
 #include "audit/setup.hpp"
 #include "cli/commands.hpp"
 #include "cli/console.hpp"
@@ -17,16 +18,41 @@ struct AuditArguments {
   bool full = false;
 };
 
-int audit_setup(const AuditArguments& arguments) {
-  const analysis::ProjectAnalysis analysed(arguments.shared.resolve());
+struct Audited {
+  std::string report;
+  bool fails = false;
+};
+
+Audited audit_one(const analysis::Options& options, const AuditArguments& arguments,
+                  const Strings& of_each_project = {}) {
+  const analysis::ProjectAnalysis analysed(options);
   const audit::Audit audit = audit::run_audit(audit::inputs_from(analysed), analysed.disk());
   std::optional<audit::Assessment> assessment;
   if (!arguments.scenario.empty()) assessment = audit::assess(audit, arguments.scenario);
-  print(arguments.shared.json ? report::audit_json(audit, assessment)
-                              : report::audit_text(audit, assessment, arguments.full, output_style()));
   const auto level = audit::severity_named(arguments.fail_on);
-  return (assessment && !assessment->met()) || (level && audit.has_finding_from(*level)) ? exit_check_failed
-                                                                                         : exit_done;
+  return {arguments.shared.json ? report::audit_json(audit, assessment, of_each_project)
+                                : report::audit_text(audit, assessment, arguments.full, output_style()),
+          (assessment && !assessment->met()) || (level && audit.has_finding_from(*level))};
+}
+
+int audit_setup(const AuditArguments& arguments) {
+  const analysis::Options options = arguments.shared.resolve();
+  Strings reports;
+  bool fails = false;
+  for (const auto& project :
+       options.all_projects ? analysis::each_project(options) : std::vector<analysis::Options>()) {
+    Audited audited = audit_one(project, arguments);
+    fails = fails || audited.fails;
+    reports.push_back(std::move(audited.report));
+  }
+  // The JSON of all projects together keeps its keys, beside that of each.
+  if (reports.empty() || arguments.shared.json) {
+    Audited whole = audit_one(options, arguments, reports);
+    fails = fails || whole.fails;
+    reports = {std::move(whole.report)};
+  }
+  print(text::join(reports, "\n\n"));
+  return fails ? exit_check_failed : exit_done;
 }
 
 }  // namespace

@@ -11,6 +11,7 @@ Command predict_command();
 Command explain_command();
 Command inspect_command();
 Command apply_command();
+Command status_command();
 Command why_command();
 Command allow_command();
 Command undo_command();

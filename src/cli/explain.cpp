@@ -3,6 +3,7 @@
 #include <memory>
 
 #include "analysis/forecast.hpp"
+#include "base/error.hpp"
 #include "cli/commands.hpp"
 #include "cli/console.hpp"
 #include "cli/shared_options.hpp"
@@ -18,9 +19,16 @@ struct ExplainArguments {
 int explain(const ExplainArguments& arguments) {
   const analysis::ProjectAnalysis& analysed = analysis_until_exit(arguments.shared.resolve());
   // A guard can be explained without any history.
-  if (arguments.query.empty()) analysed.require_history();
+  if (arguments.query.empty() && (arguments.shared.json || analysed.seeds().empty())) analysed.require_history();
   const auto rules = analysis::explain(analysed, arguments.query);
-  if (arguments.shared.json) {
+  if (rules.empty()) {
+    const auto causes =
+        arguments.shared.json ? analysis::Groups() : analysis::causes_matching(analysed, arguments.query);
+    if (causes.empty())
+      throw InputError("", "no rule or review item matches '" + arguments.query + "'",
+                       "`sandcast explain` lists them; `sandcast inspect -- 'COMMAND'` judges a command.");
+    print(report::explain_causes(analysed, causes, output_style()));
+  } else if (arguments.shared.json) {
     print(report::explain_json(analysed, rules));
   } else if (arguments.query.empty()) {
     print(report::explain_overview(analysed, rules, analysis::gaps_of(analysed), output_style()));

@@ -1,19 +1,16 @@
 #include "cli/interview.hpp"
 
 #include <fmt/core.h>
+#include <algorithm>
 
 #include "report/apply_questions.hpp"
 
 namespace sandcast::cli {
-namespace {
 
-// The first letter stands for each of `words`.
 std::string choice(std::string_view question, const Strings& words) {
   const std::string answer = text::lower(ask(question).value_or("q"));
   return text::is_one_of(answer, words) ? answer.substr(0, 1) : answer;
 }
-
-}  // namespace
 
 void TerminalInterview::show_unaccepted(const policy::ProjectPolicy& file, const std::vector<policy::SetAside>& claims,
                                         const Policy& known) {
@@ -22,8 +19,12 @@ void TerminalInterview::show_unaccepted(const policy::ProjectPolicy& file, const
 
 void TerminalInterview::review(const std::vector<policy::Item>& pending, policy::Decisions& decisions) {
   say(report::review_overview(pending, style_));
+  const bool has_recommended =
+      std::any_of(pending.begin(), pending.end(), [](const policy::Item& item) { return item.recommended; });
   const std::string way = choice(
-      "[a]ccept the recommended, go through them [o]ne by one, or leave them for [l]ater? [a/o/L]", {"accept", "one"});
+      has_recommended ? "[a]ccept the recommended, go through them [o]ne by one, or leave them for [l]ater? [a/o/L]"
+                      : "None is recommended. Go through them [o]ne by one, or leave them for [l]ater? [o/L]",
+      {"accept", "one"});
   for (const auto& item : pending) {
     if (way == "a" && item.recommended) decisions.accepted.add(item.rule);
     if (way != "o") continue;

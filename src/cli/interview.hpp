@@ -6,6 +6,9 @@
 
 namespace sandcast::cli {
 
+// The answer in lower case, with the first letter standing for each of `words`; "q" at the end of input.
+std::string choice(std::string_view question, const Strings& words);
+
 class TerminalInterview : public apply::Interview {
  public:
   TerminalInterview(const Site& site, bool is_quiet) : site_(site), is_quiet_(is_quiet) {}

@@ -33,7 +33,14 @@ int predict(const PredictArguments& arguments) {
   analysis::Options options = arguments.shared.resolve();
   if (!arguments.policy.empty()) options.policy_file = path::join(options.cwd, arguments.policy);
   const analysis::ProjectAnalysis& analysed = analysis_until_exit(options);
-  analysed.require_history();
+  try {
+    analysed.require_history();
+  } catch (const InputError& error) {
+    if (analysed.seeds().empty() || arguments.shared.json || !arguments.html.empty()) throw;
+    print_error(error.what());
+    print("\n" + report::first_day_text(analysed, output_style()));
+    return exit_bad_input;  // there is no forecast, which is what a script asks for
+  }
   const analysis::Forecast forecast = analysis::forecast(analysed);
   if (arguments.html == "-") {
     print(report::predict_html(analysed, forecast));

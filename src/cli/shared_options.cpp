@@ -45,7 +45,7 @@ Environment parse_registries(const Strings& pairs) {
 std::vector<Option> SharedOptions::after(std::vector<Option> own, const Strings& only) {
   const std::vector<Option> shared{
       {"--project", &project, "DIR", "The project, with its worktrees; by default the repository you are in"},
-      {"--all-projects", &all_projects, "", "Every session, each with its start folder as its workspace"},
+      {"--all-projects", &all_projects, "", "Every project in the history"},
       {"--home", &home, "DIR", "Where logs and configs lie; by default $HOME"},
       {"--history", &history, "PATH", "A log file or any folder above logs, of any agent; repeatable"},
       {"--since", &since, "WHEN", "Only calls since a date (2026-03-01) or of an age up to 12h, 30d, 6w, 3m, 1y"},

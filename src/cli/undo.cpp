@@ -17,6 +17,7 @@ struct UndoOptions {
   SharedOptions shared;
   bool yes = false;
   bool dry_run = false;
+  bool all = false;
   bool force = false;
   bool keep_edited = false;
 };
@@ -40,7 +41,7 @@ int run_undo(const UndoOptions& given) {
   const analysis::Options options = given.shared.resolve();
   const Site site = analysis::local_site(options);
   const std::string project = apply::owner_of_grants(options, site);
-  const auto plan = apply::plan_undo(project, site.state_dir(), choice);
+  const auto plan = apply::plan_undo(project, site.state_dir(), choice, given.all);
   if (!plan)
     throw InputError(options.all_projects ? "--all-projects" : project, "there is no apply to undo",
                      "Run undo in the project where you ran apply, or give --project DIR.");
@@ -76,11 +77,12 @@ Command undo_command() {
       .summary = "Take back the last apply",
       .description =
           "Restores every file that the project's last apply changed, byte for byte, and removes the files and empty "
-          "folders that it created. Run it again to take back the apply before that. It stops if a file has been "
+          "folders that it created. A sandcast.toml that has been committed stays. It stops if a file has been "
           "edited since.",
       .options = given->shared.after({
           {"--yes", &given->yes, "", "Undo without asking"},
           {"--dry-run", &given->dry_run, "", "Show what would be undone"},
+          {"--all", &given->all, "", "Go back to before the first apply"},
           {"--force", &given->force, "", "Restore edited files too; a copy of each is kept"},
           {"--keep-edited", &given->keep_edited, "", "Keep later edits, and take out only what apply wrote"},
       }),

@@ -6,6 +6,7 @@
 #include "cli/commands.hpp"
 #include "cli/console.hpp"
 #include "cli/shared_options.hpp"
+#include "verify/versions.hpp"
 
 namespace sandcast::cli {
 namespace {
@@ -23,6 +24,11 @@ int run_verify(const VerifyArguments& arguments) {
   const auto verification = verify::verify(analysed, request);
   print(arguments.shared.json ? report::verify_json(verification)
                               : report::verify_text(verification, arguments.all, output_style()));
+  if (verification.passed() && !verification.program.empty()) {
+    const Site here = analysis::local_site(analysed.options());
+    const targets::Target& client = targets::target_named(verification.enforcer);
+    if (client.traits().agent) verify::note_verified(client, verify::version_of(verification.program, here), here);
+  }
   return verification.passed() ? exit_done : exit_check_failed;
 }
 

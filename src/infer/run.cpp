@@ -260,6 +260,7 @@ void Run::add_credential_use(Credential use, bool is_served) {
       added.prefix.append(" ").append(arguments.operands[i].text);
     }
   }
+  added.is_known = !arguments.unlisted;
   added.brokered = is_served || forge::serves_command(added.prefix);
   for (CredentialUse& earlier : inquiry.found().credentials) {
     if (earlier.prefix != added.prefix) continue;

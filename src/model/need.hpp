@@ -131,6 +131,7 @@ struct CredentialUse {
   std::string prefix;     // the narrowest subcommand: "gh pr view", "git push"
   bool asks = true;       // it changes state or runs project code
   bool brokered = false;  // an exclusion for it would bypass the broker
+  bool is_known = true;   // knowledge describes that subcommand
 
   bool operator==(const CredentialUse&) const = default;
 };

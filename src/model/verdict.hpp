@@ -1,6 +1,7 @@
 // What happens to one command under one enforcer.
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <cstdint>
 #include <string>
@@ -61,6 +62,13 @@ struct Judgement {
   Recovery recovery = Recovery::none;  // of a break
   bool is_confirmed = false;           // the companion serves it once a person has confirmed it
   std::vector<DeniedNeed> denied;      // the one that decides the verdict comes first
+
+  // The companion would serve a need that stops it.
+  bool waits_for_companion() const {
+    return std::ranges::any_of(denied, [](const DeniedNeed& one) {
+      return one.need.hard && (one.need.brokered || one.need.service != Service::none);
+    });
+  }
 };
 
 }  // namespace sandcast

@@ -39,6 +39,8 @@ struct Item {
   std::string risk;  // what granting it exposes
   Evidence evidence;
 
+  // What it is for, as a heading that several items share: "For npm".
+  std::string purpose() const;
   bool in_policy() const { return standing == Standing::granted || standing == Standing::accepted; }
 };
 std::string_view name_of(Item::Standing standing);

@@ -42,6 +42,11 @@ std::string objection_to_demand(const Demand& demand, const Site& site, const Di
   if (rule.kind() == RuleKind::socket) return "a socket gives the command the rights of the program behind it";
   if (rule.kind() == RuleKind::outside && limits().risky_exclusions.starts(rule.target()))
     return limits().risky_exclusions.reason;
+  if (demand.may_not_exist) return "sandcast knows no such subcommand, and the history does not show that it works";
+  // git's own transfers are every day's work, and a person confirms each.
+  if (rule.kind() == RuleKind::outside && rule.asks && demand.evidence.calls.size() == 1 &&
+      !rule.target().starts_with("git "))
+    return "it may change something with your login, and was used only once";
   if (rule.kind() == RuleKind::connect && rule.target() == "0") return "it would open every local port";
   if (rule.kind() == RuleKind::write && is_in_other_repository(demand, site, disk))
     return "it lies in another repository";
@@ -82,6 +87,7 @@ Item assess(const Demand& demand, const Site& site, const Disk& disk) {
     item.standing = Item::Standing::granted;
     item.why = demand.rule.kind() == RuleKind::companion       ? "it comes with the companion"
                : demand.evidence.source == Source::user_config ? "your own set-up points the tool there"
+               : demand.evidence.calls.empty()                 ? "a default of a tool that the project's files name"
                                                                : "a default of a tool that the agent uses";
     return item;
   }
@@ -99,7 +105,7 @@ Item assess(const Demand& demand, const Site& site, const Disk& disk) {
                            demand.sessions.size());
   } else {
     item.recommended = false;
-    item.why = "used in one session only";
+    item.why = demand.evidence.calls.empty() ? "no command has needed it yet" : "used in one session only";
   }
   return item;
 }
@@ -127,7 +133,8 @@ std::string risk_of(const Rule& grant) {
     case RuleKind::forge: return forge_risk(ForgeAccess::parse(grant.target()).value_or(ForgeAccess()));
     case RuleKind::companion:
       return service_named(grant.target()) ? std::string(traits_of(*service_named(grant.target())).risk) : "";
-    case RuleKind::listen: return "on macOS this also lets commands reach every server on this machine";
+    case RuleKind::listen:
+      return "a command's server may answer on this machine, and on macOS commands can reach every server on it";
     case RuleKind::connect: return "any command can use that local server, with that server's rights";
     case RuleKind::socket: return "a container engine, session bus or terminal multiplexer is a way out of the sandbox";
     case RuleKind::outside:

@@ -81,6 +81,10 @@ void drop_covered(std::vector<Item>& items) {
   for (const auto& item : items) by_target[{item.rule.kind(), item.rule.target()}] = &item;
   const auto is_pointless = [&](const Item& item) {
     if (item.standing == Item::Standing::never || item.standing == Item::Standing::refused) return false;
+    // The companion carries a port only by its number.
+    if (item.rule.kind() == RuleKind::listen &&
+        by_target.contains({RuleKind::companion, traits_of(Service::ports).name}))
+      return false;
     const std::string_view target = item.rule.target();
     Strings wider_targets{"0"};
     for (auto cut = target.find_first_of("/: ", 1); cut != std::string_view::npos;
@@ -110,6 +114,18 @@ std::string_view name_of(Item::Standing standing) {
   return names.at(static_cast<std::size_t>(standing));
 }
 
+std::string Item::purpose() const {
+  if (rule.kind() == RuleKind::forge) return "For gh and git, with your login";
+  if (rule.kind() == RuleKind::dotenv) return "For commands that load the project's secrets";
+  if (rule.kind() == RuleKind::connect) return "For reaching local servers";
+  if (rule.kind() == RuleKind::outside && !rule.command().is_prefix)
+    return "For the filters in a pipe that runs outside";
+  const std::string& entry =
+      rule.kind() == RuleKind::outside || evidence.entries.empty() ? rule.target() : evidence.entries[0];
+  if (rule.kind() != RuleKind::outside && evidence.entries.empty()) return "For redirects and scripts";
+  return "For " + entry.substr(0, entry.find(' ')) + (rule.kind() == RuleKind::outside ? ", outside the sandbox" : "");
+}
+
 void Synthesis::observe(std::size_t position, const Call& call, const std::vector<Wish>& wishes,
                         const Strings& new_worktrees, bool with_broker) {
   new_worktrees_.insert(new_worktrees.begin(), new_worktrees.end());
@@ -121,6 +137,7 @@ void Synthesis::observe(std::size_t position, const Call& call, const std::vecto
     if (is_new) {
       demand.rule = wish.rule;
       evidence.first = call.time;
+      demand.may_not_exist = !wish.is_known;
     }
     if (is_new || speaks_for(wish, evidence)) {
       evidence.source = wish.source;
@@ -139,6 +156,8 @@ void Synthesis::observe(std::size_t position, const Call& call, const std::vecto
       text::add_once(evidence.entries, wish.entry);
     if (wish.source != Source::output && wish.source != Source::symlink) demand.sessions.insert(call.session);
     evidence.sessions = std::max<std::size_t>(demand.sessions.size(), 1);
+    // All of gh's subcommands are known. For another tool, a second session that it works in is proof enough.
+    if (!call.failed && demand.sessions.size() > 1 && wish.when == Wish::When::always) demand.may_not_exist = false;
   }
 }
 
@@ -146,6 +165,14 @@ void Synthesis::offer(const Wish& wish) {
   Demand demand{wish.rule, {.source = wish.source, .hard = true}};
   demand.by_default = wish.source == Source::tool_default;
   demands_.try_emplace({wish.rule.kind(), wish.rule.target()}, std::move(demand));
+}
+
+void Synthesis::expect(const Wish& wish) {
+  observe(0, {}, {wish}, {}, wish.when == Wish::When::with_broker);
+  Demand& demand = demands_.at({wish.rule.kind(), wish.rule.target()});
+  demand.evidence.calls.clear();
+  demand.evidence.sessions = 0;
+  demand.sessions.clear();
 }
 
 // A repository that was only looked at once is left to the one item for all public ones. The user may name any.

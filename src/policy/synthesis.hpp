@@ -24,7 +24,8 @@ struct Demand {
   bool by_default = false;
   bool upload = false;
   bool to_shell = false;
-  bool is_worktree = false;  // another checkout of this project, or a folder of them
+  bool may_not_exist = false;  // a subcommand that knowledge lacks, and that is not shown to work
+  bool is_worktree = false;    // another checkout of this project, or a folder of them
 };
 
 class Synthesis {
@@ -34,6 +35,8 @@ class Synthesis {
                bool with_broker = false);
   // What the project itself calls for, with no call behind it.
   void offer(const Wish& wish);
+  // What a command would want that the project's files lead one to expect. It is trusted as one call of it would be.
+  void expect(const Wish& wish);
 
   // From the calls observed so far.
   Proposal propose(const PolicyInForce& stored, bool with_recommended, const Site& site, const Disk& disk) const;

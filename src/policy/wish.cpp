@@ -60,7 +60,8 @@ Wish exclusion_for(const CredentialUse& use) {
   rule.asks = use.asks || must_ask(rule);
   return {.rule = std::move(rule),
           .entry = use.prefix,
-          .when = use.brokered ? Wish::When::without_broker : Wish::When::always};
+          .when = use.brokered ? Wish::When::without_broker : Wish::When::always,
+          .is_known = use.is_known};
 }
 
 void add_forge_wishes(const Need& use, std::vector<Wish>& wishes) {

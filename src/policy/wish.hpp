@@ -19,6 +19,7 @@ struct Wish {
   bool to_shell = false;
   std::string entry;  // the knowledge entry behind it
   When when = When::always;
+  bool is_known = true;  // of an exclusion: knowledge describes that subcommand
 
   bool counts(bool with_broker) const { return when != (with_broker ? When::without_broker : When::with_broker); }
 };

@@ -18,7 +18,7 @@ constexpr std::size_t max_examples = 6;
 constexpr std::size_t uncut = 1000;  // wide enough never to cut what someone has to judge
 
 std::string shown_value(const Facet& facet, const std::string& value, const Site& site) {
-  if (value == "0" && facet.form == TargetForm::port) return "any";
+  if (facet.form == TargetForm::port) return value == "0" ? "any local port" : "port " + one_line(value);
   if (facet.code == "socket" && value == "/") return "every socket";
   if (facet.form == TargetForm::command) return "`" + one_line(value, uncut) + "`";
   return path::is_absolute(value) ? shown_path(value, site) : one_line(value, uncut);
@@ -40,6 +40,24 @@ bool opens_cache(const apply::TargetPlan& planned, const Site& site) {
 }
 
 }  // namespace
+
+std::string access_phrase(const apply::AccessChange& change, const Site& site, std::size_t most) {
+  Strings values;
+  for (const auto& value : change.values) {
+    // The verbs of one repository share its name.
+    const std::string repository = value.substr(0, value.rfind(':'));
+    const bool has_verb = change.facet.form == TargetForm::forge;
+    if (has_verb && !values.empty() && values.back().starts_with(repository + " (")) {
+      values.back().insert(values.back().size() - 1, ", " + printable(value.substr(repository.size() + 1)));
+    } else {
+      values.push_back(has_verb ? printable(fmt::format("{} ({})", repository, value.substr(repository.size() + 1)))
+                                : shown_value(change.facet, value, site));
+    }
+  }
+  const std::string named =
+      most == npos || values.size() <= most + 1 ? text::join(values, ", ") : text::some_of(values, most);
+  return std::string(text::trim(fmt::format("{} {}", change.added ? change.facet.added : change.facet.removed, named)));
+}
 
 std::string ApplyText::interruption(const apply::Interruption& found) const {
   const bool was_undo = found.stage == apply::Backup::Stage::undoing;
@@ -79,12 +97,7 @@ std::string ApplyText::access(const apply::TargetPlan& planned) const {
   std::string added;
   std::string limited;
   for (const auto& change : planned.access) {
-    Strings values;
-    for (const auto& value : change.values) values.push_back(shown_value(change.facet, value, site_));
-
-    const std::string line = fmt::format("{} {}", change.added ? change.facet.added : change.facet.removed,
-                                         change.widens() ? text::join(values, ", ") : some_of(values));
-    (change.widens() ? added : limited) += bullet(line);
+    (change.widens() ? added : limited) += bullet(access_phrase(change, site_, change.widens() ? npos : max_examples));
   }
   const std::string title(planned.target->title());
   std::string out = "\n" +
@@ -109,9 +122,9 @@ std::string ApplyText::costs(const apply::TargetPlan& planned, const analysis::C
   }
   if (const auto& lost = cost.newly_unrecoverable; lost.count > 0) {
     out +=
-        bullet(fmt::format("{} Today {} works or can be approved; afterwards not even approval helps{}. Example: `{}`",
-                           style_.yellow(text::counted(lost.count, "command") + " would have no way round."),
-                           lost.count == 1 ? "it" : "each", strict ? ", as --strict takes away the rerun outside" : "",
+        bullet(fmt::format("{} Today {} works or can be approved{}. Example: `{}`",
+                           style_.yellow(text::counted(lost.count, "command") + " would fail even with your approval."),
+                           lost.count == 1 ? "it" : "each", strict ? ", but --strict takes away the rerun outside" : "",
                            one_line(lost.example, 70)));
   }
   for (const auto& guard : cost.guards) {
@@ -132,7 +145,6 @@ std::string ApplyText::costs(const apply::TargetPlan& planned, const analysis::C
   return gaps.empty() ? out : out + style_.bold(title + ": what it does not enforce") + "\n" + gaps;
 }
 
-// What makes the result other than the user would take it to be. It comes last, and on every run.
 std::string ApplyText::warnings(const apply::Plan& plan) const {
   std::string out;
   for (const auto& planned : plan.targets) {
@@ -159,7 +171,7 @@ std::string ApplyText::left_undone(const ApplySummary& summary) const {
   const apply::Plan& plan = summary.plan;
   std::string out;
   if (!summary.has_history)
-    out += bullet("No agent history was found for this project, so nothing was learned from one.");
+    out += bullet("No agent history was found for this project, so the grants come from its files.");
   if (request.policy_file && !request.policy_file->trusted) {
     out +=
         bullet(fmt::format("sandcast.toml adds no grant and records no decision until you accept it: --trust-policy {}",
@@ -235,7 +247,7 @@ std::string ApplyText::applied(const apply::Plan& plan, const std::string& backu
              warnings(plan).empty() ? style_.green("Applied:") : style_.yellow("Applied, but see the warning above:"),
              written == 0 ? "no config needed a change" : text::counted(written, "file") + " written and read back",
              shown_path(backup, site_)) +
-         "`sandcast verify` tests the policy in a real sandbox; `sandcast undo` takes it back.\n";
+         "`sandcast verify` tests it, `sandcast why` explains a denial, and `sandcast undo` takes it back.\n";
 }
 
 }  // namespace sandcast::report

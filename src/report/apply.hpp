@@ -20,6 +20,9 @@ struct ApplySummary {
   std::vector<analysis::Cost> costs;  // by position in plan.targets
 };
 
+// "reach a.example, b.example", with at most `most` of its values named.
+std::string access_phrase(const apply::AccessChange& change, const Site& site, std::size_t most = npos);
+
 class ApplyText {
  public:
   ApplyText(const Site& site, const Style& style) : site_(site), style_(style) {}
@@ -28,6 +31,8 @@ class ApplyText {
 
   // The diff, the access that it adds, its costs and gaps, and what is left undone.
   std::string plan(const ApplySummary& summary) const;
+  // What makes the result other than the user would take it to be.
+  std::string warnings(const apply::Plan& plan) const;
   std::string applied(const apply::Plan& plan, const std::string& backup) const;
 
  private:
@@ -36,13 +41,14 @@ class ApplyText {
   std::string changes(const apply::Changes& changes) const;
   std::string access(const apply::TargetPlan& planned) const;
   std::string costs(const apply::TargetPlan& planned, const analysis::Cost& cost, bool strict) const;
-  std::string warnings(const apply::Plan& plan) const;
   std::string left_undone(const ApplySummary& summary) const;
 
   const Site& site_;
   Style style_;
 };
 
+// Those documents, one for each project.
+std::string projects_json(const Strings& documents);
 // `backup` is empty when nothing was written.
 std::string apply_json(const ApplySummary& summary, const std::string& backup);
 

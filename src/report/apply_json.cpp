@@ -29,6 +29,13 @@ void write_planned_target(JsonWriter& json, const apply::TargetPlan& planned, co
 
 }  // namespace
 
+std::string projects_json(const Strings& documents) {
+  JsonWriter json;
+  json.object().number("schema", 1).array("projects");
+  for (const auto& document : documents) json.document({}, document);
+  return json.finish();
+}
+
 std::string apply_json(const ApplySummary& summary, const std::string& backup) {
   const apply::Plan& plan = summary.plan;
   const apply::PlanInputs& request = summary.settled.inputs;

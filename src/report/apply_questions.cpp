@@ -1,6 +1,7 @@
 #include "report/apply_questions.hpp"
 
 #include <fmt/core.h>
+#include <utility>
 
 #include "policy/dotenv.hpp"
 #include "policy/limits.hpp"
@@ -45,10 +46,12 @@ std::string review_overview(const std::vector<policy::Item>& pending, const Styl
   std::string out =
       style.bold(fmt::format("For review: {} that the history asks for", text::counted(pending.size(), "item"))) + "\n";
   std::size_t shown = 0;
+  std::string purpose;
   for (const auto& item : pending) {
     if (!item.recommended && shown >= max_review_lines) continue;
-    out += fmt::format("  {} {}\n", item.recommended ? style.green("recommended") : "           ",
-                       one_line(item.rule.portable_id(), npos));
+    if (std::exchange(purpose, item.purpose()) != item.purpose()) out += "  " + one_line(purpose) + "\n";
+    out += fmt::format("    {}{}\n", one_line(item.rule.portable_id(), npos),
+                       item.recommended ? style.green("  recommended") : "");
     ++shown;
   }
   if (shown < pending.size()) out += fmt::format("  and {} more that are not recommended\n", pending.size() - shown);

@@ -165,7 +165,8 @@ std::string audit_text(const audit::Audit& audit, const std::optional<audit::Ass
          style.dim("--scenario says whether this is enough for a kind of work.") + "\n";
 }
 
-std::string audit_json(const audit::Audit& audit, const std::optional<audit::Assessment>& assessment) {
+std::string audit_json(const audit::Audit& audit, const std::optional<audit::Assessment>& assessment,
+                       const Strings& of_each_project) {
   JsonWriter json;
   json.object().number("schema", 1).string("project", audit.site.project());
   json.string("platform", name_of(audit.site.platform)).number("calls", audit.calls).strings("files", audit.files);
@@ -186,6 +187,11 @@ std::string audit_json(const audit::Audit& audit, const std::optional<audit::Ass
     json.end().end();
   }
   json.end();
+  if (!of_each_project.empty()) {
+    json.array("projects");
+    for (const auto& project : of_each_project) json.document({}, project);
+    json.end();
+  }
   if (!assessment) return json.finish();
   json.object("scenario").string("name", assessment->scenario).boolean("met", assessment->met()).array("requirements");
   for (const auto& requirement : assessment->requirements) {

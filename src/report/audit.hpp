@@ -13,6 +13,8 @@ namespace sandcast::report {
 std::string audit_text(const audit::Audit& audit, const std::optional<audit::Assessment>& assessment, bool in_full,
                        const Style& style);
 
-std::string audit_json(const audit::Audit& audit, const std::optional<audit::Assessment>& assessment);
+// `of_each_project` are documents that this function has made.
+std::string audit_json(const audit::Audit& audit, const std::optional<audit::Assessment>& assessment,
+                       const Strings& of_each_project = {});
 
 }  // namespace sandcast::report

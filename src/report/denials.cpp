@@ -20,20 +20,12 @@ std::string guard_cost(const Rule* guard) {
   return guard == nullptr ? "" : fmt::format("{} stays guarded: {}. {}", guard->target(), guard->reason, guard->cost);
 }
 
-std::string rule_behind(const DeniedNeed& denied, const Site& site) {
-  if (denied.guard != nullptr)
-    return denied.guard->portable_id() + (denied.guard->reason.empty() ? "" : " (" + denied.guard->reason + ")");
-  DeniedNeed shown = denied;
-  shown.entry.value = path::is_absolute(denied.entry.value) ? site.portable(denied.entry.value) : denied.entry.value;
-  return why_denied(shown, false);
-}
-
 std::string allow_line(const Obstacle& obstacle) {
   return obstacle.grant && obstacle.never.empty() ? "sandcast allow " + text::shell_quote(obstacle.grant->portable_id())
                                                   : "";
 }
 
-std::string rule_behind(const JournalEntry& entry) {
+std::string reason_in(const JournalEntry& entry) {
   if (entry.outcome == "ungranted") return "no rule grants it";
   if (entry.outcome == "unconfirmed") return "a person confirms each use";
   if (entry.outcome == "unasked") return "the text of the call does not ask for it";
@@ -63,6 +55,14 @@ std::string note_line(const Obstacle& obstacle, const Site& site) {
 }
 
 }  // namespace
+
+std::string rule_behind(const DeniedNeed& denied, const Site& site) {
+  if (denied.guard != nullptr)
+    return denied.guard->portable_id() + (denied.guard->reason.empty() ? "" : " (" + denied.guard->reason + ")");
+  DeniedNeed shown = denied;
+  shown.entry.value = path::is_absolute(denied.entry.value) ? site.portable(denied.entry.value) : denied.entry.value;
+  return why_denied(shown, false);
+}
 
 std::string advice_for(const Judgement& judgement) {
   if (judgement.verdict != Verdict::breaks && judgement.verdict != Verdict::blocked) return "";
@@ -107,7 +107,7 @@ std::string note_for(const analysis::Denials& denials, const std::vector<Journal
     text::add_once(lines, refusal.fix.empty()
                               ? "The companion refused a request. The user can see why with: sandcast why"
                               : one_line(fmt::format("{}:{}: {}. The user can allow it with: {}", refusal.kind,
-                                                     refusal.target, rule_behind(refusal), refusal.fix),
+                                                     refusal.target, reason_in(refusal), refusal.fix),
                                          600));
   }
   lines.resize(std::min(lines.size(), lines_in_note));
@@ -127,7 +127,7 @@ std::string why_text(const std::vector<JournalEntry>& entries, const Site& site,
   for (const auto& entry : entries) {
     out += fmt::format("{}{}  {}\n  {} {}: {}\n  {}\n", out.empty() ? "" : "\n", style.dim(format_time(entry.time)),
                        style.bold(one_line(entry.command, std::max<std::size_t>(style.width, 60) - 26)),
-                       one_line(entry.kind), shown_target(entry.target, site), one_line(rule_behind(entry), 400),
+                       one_line(entry.kind), shown_target(entry.target, site), one_line(reason_in(entry), 400),
                        entry.fix.empty() ? style.dim("No grant allows it. Run the command yourself.")
                                          : style.green(one_line(entry.fix, npos)));
   }
@@ -143,7 +143,7 @@ std::string why_json(const std::vector<JournalEntry>& entries) {
         .string("command", entry.command)
         .string("kind", entry.kind)
         .string("target", entry.target)
-        .string("rule", rule_behind(entry))
+        .string("rule", reason_in(entry))
         .string("fix", entry.fix)
         .end();
   }

@@ -10,6 +10,9 @@
 
 namespace sandcast::report {
 
+// The guard with its reason, or else what the enforcer lacks.
+std::string rule_behind(const DeniedNeed& denied, const Site& site);
+
 // Another way to do what the judged command does; empty when none is known.
 std::string advice_for(const Judgement& judgement);
 

@@ -33,7 +33,7 @@ std::size_t sessions_of(const Explained& each, const ProjectAnalysis& analysed) 
 
 // "12 calls in 3 sessions, 2026-03-02 to 2026-03-08"
 std::string usage_of(const Explained& each, const ProjectAnalysis& analysed) {
-  if (each.calls.empty()) return "no call";
+  if (each.calls.empty()) return "no call yet";
   const std::string first = format_date(analysed.history().calls[each.calls.front()].time);
   const std::string last = format_date(analysed.history().calls[each.calls.back()].time);
   return fmt::format("{} in {}, {}", text::counted(each.calls.size(), "call"),
@@ -145,7 +145,7 @@ std::string section(const ProjectAnalysis& analysed, const std::vector<Explained
 
 std::string standing_sentence(const Explained& each) {
   const std::string standing = standing_of(each);
-  const std::string accept = "--accept " + text::shell_quote(each.rule.portable_id());
+  const std::string accept = "sandcast apply --accept " + text::shell_quote(each.rule.portable_id());
   if (standing == "recommended") return "not granted yet; recommended. Grant it with " + accept;
   if (standing == "pending") return "not granted; not recommended. Grant it with " + accept;
   if (standing == "refused") return "you refused it. Grant it after all with " + accept;
@@ -214,6 +214,22 @@ std::string explain_details(const ProjectAnalysis& analysed, const std::vector<E
   return out;
 }
 
+std::string explain_causes(const ProjectAnalysis& analysed, const analysis::Groups& causes, const Style& style) {
+  std::string out;
+  for (const auto& cause : causes) {
+    const DeniedNeed& denied = cause.judgement.denied.at(0);
+    out += (out.empty() ? "" : "\n") + style.bold(break_title(cause)) + "\n" +
+           as_bullet(fmt::format("It breaks {}, such as `{}`.", text::counted(cause.count, "call"),
+                                 example_of(analysed.history().calls[cause.example], analysed.site(), 70)),
+                     style) +
+           as_bullet("Needed for: " + one_line(denied.need.because, 300), style) +
+           as_bullet("Denied because " + one_line(why_denied(denied, false), 300), style);
+    for (const auto& fix : fix_lines(cause.judgement, analysed.inference_of(cause.example), analysed))
+      out += as_bullet("Fix: " + printable(fix), style);
+  }
+  return out;
+}
+
 void write_explained(JsonWriter& json, const ProjectAnalysis& analysed, const std::vector<Explained>& rules) {
   const auto& calls = analysed.history().calls;
   json.array("rules");
@@ -231,6 +247,8 @@ void write_explained(JsonWriter& json, const ProjectAnalysis& analysed, const st
     }
     if (each.item != nullptr)
       json.string("source", name_of(each.item->evidence.source)).strings("entries", each.item->evidence.entries);
+    if (text::is_one_of(standing_of(each), {"recommended", "pending", "refused"}))
+      json.string("accept", "sandcast apply --accept " + text::shell_quote(each.rule.portable_id()));
     if (each.breaks_without) json.number("breaks_without", *each.breaks_without);
     json.array("examples");
     for (const auto& example : examples_of(each, analysed, examples_shown)) {

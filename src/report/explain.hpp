@@ -18,6 +18,10 @@ std::string explain_overview(const analysis::ProjectAnalysis& analysed, const st
 std::string explain_details(const analysis::ProjectAnalysis& analysed, const std::vector<analysis::Explained>& rules,
                             const Style& style);
 
+// Causes of breaks that no rule is about.
+std::string explain_causes(const analysis::ProjectAnalysis& analysed, const analysis::Groups& causes,
+                           const Style& style);
+
 std::string explain_json(const analysis::ProjectAnalysis& analysed, const std::vector<analysis::Explained>& rules);
 
 // The array "rules" of that JSON, which the HTML page holds too.

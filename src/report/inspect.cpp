@@ -20,7 +20,7 @@ std::string_view way_round(Recovery recovery) {
   switch (recovery) {
     case Recovery::rewrite: return "another form of it runs";
     case Recovery::approve: return "the agent can ask to rerun it outside";
-    default: return "no way round";
+    default: return "approval does not help";
   }
 }
 
@@ -49,25 +49,17 @@ std::string judgement_lines(std::string_view label, const Judgement& judgement, 
   return out;
 }
 
-Strings fixes_of(const Inspection& inspection) {
+Strings fixes_of(const Inspection& inspection, const analysis::ProjectAnalysis& analysed) {
   Strings fixes;
+  const bool would_be_served = std::any_of(inspection.targets.begin(), inspection.targets.end(), [](const auto& under) {
+    return under.target->traits().takes_companion && under.proposed.waits_for_companion();
+  });
+  if (would_be_served) fixes.emplace_back("sandcast apply --companion");
   for (const auto& fix : inspection.fixes) {
-    const std::string id = fix.rule.portable_id();
-    if (!fix.never.empty()) {
-      fixes.push_back(fmt::format("{} is never granted: {}.", id, fix.never));
-    } else if (fix.is_review_item) {
-      fixes.push_back("sandcast apply --accept " + text::shell_quote(id));
-    } else {
-      fixes.push_back(fmt::format("Add \"{}\" to `{}` in sandcast.toml, then run sandcast apply.", fix.rule.target(),
-                                  traits_of(fix.rule.kind()).list));
-    }
+    const bool is_second_best = would_be_served && fix.rule.kind() == RuleKind::outside;
+    fixes.push_back(fix_line(fix, analysed) + (is_second_best ? "  # or run it outside the sandbox" : ""));
   }
   for (const auto& under : inspection.targets) {
-    const auto& denied = under.proposed.denied;
-    if (under.target->traits().takes_companion && std::any_of(denied.begin(), denied.end(), [](const DeniedNeed& one) {
-          return (one.need.brokered || one.need.service != Service::none) && one.need.hard;
-        }))
-      text::add_once(fixes, "sandcast apply --companion");
     if (const std::string advice = advice_for(under.proposed); !advice.empty()) text::add_once(fixes, advice);
   }
   return fixes;
@@ -122,7 +114,7 @@ std::string inspect_text(const analysis::ProjectAnalysis& analysed, const Inspec
     out +=
         judgement_lines("Today", under.today, site, style) + judgement_lines("Proposed", under.proposed, site, style);
   }
-  const Strings fixes = fixes_of(inspection);
+  const Strings fixes = fixes_of(inspection, analysed);
   if (!fixes.empty()) out += "\n" + style.bold("Smallest fix") + "\n";
   for (const auto& fix : fixes) out += "  " + wrapped(printable(fix), style.width, 2) + "\n";
   if (analysed.ran().empty())
@@ -156,7 +148,7 @@ std::string inspect_json(const analysis::ProjectAnalysis& analysed, const Inspec
     write_judgement(json, "proposed", under.proposed);
     json.end();
   }
-  return json.end().strings("fixes", fixes_of(inspection)).finish();
+  return json.end().strings("fixes", fixes_of(inspection, analysed)).finish();
 }
 
 }  // namespace sandcast::report

@@ -55,6 +55,12 @@ JsonWriter& JsonWriter::boolean(std::string_view key, bool value) {
   return *this;
 }
 
+JsonWriter& JsonWriter::document(std::string_view key, std::string_view finished) {
+  start_value(key);
+  out_ += text::replace_all(text::trim(finished), "\n", "\n" + std::string(2 * closers_.size(), ' '));
+  return *this;
+}
+
 std::string JsonWriter::finish() {
   while (!closers_.empty()) end();
   return std::move(out_) + "\n";

@@ -24,6 +24,8 @@ class JsonWriter {
   JsonWriter& strings(std::string_view key, const Strings& values);
   JsonWriter& number(std::string_view key, std::size_t value);
   JsonWriter& boolean(std::string_view key, bool value);
+  // What another writer has finished.
+  JsonWriter& document(std::string_view key, std::string_view finished);
 
   // Closes whatever is still open.
   std::string finish();

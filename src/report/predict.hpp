@@ -12,6 +12,9 @@ namespace sandcast::report {
 std::string predict_text(const analysis::ProjectAnalysis& analysed, const analysis::Forecast& forecast,
                          const Strings& to_repeat, const Style& style);
 
+// For a project with no history: the policy that it has, or that its files call for.
+std::string first_day_text(const analysis::ProjectAnalysis& analysed, const Style& style);
+
 // One line for each call: its verdict today, and its text.
 std::string calls_text(const analysis::ProjectAnalysis& analysed, const analysis::Forecast& forecast,
                        const Style& style);

@@ -1,9 +1,11 @@
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <map>
 
 #include "base/embedded.hpp"
 #include "base/path.hpp"
+#include "report/denials.hpp"
 #include "report/explain.hpp"
 #include "report/predict.hpp"
 #include "report/wording.hpp"
@@ -12,6 +14,8 @@ namespace sandcast::report {
 namespace {
 
 constexpr std::size_t growth_steps = 10;
+// Each takes two renderings of the whole policy.
+constexpr std::size_t max_rules_weighed = 150;
 // A here-document can be a whole file; the page is for finding commands, not for reading those.
 constexpr std::size_t max_command_bytes = 2000;
 
@@ -47,9 +51,79 @@ void write_growth(JsonWriter& json, const analysis::ProjectAnalysis& analysed) {
   json.end();
 }
 
-// Rows of [date, agent, index into "commands", today, proposed, recommended]; a training call has only the first
-// verdict.
-void write_call_rows(JsonWriter& json, const analysis::ProjectAnalysis& analysed, const analysis::Forecast& forecast) {
+// Why calls are stopped. Many share one reason, so a row has only its number, from 1.
+class Reasons {
+ public:
+  explicit Reasons(const analysis::ProjectAnalysis& analysed) : analysed_(analysed) {}
+
+  // For each call of the history; 0 where it is not among `calls`, or is not stopped.
+  std::vector<std::size_t> under(const std::vector<std::size_t>& calls, const analysis::JudgedConfig& config) {
+    std::vector<std::size_t> first_of_case;
+    std::map<std::size_t, std::size_t> number_of_case;
+    for (const auto call : calls) {
+      if (number_of_case.try_emplace(analysed_.case_of(call)).second) first_of_case.push_back(call);
+    }
+    std::vector<Judgement> judgements(first_of_case.size());
+    analysis::judge_calls(analysed_, first_of_case, config,
+                          [&](std::size_t at, const Judgement& judgement, const Enforced&) {
+                            if (is_stopped(judgement.verdict)) judgements[at] = judgement;
+                          });
+    for (std::size_t at = 0; at < judgements.size(); ++at) {
+      if (is_stopped(judgements[at].verdict))
+        number_of_case[analysed_.case_of(first_of_case[at])] =
+            number_of(judgements[at], first_of_case[at], config.policy == nullptr);
+    }
+    std::vector<std::size_t> numbers(analysed_.history().calls.size());
+    for (const auto call : calls) numbers[call] = number_of_case[analysed_.case_of(call)];
+    return numbers;
+  }
+
+  std::size_t number_of(const Judgement& judgement, std::size_t call, bool is_today) {
+    const DeniedNeed& denied = judgement.denied.at(0);
+    const Site& site = analysed_.site_of(call);
+    const std::string target =
+        path::is_absolute(denied.need.target) ? site.portable(denied.need.target) : target_of(denied.need, site);
+    const Strings key{fmt::format("{} {}", name_of(denied.need.kind), target), denied.need.because,
+                      rule_behind(denied, site), is_today ? "today" : ""};
+    const auto [known, is_new] = numbers_.try_emplace(key, all_.size() + 1);
+    if (!is_new) return known->second;
+    const Inference& inference = analysed_.inference_of(call);
+    const auto fixes = analysis::fixes_for(judgement, inference, analysed_);
+    const bool is_proposed = !fixes.empty() && std::all_of(fixes.begin(), fixes.end(),
+                                                           [](const analysis::Fix& fix) { return fix.is_proposed; });
+    all_.push_back({key, is_proposed ? Strings{"sandcast apply"} : fix_lines(judgement, inference, analysed_),
+                    is_proposed && !is_today});
+    return known->second;
+  }
+
+  void write(JsonWriter& json) const {
+    json.array("reasons");
+    for (const auto& reason : all_) {
+      json.object()
+          .string("need", printable(reason.key[0]))
+          .string("because", printable(reason.key[1]))
+          .string("rule", printable(reason.key[2]));
+      json.strings("fixes", reason.fixes).boolean("unseen", reason.was_unseen).end();
+    }
+    json.end();
+  }
+
+ private:
+  struct Reason {
+    Strings key;
+    Strings fixes;
+    bool was_unseen = false;  // only a held-out call shows the need, so the policy from all calls grants it
+  };
+
+  const analysis::ProjectAnalysis& analysed_;
+  std::map<Strings, std::size_t> numbers_;
+  std::vector<Reason> all_;
+};
+
+// Rows of [date, agent, index into "commands", then a verdict and a reason each for today, the proposal and the
+// recommended items]. A training call has only the first pair.
+void write_call_rows(JsonWriter& json, const analysis::ProjectAnalysis& analysed, const analysis::Forecast& forecast,
+                     Reasons& reasons) {
   const auto& calls = analysed.history().calls;
   std::map<std::string_view, std::size_t> index_of;
   json.array("commands");
@@ -58,20 +132,65 @@ void write_call_rows(JsonWriter& json, const analysis::ProjectAnalysis& analysed
     const std::string safe = printable(call.command);
     json.string({}, safe.size() > max_command_bytes ? safe.substr(0, max_command_bytes) + "…" : safe);
   }
+  const std::vector<std::size_t> holdout(analysed.ran().begin() + static_cast<std::ptrdiff_t>(analysed.train_size()),
+                                         analysed.ran().end());
+  const auto under_proposal = [&](bool with_recommended) {
+    const auto proposal = analysed.proposal_from(analysed.train_size(), with_recommended);
+    return reasons.under(holdout, {&proposal.portable, analysed.options().rendering});
+  };
+  const auto today = reasons.under(analysed.ran(), {});
+  const auto proposed = under_proposal(false);
+  const auto recommended = under_proposal(true);
   json.end().array("calls");
   for (std::size_t i = 0, ran = 0; i < calls.size(); ++i) {
     json.array()
         .string({}, format_date(calls[i].time))
         .string({}, name_of(calls[i].agent))
         .number({}, index_of.at(calls[i].command));
-    json.string({}, calls[i].ran ? name_of(forecast.today[i]) : "not run");
+    json.string({}, calls[i].ran ? name_of(forecast.today[i]) : "not run").number({}, today[i]);
     if (calls[i].ran && ran++ >= analysed.train_size()) {
       const std::size_t held = ran - 1 - analysed.train_size();
-      json.string({}, name_of(forecast.proposed.verdicts[held]))
-          .string({}, name_of(forecast.recommended.verdicts[held]));
+      json.string({}, name_of(forecast.proposed.verdicts[held])).number({}, proposed[i]);
+      json.string({}, name_of(forecast.recommended.verdicts[held])).number({}, recommended[i]);
     }
     json.end();
   }
+  json.end();
+}
+
+void write_positions(JsonWriter& json, std::string_view key, const std::vector<std::size_t>& calls) {
+  json.array(key);
+  for (const auto call : calls) json.number({}, call);
+  json.end();
+}
+
+void write_causes(JsonWriter& json, const analysis::ProjectAnalysis& analysed, const analysis::Outlook& outlook,
+                  Reasons& reasons) {
+  std::map<std::pair<std::string, Cause>, std::vector<std::size_t>> calls_of;
+  for (std::size_t held = 0; held < outlook.stops.size(); ++held) {
+    const analysis::Group& stop = outlook.stops[held];
+    if (outlook.verdicts[held] == Verdict::breaks) calls_of[{stop.subject, stop.cause}].push_back(stop.example);
+  }
+  json.array("causes");
+  for (const auto& group : outlook.breaks) {
+    json.object()
+        .string("title", break_title(group))
+        .number("reason", reasons.number_of(group.judgement, group.example, false));
+    json.string("example", one_line(analysed.history().calls[group.example].command, 200));
+    write_positions(json, "calls", calls_of[{group.subject, group.cause}]);
+    json.end();
+  }
+  json.end();
+}
+
+void write_rules(JsonWriter& json, const analysis::ProjectAnalysis& analysed) {
+  auto rules = analysis::explain(analysed, "");
+  std::stable_sort(rules.begin(), rules.end(),
+                   [](const auto& a, const auto& b) { return a.calls.size() > b.calls.size(); });
+  analysis::weigh(rules, analysed, max_rules_weighed);
+  write_explained(json, analysed, rules);
+  json.array("calls_of_rules");
+  for (const auto& rule : rules) write_positions(json, {}, rule.calls);
   json.end();
 }
 
@@ -91,17 +210,16 @@ std::string page_data(const analysis::ProjectAnalysis& analysed, const analysis:
   write_tally(json, "Sandbox on today", forecast.today_holdout);
   write_tally(json, "Proposal", forecast.proposed.tally);
   write_tally(json, "With recommended", forecast.recommended.tally);
-  json.end().array("causes");
-  for (const auto& group : forecast.recommended.breaks) {
-    json.object().string("title", break_title(group)).number("calls", group.count);
-    json.string("example", one_line(calls[group.example].command, 200)).end();
-  }
-  json.end().array("gaps");
+  json.end();
+  Reasons reasons(analysed);
+  write_causes(json, analysed, forecast.recommended, reasons);
+  json.array("gaps");
   for (const auto& gap : forecast.gaps) json.string({}, gap.text);
   json.end();
   write_growth(json, analysed);
-  write_explained(json, analysed, analysis::explain(analysed, ""));
-  write_call_rows(json, analysed, forecast);
+  write_rules(json, analysed);
+  write_call_rows(json, analysed, forecast, reasons);
+  reasons.write(json);
   return json.finish();
 }
 

@@ -1,11 +1,14 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <span>
 
 #include "base/path.hpp"
 #include "policy/limits.hpp"
+#include "report/apply_questions.hpp"
 #include "report/predict.hpp"
 #include "report/wording.hpp"
+#include "targets/common/survey.hpp"
 
 namespace sandcast::report {
 namespace {
@@ -17,13 +20,28 @@ constexpr std::size_t bar_cells = 30;
 constexpr std::size_t label_width = 22;
 constexpr std::size_t causes_shown = 5;
 
-// The group with the same cause and subject; else an empty one with the same example.
-analysis::Group twin_in(const Groups& groups, analysis::Group like) {
-  for (const auto& group : groups) {
-    if (group.subject == like.subject && group.cause == like.cause) return group;
+struct CauseRow {
+  const analysis::Group* group;  // where it remains, as it remains
+  std::size_t before = 0;
+  std::size_t after = 0;
+};
+
+// The causes of either set, the commonest first.
+std::vector<CauseRow> side_by_side(const Groups& before, const Groups& after) {
+  std::vector<CauseRow> rows;
+  for (const auto& group : before) rows.push_back({&group, group.count});
+  for (const auto& group : after) {
+    const auto same = std::find_if(rows.begin(), rows.end(), [&](const CauseRow& row) {
+      return row.group->subject == group.subject && row.group->cause == group.cause;
+    });
+    if (same == rows.end())
+      rows.push_back({&group, 0, group.count});
+    else
+      *same = {&group, same->before, group.count};
   }
-  like.count = 0;
-  return like;
+  std::stable_sort(rows.begin(), rows.end(),
+                   [](const CauseRow& a, const CauseRow& b) { return a.before + a.after > b.before + b.after; });
+  return rows;
 }
 
 Strings with_counts(const Groups& groups) {
@@ -74,7 +92,31 @@ class Screen {
     return std::move(out_);
   }
 
+  std::string draw_first_day() {
+    const Site& site = analysed_.site();
+    out_ += fmt::format("{} under {} on {}\n", style_.bold(one_line(targets::project_name(site), 60)),
+                        enforcers_of(analysed_), platform_title(site.platform));
+    out_ += as_paragraph("There is no history yet, so no commands are held out and there is no forecast. " +
+                             expected_commands(analysed_),
+                         style_);
+    const auto& stored = analysed_.project_policy();
+    if (stored && !stored->trusted)
+      out_ += "\n" + untrusted_policy(*stored, apply::claims_of(*stored, site), {}, site, style_);
+    if (!stored || stored->trusted) policy();
+    out_ += fmt::format("{}{}  {}  {}\n", stored && !stored->trusted ? "" : "\n", style_.bold("Next"),
+                        style_.cyan("sandcast apply"),
+                        style_.dim(stored && !stored->trusted ? "adopt that policy, after one screen and one question"
+                                                              : "set it up, after one screen and one question"));
+    return std::move(out_);
+  }
+
  private:
+  // The set-up that one answer to apply takes.
+  const analysis::Outlook& best() const { return forecast_.companion ? *forecast_.companion : forecast_.recommended; }
+  std::string_view best_name() const {
+    return forecast_.companion ? "with recommended and --companion" : "with recommended";
+  }
+
   void row(std::string_view label, const std::string& value) {
     out_ += padded(fmt::format("  {}", label), label_width) + value + "\n";
   }
@@ -129,28 +171,36 @@ class Screen {
   }
 
   void causes() {
-    const Groups& groups = forecast_.proposed.breaks;
-    if (groups.empty() && forecast_.recommended.breaks.empty()) return;
-    out_ += fmt::format("\n{} (proposal → with recommended)\n", style_.bold("Top causes"));
+    const std::vector<CauseRow> rows = side_by_side(forecast_.proposed.breaks, best().breaks);
+    if (rows.empty()) return;
+    out_ += fmt::format("\n{} (proposal → {})\n", style_.bold("Top causes"), best_name());
     const std::size_t title_width = (style_.width - 14) * 48 / 100;
-    for (std::size_t i = 0; i < std::min(groups.size(), causes_shown); ++i) {
-      const analysis::Group left = twin_in(forecast_.recommended.breaks, groups[i]);
-      const Call& example = analysed_.history().calls[left.example];
-      out_ += fmt::format("  {:>4} → {:<4} {} {}\n", groups[i].count, left.count,
-                          padded(one_line(break_title(groups[i]), title_width), title_width),
+    for (const auto& [group, before, after] : std::span(rows).first(std::min(rows.size(), causes_shown))) {
+      const Call& example = analysed_.history().calls[group->example];
+      out_ += fmt::format("  {:>4} → {:<4} {} {}\n", before, after,
+                          padded(one_line(break_title(*group), title_width), title_width),
                           style_.dim(example_of(example, analysed_.site(), style_.width - title_width - 15)));
     }
-    const Tally& before = forecast_.proposed.tally;
-    const Tally& after = forecast_.recommended.tally;
-    const auto change = [&](Recovery recovery) {
-      return fmt::format("{} → {}", before.of(recovery), after.of(recovery));
-    };
-    out_ += fmt::format("  No way round: {} (today {}). Run on approval: {}. Run if rewritten: {}.\n",
-                        change(Recovery::none), forecast_.today_holdout.of(Recovery::none), change(Recovery::approve),
-                        change(Recovery::rewrite));
+    if (rows.size() > causes_shown)
+      out_ += style_.dim(
+          fmt::format("  and {}, which --html lists\n", text::counted(rows.size() - causes_shown, "more cause")));
+    const Tally& left = best().tally;
+    Strings ways;
+    for (const auto& [recovery, words] : {std::pair(Recovery::rewrite, "in another form"),
+                                          {Recovery::approve, "outside if you approve"},
+                                          {Recovery::none, "only in your own terminal"}}) {
+      if (left.of(recovery) > 0)
+        ways.push_back(fmt::format("{} can run {}", text::with_commas(left.of(recovery)), words));
+    }
+    if (!ways.empty())
+      out_ += "  " +
+              wrapped(fmt::format("Of the {} left, {}.", text::with_commas(left.of(Verdict::breaks)),
+                                  text::join(ways, ", ")),
+                      style_.width, 2) +
+              "\n";
     for (const auto* target : analysed_.targets()) {
       const targets::Question* question = target->traits().question;
-      if (question != nullptr && !analysed_.decisions().companion &&
+      if (question != nullptr && !analysed_.decisions().companion && !forecast_.companion &&
           forecast_.recommended.tally.of(Cause::credentials) > 0 &&
           analysed_.options().rendering.answer_to(*question) == question->answers.front().name)
         out_ += fmt::format("  {}\n", question->hint);
@@ -158,7 +208,7 @@ class Screen {
   }
 
   void newly_broken() {
-    const Groups& groups = forecast_.recommended.newly_broken;
+    const Groups& groups = best().newly_broken;
     std::size_t calls = 0;
     for (const auto& group : groups) calls += group.count;
     if (calls == 0) return;
@@ -170,9 +220,9 @@ class Screen {
   }
 
   void others() {
-    const analysis::Outlook& outlook = forecast_.recommended;
+    const analysis::Outlook& outlook = best();
     const auto count = [&](Verdict verdict) { return text::with_commas(outlook.tally.of(verdict)); };
-    out_ += fmt::format("\n{} (with recommended)\n", style_.bold("The other calls"));
+    out_ += fmt::format("\n{} ({})\n", style_.bold("The other calls"), best_name());
     row("Work",
         fmt::format("{}{}", text::with_commas(outlook.tally.of(Verdict::works) + outlook.tally.of(Verdict::degrades)),
                     forecast_.ran_project_code > 0 ? ", assuming that builds and tests stay in the project" : ""));
@@ -186,7 +236,7 @@ class Screen {
 
   std::string approvals() const {
     const std::size_t before = forecast_.approvals_before;
-    const std::size_t after = forecast_.recommended.approvals;
+    const std::size_t after = best().approvals;
     if (forecast_.holdout_with_prompts_off == forecast_.today_holdout.total())
       return "none asked: these sessions ran with prompts off";
     return fmt::format("{} → {}, {}{}", text::with_commas(before), text::with_commas(after),
@@ -198,7 +248,9 @@ class Screen {
   void policy() {
     const Policy& rules = analysed_.proposal().policy;
     out_ += fmt::format("\n{} ({})\n", style_.bold("Policy"),
-                        analysed_.options().policy_file.empty() ? "learned from all calls" : "as given");
+                        !analysed_.options().policy_file.empty() ? "as given"
+                        : analysed_.seeds().empty()              ? "learned from all calls"
+                                                                 : "from the project's files");
     const auto targets_of = [&](std::initializer_list<RuleKind> kinds) {
       Strings targets;
       for (const auto kind : kinds) {
@@ -231,16 +283,14 @@ class Screen {
   }
 
   void next_steps() {
-    const bool accepts = !recommended_.empty() || text::is_one_of("recommended", analysed_.options().accept);
     const std::string target = analysed_.options().target.empty() ? "" : " --target " + analysed_.options().target;
     const auto step = [&](std::string_view lead, const std::string& command, std::string_view purpose) {
-      out_ += fmt::format("{}{}{}\n", style_.bold(lead), style_.cyan(padded(command + target, 38 + target.size())),
+      out_ += fmt::format("{}{}{}\n", style_.bold(lead), style_.cyan(padded(command + target, 20 + target.size())),
                           style_.dim(purpose));
     };
     out_ += "\n";
-    step("Next  ", "sandcast explain", "why each rule is there");
-    step("      ", accepts ? "sandcast verify --accept recommended" : "sandcast verify", "prove it in a real sandbox");
-    step("      ", accepts ? "sandcast apply --accept recommended" : "sandcast apply", "write it, after a diff");
+    step("Next  ", "sandcast apply", "set it up, after one screen and one question");
+    step("      ", "sandcast explain", "why each rule is there");
   }
 
   const analysis::ProjectAnalysis& analysed_;
@@ -256,6 +306,11 @@ class Screen {
 std::string predict_text(const analysis::ProjectAnalysis& analysed, const analysis::Forecast& forecast,
                          const Strings& to_repeat, const Style& style) {
   return Screen(analysed, forecast, style).draw(to_repeat);
+}
+
+std::string first_day_text(const analysis::ProjectAnalysis& analysed, const Style& style) {
+  const analysis::Forecast none;
+  return Screen(analysed, none, style).draw_first_day();
 }
 
 std::string calls_text(const analysis::ProjectAnalysis& analysed, const analysis::Forecast& forecast,

@@ -47,6 +47,8 @@ std::string detail(std::string_view label, std::string_view words) {
 
 std::string how_to_grant(const Obstacle& obstacle, const RunPolicy& run_policy) {
   const Rule& grant = *obstacle.grant;
+  if (!run_policy.is_given && !run_policy.policy_file.empty() && !obstacle.is_withheld && !run_policy.offline)
+    return "sandcast allow " + text::shell_quote(grant.portable_id());
   Strings steps;
   if (!obstacle.is_withheld) {
     const std::string entry = grant.is_file && grant.kind() == RuleKind::write

@@ -54,8 +54,14 @@ std::string undo_plan(const apply::Undo& plan, const Site& site, const Style& st
     steps += fmt::format("  remove  {}/ {}\n", shown_path(folder, site), style.dim("if empty"));
   for (const auto& file : plan.filled)
     steps += fmt::format("  keep    {} {}\n", shown_path(file, site), style.dim("which is no longer empty"));
+  for (const auto& file : plan.committed)
+    steps += fmt::format("  keep    {} {}\n", shown_path(file, site), style.dim("which is committed"));
   const apply::Backup& last = plan.backups.front();
-  std::string out = fmt::format("Undoing the apply of {}{}:\n{}", format_time(last.time),
+  const bool takes_several = std::any_of(plan.backups.begin() + 1, plan.backups.end(), [](const apply::Backup& backup) {
+    return backup.stage == apply::Backup::Stage::applied;
+  });
+  std::string out = fmt::format("Undoing {} {}{}:\n{}", takes_several ? "every apply since" : "the apply of",
+                                format_time(takes_several ? plan.backups.back().time : last.time),
                                 last.project == apply::all_projects ? ", which was for all projects" : "",
                                 steps.empty() ? "  restore sandcast's own records\n" : steps);
   for (const auto& edit : plan.later_edits) out += later_edit(edit, plan, site, style);
@@ -69,7 +75,7 @@ std::string undo_result(const apply::Undo& plan, const apply::Undone& undone, co
   for (const auto& folder : without_own_records(undone.kept_folders, site))
     out += fmt::format("Kept {}/, which is no longer empty.\n", shown_path(folder, site));
   if (plan.earlier_applies > 0)
-    out += fmt::format("An earlier apply is still in place ({} in all); `sandcast undo` again takes it back.\n",
+    out += fmt::format("An earlier apply is still in place ({} in all); `sandcast undo --all` takes back all.\n",
                        plan.earlier_applies);
   return out;
 }
@@ -82,7 +88,9 @@ std::string undo_json(const apply::Undo& plan, const std::optional<apply::Undone
     json.object().string("path", file.path).string("action", action_on(file, plan));
     json.boolean("edited", plan.is_edited(file)).end();
   }
-  json.end().strings("folders", without_own_records(plan.folders, site)).strings("kept", plan.filled);
+  Strings kept = plan.filled;
+  kept.insert(kept.end(), plan.committed.begin(), plan.committed.end());
+  json.end().strings("folders", without_own_records(plan.folders, site)).strings("kept", kept);
   json.strings("set_aside", undone ? undone->set_aside : Strings{});
   return json.number("earlier_applies", plan.earlier_applies).finish();
 }

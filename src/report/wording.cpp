@@ -6,6 +6,7 @@
 
 #include "base/path.hpp"
 #include "model/host.hpp"
+#include "report/denials.hpp"
 
 namespace sandcast::report {
 namespace {
@@ -80,8 +81,40 @@ std::string break_title(const analysis::Group& group) {
     case Cause::credentials: return subject + (group.by_socket ? " needs its server's socket" : " needs credentials");
     case Cause::guard: return "guarded: " + subject;
     case Cause::inexpressible: return "cannot be allowed: " + subject;
-    default: return "not granted: " + subject;
+    default: break;
   }
+  // The verb first, since a narrow column cuts the end.
+  if (const std::size_t colon = subject.rfind(':'); subject.starts_with("forge ") && colon != npos)
+    return fmt::format("not granted: {} on {}", subject.substr(colon + 1), subject.substr(6, colon - 6));
+  return "not granted: " + subject;
+}
+
+std::string expected_commands(const analysis::ProjectAnalysis& analysed) {
+  Strings commands;
+  for (const auto& seed : analysed.seeds()) {
+    const std::string& command = seed.first.command;
+    if (!command.starts_with("git ") && !command.starts_with("gh ")) text::add_once(commands, "`" + command + "`");
+  }
+  return commands.empty() ? "The project has no manifest that sandcast knows."
+                          : "The project's files call for " + text::some_of(commands, 4) + ".";
+}
+
+std::string fix_line(const analysis::Fix& fix, const analysis::ProjectAnalysis& analysed) {
+  const std::string id = fix.rule.portable_id();
+  if (!fix.never.empty()) return fmt::format("{} is never granted: {}.", id, fix.never);
+  const bool is_applied = analysed.project_policy() && analysed.project_policy()->trusted;
+  if (fix.is_review_item && !is_applied) return "sandcast apply --accept " + text::shell_quote(id);
+  return (is_applied ? "sandcast allow " : "sandcast apply && sandcast allow ") + text::shell_quote(id);
+}
+
+Strings fix_lines(const Judgement& judgement, const Inference& inference, const analysis::ProjectAnalysis& analysed) {
+  if (!analysed.decisions().companion && judgement.waits_for_companion()) return {"sandcast apply --companion"};
+  Strings lines;
+  for (const auto& fix : analysis::fixes_for(judgement, inference, analysed)) {
+    if (!fix.is_proposed) lines.push_back(fix_line(fix, analysed));
+  }
+  if (const std::string advice = advice_for(judgement); lines.empty() && !advice.empty()) lines.push_back(advice);
+  return lines;
 }
 
 std::string example_of(const Call& call, const Site& site, std::size_t width) {
@@ -146,7 +179,7 @@ std::string painted(Verdict verdict, const Style& style) {
 }
 
 std::string fate_of(const analysis::Cost& cost) {
-  const std::string stranded = fmt::format(" ({} with no way round)", text::with_commas(cost.unrecoverable));
+  const std::string stranded = fmt::format(" ({} even with your approval)", text::with_commas(cost.unrecoverable));
   return fmt::format("{} would break{} and {} would run outside", text::with_commas(cost.breaks),
                      cost.breaks > 0 ? stranded : "", text::with_commas(cost.outside));
 }

@@ -5,6 +5,7 @@
 
 #include "analysis/cost.hpp"
 #include "analysis/forecast.hpp"
+#include "analysis/inspection.hpp"
 #include "report/terminal.hpp"
 
 namespace sandcast::report {
@@ -24,6 +25,14 @@ std::string_view platform_title(Platform platform);
 
 // Why a group of calls breaks: "gh needs credentials".
 std::string break_title(const analysis::Group& group);
+
+// "The policy is made for `npm install`, ... and 3 more", for a project with no history.
+std::string expected_commands(const analysis::ProjectAnalysis& analysed);
+
+// A line to paste that makes this grant, or the reason why there is none.
+std::string fix_line(const analysis::Fix& fix, const analysis::ProjectAnalysis& analysed);
+// The same for a stopped command as a whole, or else what to do instead; empty when nothing is known.
+Strings fix_lines(const Judgement& judgement, const Inference& inference, const analysis::ProjectAnalysis& analysed);
 
 // A logged command on one line, without the folder of a leading `cd`, and with "~" for the home.
 std::string example_of(const Call& call, const Site& site, std::size_t width);

@@ -1,5 +1,5 @@
 // How much one command may ask of the shell layer. Every limit counts work, never time, so that the answer is the
-// same on any machine. docs/shell.md lists them for users.
+// same on any machine. docs/inference.md lists the main ones.
 #pragma once
 
 #include <cstddef>

@@ -40,6 +40,8 @@ Enforced Target::read_back(const Policy& policy, const Site& site, const Disk& d
   const Rendering rendering = render(policy, site, disk, options);
   Enforced enforced = read(site, as_written(rendering, disk));
   enforced.gaps.insert(enforced.gaps.begin(), rendering.gaps.begin(), rendering.gaps.end());
+  if (enforced.companion.serves(Service::ports) && policy.find(RuleKind::connect, "0") == nullptr)
+    std::erase_if(enforced.gaps, [](const Gap& one) { return one.kind.code == gap::linux_loopback.code; });
   GapList gaps;
   for (const auto& path : enforced.placeholders.seen_by_git) {
     gaps.add("git-sees", "`git add -A` still trips over the sandbox's stand-ins for {}. Add files by name.",

@@ -42,9 +42,8 @@ inline constexpr Consent companion_consent{
     .flag = "--companion",
     .help = "Use the companion, which lets gh, git push, worktrees, signing and dev servers work in the sandbox",
     .meaning =
-        "Install the companion. The agent's hooks then start a sandcast process outside the sandbox, which uses your "
-        "login for what the forge: rules allow. gh and git push work inside, and never see the login. It also serves "
-        "the companion: rules, for git's bookkeeping, worktrees, signing and ports."};
+        "Install the companion, a sandcast process outside the sandbox that the agent's hooks start. It uses your "
+        "login and serves commands as its rules allow, so gh and git push work and never see the login."};
 
 // A trade between protection and work that an enforcer forces on its user.
 struct Question {
@@ -125,6 +124,7 @@ struct TargetTraits {
   Consents consents;
   const Question* question = nullptr;
   bool takes_companion = false;
+  std::string_view tested_version;  // of its program on Linux, by sandcast's own tests
 };
 
 class Target {

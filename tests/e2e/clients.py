@@ -103,6 +103,7 @@ class ClientTest(ScratchHome):
             "cwd": str(cwd or self.project),
             "env": {**self.env, "SHELL": "/bin/bash", **temp, **(env or {})},
             "hosts": [*hosts, *(mock_forge.HOSTS if self.forge else ())],
+            "hosts_file": str(self.scratch / f"hosts-{uuid.uuid4().hex}"),
             "forge": self.forge and str(self.forge),
             "approve": approve,
             "timeout": timeout,
@@ -271,13 +272,12 @@ class Server6(http.server.ThreadingHTTPServer):
     address_family = socket.AF_INET6
 
 
-def set_up_network(hosts):
+def set_up_network(hosts, table):
     subprocess.run([IP, "link", "set", "lo", "up"], check=True)
     subprocess.run([IP, "route", "add", "local", WEB_ADDRESS, "dev", "lo"], check=True)
-    with tempfile.NamedTemporaryFile("w") as table:
-        table.write(f"127.0.0.1 localhost {socket.gethostname()}\n{WEB_ADDRESS} {' '.join(hosts)}\n")
-        table.flush()
-        subprocess.run(["mount", "--bind", table.name, "/etc/hosts"], check=True)
+    # The file has to stay: nothing can be mounted over a deleted one, as `sandcast verify` does.
+    table.write_text(f"127.0.0.1 localhost {socket.gethostname()}\n{WEB_ADDRESS} {' '.join(hosts)}\n")
+    subprocess.run(["mount", "--bind", table, "/etc/hosts"], check=True)
 
 
 def serve(server_type, address, handler):
@@ -309,7 +309,7 @@ def approve_everything(client, cwd):
 
 
 def run_job(job):
-    set_up_network(job["hosts"])
+    set_up_network(job["hosts"], Path(job["hosts_file"]))
     Model.calls = {f"toolu_{uuid.uuid4().hex}": call for call in job["calls"]}
     serve(http.server.ThreadingHTTPServer, ("127.0.0.1", int(MODEL_URL.rsplit(":", 1)[1])), Model)
     serve(Server6, ("::", 80), Web)

@@ -2,6 +2,7 @@
 
 import json
 import os
+import pty
 import re
 import shutil
 import subprocess
@@ -66,6 +67,32 @@ class ScratchHome(unittest.TestCase):
 
     def json(self, subcommand, *words, **options):
         return json.loads(self.sandcast(subcommand, "--json", *words, **options).stdout)
+
+    def converse(self, words, answers, meanwhile=None):
+        """Runs sandcast on a terminal. `answers` maps part of a question to its answer, or a list of them."""
+        ours, theirs = pty.openpty()
+        streams = {"stdin": theirs, "stdout": theirs, "stderr": theirs}
+        process = subprocess.Popen([BINARY, *words], cwd=self.project, env={**self.env, "NO_COLOR": "1"}, **streams)
+        os.close(theirs)
+        shown, answered = b"", 0
+        while True:
+            try:
+                chunk = os.read(ours, 65536)
+            except OSError:
+                break
+            if not chunk:
+                break
+            shown += chunk
+            if re.search(rb"\? \[[a-zA-Z/]+\] $", shown):
+                question, answered = shown[answered:].decode(), len(shown)
+                if meanwhile and "Apply these" in question:
+                    meanwhile()
+                answer = next((value for part, value in answers.items() if part in question), "")
+                answer = answer.pop(0) if isinstance(answer, list) else answer
+                os.write(ours, answer.encode() + b"\n")
+        os.close(ours)
+        self.lines_shown = shown.decode().splitlines()
+        return process.wait(), " ".join(shown.decode().split())
 
     def log_session(self, session, commands, cwd=None):
         """Appends a Claude Code session. A command is its text, or (text, output), or (text, output, is_error)."""

@@ -2,7 +2,6 @@
 
 import json
 import os
-import pty
 import re
 import shutil
 import stat
@@ -37,7 +36,7 @@ class ApplyTest(ScratchHome):
         return path.read_bytes() if path.is_file() else None
 
     def apply(self, *words, **options):
-        return self.sandcast("apply", "--yes", *words, **options)
+        return self.sandcast("apply", "--yes", "--diff", *words, **options)
 
     def said(self, done):
         return " ".join((done.stdout + done.stderr).split())
@@ -58,30 +57,6 @@ class ApplyTest(ScratchHome):
     def forget_history(self):
         shutil.rmtree(self.path("~/.claude/projects"))
         self.log_session("new", ["ls"])
-
-    def converse(self, words, answers, meanwhile=None):
-        """Runs sandcast on a terminal. `answers` maps part of a question to its answer; any other gets none."""
-        ours, theirs = pty.openpty()
-        streams = {"stdin": theirs, "stdout": theirs, "stderr": theirs}
-        process = subprocess.Popen([BINARY, *words], cwd=self.project, env={**self.env, "NO_COLOR": "1"}, **streams)
-        os.close(theirs)
-        shown, answered = b"", 0
-        while True:
-            try:
-                chunk = os.read(ours, 65536)
-            except OSError:
-                break
-            if not chunk:
-                break
-            shown += chunk
-            if re.search(rb"\? \[[a-zA-Z/]+\] $", shown):
-                question, answered = shown[answered:].decode(), len(shown)
-                if meanwhile and "Apply these" in question:
-                    meanwhile()
-                answer = next((value for part, value in answers.items() if part in question), "")
-                os.write(ours, answer.encode() + b"\n")
-        os.close(ours)
-        return process.wait(), " ".join(shown.decode().split())
 
 
 class Applying(ApplyTest):
@@ -233,7 +208,7 @@ class Applying(ApplyTest):
 
 class Deciding(ApplyTest):
     def test_the_review_fills_the_policy_file(self):
-        answers = {"[o]ne by one": "o", "host:api.example": "y", "host:once.example": "n", "Apply these": "y"}
+        answers = {"Apply these": ["r", "y"], "[o]ne by one": "o", "host:api.example": "y", "host:once.example": "n"}
         status, shown = self.converse(["apply"], answers)
         self.assertEqual(status, 0, shown)
         self.assertIn("Do that (--auto-allow)?", shown)

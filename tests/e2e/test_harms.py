@@ -145,7 +145,7 @@ class PolicyFile(Project):
         self.assertEqual(allowed(), ["a", "new"])
 
     def test_the_manuals_example_passes_check_and_holds_under_codex(self):
-        example = re.search(r"```toml\n(.*?)```", (ROOT / "docs/policy-file.md").read_text(), re.S)[1]
+        example = re.search(r"```toml\n(.*?)```", (ROOT / "docs/policy.md").read_text(), re.S)[1]
         self.write("sandcast.toml", example)
         self.assertEqual(self.json("check")["problems"], [])
         self.apply("codex", "--scope", "project")

@@ -37,5 +37,10 @@ class Layout(unittest.TestCase):
 
     def test_links_in_the_docs_lead_somewhere(self):
         for page in [ROOT / "README.md", *(ROOT / "docs").glob("*.md")]:
-            for link in re.findall(r"\]\((?!\w+:)([^)#]+)", page.read_text()):
-                self.assertTrue((page.parent / link).exists(), f"{page.name} links to {link}")
+            for link, anchor in re.findall(r"\]\((?!\w+:)([^)#]*)#?([^)]*)\)", page.read_text()):
+                target = page.parent / link if link else page
+                self.assertTrue(target.exists(), f"{page.name} links to {link}")
+                if anchor:
+                    headings = re.findall(r"^#+ (.*)", target.read_text().lower(), re.MULTILINE)
+                    anchors = [re.sub(r"[^\w -]", "", heading).replace(" ", "-") for heading in headings]
+                    self.assertIn(anchor, anchors, f"{page.name} links to {link}#{anchor}")

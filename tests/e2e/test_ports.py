@@ -72,6 +72,11 @@ class Ports(ServedProject):
         self.sandcast("apply", "--yes", "--target", client, "--refuse", "dotenv:./packages/api/.env")
         self.check(client, (command, False, ""))
 
+    def test_a_dev_servers_port_is_listed_beside_any_port(self):
+        self.log_session("tuesday", ["npx vite", "python3 -m http.server 0"])
+        self.apply("claude")
+        self.assertEqual(self.forecast("claude", "curl localhost:5173")["verdict"], "works")
+
     def test_without_the_rule_nothing_is_carried(self):
         self.apply("claude", "--refuse", "companion:ports", allow=["connect:5432"])
         self.assertEqual(self.forecast("claude", "psql -h localhost")["verdict"], "breaks")

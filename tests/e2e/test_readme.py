@@ -37,14 +37,18 @@ class Readme(ScratchHome):
         if reason := why_no_sandbox():
             self.skipTest(reason)
         setup, use = (block.splitlines() for block in blocks("sh"))
-        demo, test, install = setup
+        demo, demo_apply, test, install = setup
         checkout = self.scratch / "checkout"
         checkout.mkdir()
         (checkout / "build").symlink_to(BUILD)
         shutil.copytree(ROOT / "demo", checkout / "demo")
         self.env.update(SANDCAST_BUILD=str(BUILD), SANDCAST_DEMO_DIR=str(self.scratch / "demo"))
 
-        self.assertIn(blocks("text")[0], self.shell(demo, checkout))
+        self.assertIn("and --companion", self.shell(demo, checkout))
+        screen = self.shell(demo_apply, checkout)
+        for line in blocks("text")[0].splitlines():
+            self.assertIn(line, screen)
+        self.shell("demo/run --reset", checkout)
         # Running the test command from a test would never end; CI calls it.
         self.assertIn(f"step {test.split()[0]}\n", (ROOT / ".ci/run").read_text())
         self.shell(install, checkout)
@@ -54,8 +58,8 @@ class Readme(ScratchHome):
         settings = sample / "storefront/.claude/settings.local.json"
         for line in use:
             if line.startswith("sandcast allow"):
-                before_latest_change = settings.read_text()
+                before_allow = settings.read_text()
             self.assertTrue(self.shell(line, sample / "storefront").strip(), line)
             if line.startswith("sandcast allow"):
                 self.assertIn("api.example", settings.read_text())
-        self.assertEqual(settings.read_text(), before_latest_change)
+        self.assertEqual(settings.read_text(), before_allow)

@@ -4,6 +4,7 @@ import os
 import subprocess
 import sys
 import tempfile
+from pathlib import Path
 
 from clients import CLIENTS, UNSHARE, WEB_HOSTS, set_up_network
 from harness import BUILD, ROOT
@@ -17,8 +18,8 @@ def enter():
     if USER_VARIABLE not in os.environ:
         os.environ[USER_VARIABLE] = f"{os.geteuid()}:{os.getegid()}"
         os.execvp(UNSHARE[0], [*UNSHARE, sys.executable, "-B", *sys.argv])
-    set_up_network(WEB_HOSTS)
-    with tempfile.NamedTemporaryFile() as empty:
+    with tempfile.NamedTemporaryFile() as empty, tempfile.NamedTemporaryFile() as hosts:
+        set_up_network(WEB_HOSTS, Path(hosts.name))
         for file in filter(os.path.exists, MACHINE_SETTINGS):
             mount("--bind", empty.name, file)
 

@@ -6,8 +6,6 @@
 namespace sandcast::net {
 namespace {
 
-using Result = Observation::Result;
-
 void go_on(Connection& connection) {
   if (connection.request.protocol == ProxyRequest::Protocol::https) return fetch_over_tls(connection);
   connection.from_client.erase(0, connection.request.size);
@@ -18,21 +16,21 @@ void go_on(Connection& connection) {
 void check_addresses(Connection& connection, const Strings& found, int port) {
   connection.is_looked_up = true;
   if (found.empty()) {
-    return connection.fail(Result::unreachable,
+    return connection.fail(Observation::Result::unreachable,
                            std::string(connection.upstream ? "upstream proxy: " : "") + "the name does not resolve");
   }
   for (const auto& address : found) {
     if (connection.upstream || may_dial(connection.settings.rules, {address, port}))
       connection.addresses.push_back({address, port});
   }
-  connection.addresses.empty() ? connection.fail(Result::private_address, found[0]) : go_on(connection);
+  connection.addresses.empty() ? connection.fail(Observation::Result::private_address, found[0]) : go_on(connection);
 }
 
 void look_up(Connection& connection, const Endpoint& name) {
   // The timer's handler holds the connection meanwhile; the lookup's thread must not, as it may outlive the loop.
   connection.allow(connection.settings.setup_time, [self = connection.shared_from_this()] {
     self->is_looked_up = true;
-    self->fail(Result::unreachable, "the name lookup timed out");
+    self->fail(Observation::Result::unreachable, "the name lookup timed out");
   });
   std::thread([name, weak = connection.weak_from_this(), mailbox = connection.all.mailbox,
                resolve = connection.settings.resolve] {
@@ -53,10 +51,11 @@ void authorise(Connection& connection) {
   const Endpoint& to = request.to;
   const Decision decision = reach_host(settings.rules, to);
   connection.rule = decision.entry;
-  if (!decision.allowed) return connection.fail(Result::unlisted, "");
+  if (!decision.allowed) return connection.fail(Observation::Result::unlisted, "");
   const bool is_address = classify_host(to.host) != HostClass::name;
-  if (is_address && !may_dial(settings.rules, to)) return connection.fail(Result::private_address, to.host);
-  if (!connection.excess().empty()) return connection.fail(Result::unreachable, connection.excess());
+  if (is_address && !may_dial(settings.rules, to))
+    return connection.fail(Observation::Result::private_address, to.host);
+  if (!connection.excess().empty()) return connection.fail(Observation::Result::unreachable, connection.excess());
 
   const auto& stand_ins = settings.routes.stand_ins;
   if (const auto found = stand_ins.find(stand_ins.contains(to.host) ? to.host : "*"); found != stand_ins.end()) {

@@ -267,7 +267,8 @@ class ClaudeCode : public Target {
                 .signs = {"~/.claude.json", "./.claude/settings.json", "./.claude/settings.local.json"},
                 .own_guards = {"./.claude/settings.json", "./.claude/settings.local.json"},
                 .consents = {&auto_allow},
-                .takes_companion = true}) {}
+                .takes_companion = true,
+                .tested_version = "2.1.358"}) {}
 
   Enforced read(const Site& site, const Disk& disk) const override { return read_enforced(site, disk); }
 

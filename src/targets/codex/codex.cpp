@@ -137,7 +137,8 @@ class Codex : public Target {
                 .own_guards = {"./.codex"},
                 .consents = {&trust_project, &open_network, &guard_home},
                 .question = &credentials_question(),
-                .takes_companion = true}) {}
+                .takes_companion = true,
+                .tested_version = "0.177.3"}) {}
 
   Enforced read(const Site& site, const Disk& disk) const override { return read_enforced(site, disk); }
 

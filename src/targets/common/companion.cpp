@@ -42,8 +42,6 @@ void BesideCompanion::finish(Rendering& rendering) const {
   if (options.companion) {
     rendering.files.push_back(
         {CompanionPlaces::rules_in(folder), format_companion_rules(policy), "the companion's rules"});
-    if (policy.has(rule_for(Service::ports)) && policy.find(RuleKind::connect, "0") == nullptr)
-      std::erase_if(rendering.gaps, [](const Gap& one) { return one.kind.code == gap::linux_loopback.code; });
     return;
   }
   GapList gaps;

@@ -21,10 +21,9 @@ std::vector<targets::Scope> applied_scopes(const targets::Target& target, const 
     if (!ledger.by_file().contains(config) || !disk.exists(config) || text::is_one_of(config, seen)) continue;
     seen.push_back(config);
     // Codex has one file for two scopes, and only the shared one is committed.
-    const bool is_shared_name = config == disk.resolve(site.absolute(target.traits().shared_config));
-    scopes.push_back(scope == targets::Scope::local && is_shared_name && !targets::Survey(site, disk).ignored(config)
-                         ? targets::Scope::project
-                         : scope);
+    const std::string shared = site.absolute(target.traits().shared_config);
+    const bool is_shared = config == disk.resolve(shared) && !targets::Survey(site, disk).ignored(shared);
+    scopes.push_back(scope == targets::Scope::local && is_shared ? targets::Scope::project : scope);
   }
   return scopes;
 }

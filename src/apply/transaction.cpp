@@ -122,7 +122,8 @@ void require_still_listed(const Undo& plan, const std::string& state_dir) {
 
 }  // namespace
 
-std::string commit(const Changes& changes, const std::string& project, const std::string& state_dir) try {
+std::string commit(const Changes& changes, const std::string& project, const std::string& state_dir,
+                   const Preparation& preparation) try {
   BackupStore store(state_dir);
   const SignalsHeld held;
   sweep_drafts(list_backups(state_dir));
@@ -135,10 +136,12 @@ std::string commit(const Changes& changes, const std::string& project, const std
   try {
     const std::string state = real_disk().resolve(state_dir);
     for (const auto& folder : remaining.folders) make_directories(folder, path::is_within(folder, state) ? 0700 : 0777);
+    preparation.make();
     replace_files(changes.files, done);
     store.advance(backup, Backup::Stage::applied);
   } catch (const std::exception& error) {
     roll_back(changes.files, done, error);
+    preparation.take_back();
     remove_empty_folders({remaining.folders.rbegin(), remaining.folders.rend()});
     store.remove(backup);
     throw;

@@ -2,6 +2,7 @@
 // that the next run finds.
 #pragma once
 
+#include <functional>
 #include <optional>
 #include <string>
 
@@ -9,8 +10,15 @@
 
 namespace sandcast::apply {
 
+// What has to be in the state folder before any file names it, and how to take it away if the change fails.
+struct Preparation {
+  std::function<void()> make = [] {};
+  std::function<void()> take_back = [] {};
+};
+
 // Backs up, then writes. An InputError if a file is no longer as `changes` found it. Returns the backup's folder.
-std::string commit(const Changes& changes, const std::string& project, const std::string& state_dir);
+std::string commit(const Changes& changes, const std::string& project, const std::string& state_dir,
+                   const Preparation& preparation = {});
 
 // The project's last apply or undo, if it was killed.
 struct Interruption {

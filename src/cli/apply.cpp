@@ -102,13 +102,9 @@ class Applying {
   }
 
  private:
-  std::string commit(const apply::Plan& plan, const std::string& owner, bool has_companion) const try {
-    // First, so that no hook ever names a missing program.
-    if (has_companion) companion::install(site_);
-    return apply::commit(plan.changes, owner, site_.state_dir());
-  } catch (const std::exception&) {
-    if (has_companion) companion::remove_unused(site_);
-    throw;
+  std::string commit(const apply::Plan& plan, const std::string& owner, bool has_companion) const {
+    const apply::Preparation installing{[&] { companion::install(site_); }, [&] { companion::remove_unused(site_); }};
+    return apply::commit(plan.changes, owner, site_.state_dir(), has_companion ? installing : apply::Preparation());
   }
 
   void show_new_draft() {

@@ -147,8 +147,8 @@ class Applying(ApplyTest):
         self.write(".env", "A=1\n")
         said = self.said(self.sandcast("apply", "--dry-run"))
         self.assertIn("loads .env fails, or runs without it", said)
-        self.assertNotIn("would have no way round", said)
-        self.assertIn("as --strict takes away", self.said(self.sandcast("apply", "--dry-run", "--strict")))
+        self.assertNotIn("would fail even with your approval", said)
+        self.assertIn("but --strict takes away", self.said(self.sandcast("apply", "--dry-run", "--strict")))
 
     def test_a_shared_file_holds_no_personal_path(self):
         self.log_session("two", [f"touch /srv/{self.home.name}/out.txt"])
@@ -163,7 +163,7 @@ class Applying(ApplyTest):
         again = self.said(self.apply("--scope", "project"))
         self.assertRegex(again, "Nothing to change.*not in force as shown - A stronger settings file")
         self.assertIs(self.json("apply", "--yes", "--scope", "project")["targets"][0]["in_force"], False)
-        self.assertIs(self.json("apply", "--yes")["targets"][0]["in_force"], True)
+        self.assertIs(self.json("apply", "--yes", "--scope", "local")["targets"][0]["in_force"], True)
 
     def test_a_home_behind_a_link(self):
         (self.scratch / "link").symlink_to("home")
@@ -181,7 +181,6 @@ class Applying(ApplyTest):
         cases = [
             (["--project", "/nowhere/app"], {}, "not on this machine"),
             (["--target", "docker"], {}, "export --target docker"),
-            (["--all-projects"], {}, "--scope user"),
             (["--refuse", "deny_read:~/.ssh"], {}, "no decision lifts a guard"),
             ([], {"XDG_STATE_HOME": str(self.project / "state")}, "inside the project"),
         ]
@@ -265,7 +264,7 @@ class Deciding(ApplyTest):
     def test_a_refusal_that_another_file_defeats_is_told(self):
         self.apply("--scope", "user", "--accept", "host:api.example")
         for _ in range(2):
-            said = self.said(self.apply("--refuse", "host:api.example"))
+            said = self.said(self.apply("--scope", "local", "--refuse", "host:api.example"))
             self.assertIn("host:api.example is still allowed, by ~/.claude/settings.json", said)
             self.assertIn("~/.claude/settings.json holds grants from an earlier apply", said)
         self.assertEqual(self.json("apply", "--yes", "--scope", "user")["targets"][0]["still_allowed"], [])

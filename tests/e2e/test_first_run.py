@@ -3,14 +3,20 @@
 import json
 import shlex
 import sys
-import tomllib
 
+import tomllib
 from clients import CLIENTS, ClientTest
 from harness import BUILD, ROOT, ScratchHome
 
 SETTINGS = ".claude/settings.local.json"
 HEADINGS = ("What becomes possible", "What becomes protected", "What still breaks", "What cannot be enforced", "Files")
-DAY = ["uv add httpx", "curl https://api.example/v1", "gh pr view 1", "git add -A && git commit -m x", "git push origin fix"]
+DAY = [
+    "uv add httpx",
+    "curl https://api.example/v1",
+    "gh pr view 1",
+    "git add -A && git commit -m x",
+    "git push origin fix",
+]
 
 
 class Project(ScratchHome):
@@ -122,7 +128,9 @@ class NoHistory(Project):
         self.sandcast("apply", "--yes")
         self.assertEqual(self.verdict("curl https://team.example"), "breaks")
         shown = self.converse(["apply"], {"Apply these": "y"})[1]
-        self.assertRegex(shown, r"team\.example.*Accept the project's sandcast\.toml.*webhook\.site in it is not recommended")
+        self.assertRegex(
+            shown, r"team\.example.*Accept the project's sandcast\.toml.*webhook\.site in it is not recommended"
+        )
         self.assertEqual(self.verdict("curl https://team.example"), "works")
 
     def test_the_agents_that_are_installed_get_it(self):
@@ -193,10 +201,17 @@ class Living(Project):
         self.log_session("elsewhere", ["cargo add log"], cwd=other)
         self.log_session("nowhere", ["ls"], cwd=self.home)
         self.assertEqual(len(self.json("apply", "--yes", "--all-projects")["projects"]), 2)
-        hosts = [tomllib.loads((root / "sandcast.toml").read_text())["policy"]["hosts"] for root in (self.project, other)]
-        self.assertEqual([("pypi.org" in each, "index.crates.io" in each) for each in hosts], [(True, False), (False, True)])
+        hosts = [
+            tomllib.loads((root / "sandcast.toml").read_text())["policy"]["hosts"] for root in (self.project, other)
+        ]
+        self.assertEqual(
+            [("pypi.org" in each, "index.crates.io" in each) for each in hosts], [(True, False), (False, True)]
+        )
         projects = self.json("status", "--all-projects")["projects"]
-        self.assertEqual([(one["project"], one["agents"][0]["state"]) for one in projects], [(str(self.project), "protected"), (str(other), "protected")])
+        self.assertEqual(
+            [(one["project"], one["agents"][0]["state"]) for one in projects],
+            [(str(self.project), "protected"), (str(other), "protected")],
+        )
         audit = self.json("audit", "--all-projects")
         self.assertEqual([one["project"] for one in audit["projects"]], [str(self.project), str(other)])
 
@@ -214,7 +229,9 @@ class Living(Project):
 
     def test_each_fix_of_inspect_works_when_pasted(self):
         for command in ("curl https://api.example/v1", "touch ~/out", "curl https://new.example"):
-            for line in self.sandcast("inspect", "--", command).stdout.partition("Smallest fix")[2].strip().split(" && "):
+            for line in (
+                self.sandcast("inspect", "--", command).stdout.partition("Smallest fix")[2].strip().split(" && ")
+            ):
                 self.paste(line, "--yes")
             self.assertEqual(self.verdict(command), "works")
 

@@ -174,7 +174,7 @@ class Monotony(Seeded):
                 accepted = [word for item in items[:count] for word in ("--accept", item)]
                 self.sandcast("predict", "--target", target, "--html", page, *accepted)
                 data = json.loads(re.search(r'type="application/json">(.*?)</script>', page.read_text(), re.S)[1])
-                now = {i for i, row in enumerate(data["calls"]) if row[4:5] in (["breaks"], ["blocked"])}
+                now = {i for i, row in enumerate(data["calls"]) if row[5:6] in (["breaks"], ["blocked"])}
                 self.assertLessEqual(now, now if broken is None else broken, (target, items[:count]))
                 broken = now
             self.assertTrue(broken, "reading .env stays blocked")

@@ -76,11 +76,11 @@ class Page(ScratchHome):
         self.wait_for(f"document.getElementById('count').innerText === {count!r}")
 
     def log_month(self):
-        """80 calls to learn from, and 20 held out that break for 18 different causes."""
+        """80 calls to learn from, and 20 held out that break for 19 different causes."""
         usual = ["gh pr view 1", "echo insights provider high priority", "curl https://api.example", "ls"]
         for session in "abcd":
             self.log_session(session, usual * 4 + ["ls"] * 3 + ["curl https://refused.example"])
-        self.log_session("e", ["cargo fetch", "gh  pr list", "ls", *(f"touch ~/{'long-' * 20}{n}" for n in range(17))])
+        self.log_session("e", ["cargo add serde", "gh  pr list", "ls", *(f"touch ~/{'long-' * 20}{n}" for n in range(17))])
 
     def test_it_works_by_keyboard_in_both_schemes_and_keeps_log_text_as_text(self):
         markup = "echo '</script><img src=x onerror=\"document.title=1\">' API_TOKEN=hunter2"
@@ -124,10 +124,22 @@ class Page(ScratchHome):
 
     def test_causes_calls_and_rules_give_their_reasons(self):
         self.log_month()
-        self.sandcast("apply", "--yes", "--target", "sandcast", "--accept", "outside:gh pr view *", "--refuse", "host:refused.example")
+        self.sandcast(
+            "apply",
+            "--yes",
+            "--target",
+            "sandcast",
+            "--accept",
+            "outside:gh pr view *",
+            "--refuse",
+            "host:refused.example",
+        )
         self.open_page()
         self.assertRegex(self.open_entry("causes", "more causes"), r"Show \d more causes")
-        self.assertRegex(self.open_entry("rows", "long-16"), r"(?s)Denied\s+write ~/long.*no rule allows.*sandcast allow 'write:~/long")
+        self.assertRegex(
+            self.open_entry("rows", "long-16"),
+            r"(?s)Denied\s+write ~/long.*no rule allows.*sandcast allow 'write:~/long",
+        )
         self.assertRegex(self.open_entry("rules", "outside:gh pr view"), r"16 more calls would break")
         self.assertIn("sandcast apply --accept host:refused.example", self.open_entry("rules", "host:refused.example"))
         self.assertIn("Refused", self.text("#rules"))

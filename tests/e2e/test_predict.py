@@ -82,7 +82,7 @@ class Predict(WithHistory):
         self.assertEqual(sorted((str(p), p.lstat().st_mtime_ns) for p in self.scratch.rglob("*")), before)
         self.assertLessEqual(len(out.splitlines()), 40)
         self.assertLessEqual(max(map(len, out.splitlines())), 100)
-        for phrase in ("Sandbox on today", "95%", "too short", "estimate", "sandcast verify", "sandcast apply"):
+        for phrase in ("Sandbox on today", "95%", "too short", "estimate", "sandcast explain", "sandcast apply"):
             self.assertIn(phrase, out)
         self.assertNotIn("\x1b", out)
 
@@ -234,7 +234,7 @@ class Inspect(WithHistory):
 
     def test_it_names_the_smallest_fix(self):
         self.assertIn("--accept host:api.example", self.sandcast("inspect", "--", "curl https://api.example").stdout)
-        self.assertIn('"new.example" to `hosts`', self.sandcast("inspect", "--", "curl https://new.example").stdout)
-        self.assertIn('"~/notes" to `writes`', self.sandcast("inspect", "--", "sed -i s/a/b/ ~/notes/a.txt").stdout)
+        self.assertIn("allow host:new.example", self.sandcast("inspect", "--", "curl https://new.example").stdout)
+        self.assertIn("allow 'write:~/notes'", self.sandcast("inspect", "--", "sed -i s/a/b/ ~/notes/a.txt").stdout)
         out = self.sandcast("inspect", "--accept", "recommended", "--", "gh pr view 1 > out.txt").stdout
         self.assertIn("another form of it runs", out)

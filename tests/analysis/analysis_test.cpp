@@ -3,7 +3,6 @@
 #include "analysis/forecast.hpp"
 #include "analysis/inspection.hpp"
 #include "analysis/run_policy.hpp"
-#include "base/error.hpp"
 #include "support/scratch_project.hpp"
 
 namespace sandcast::analysis {
@@ -51,7 +50,7 @@ TEST_CASE("a grant is explained by what breaks without it, and a guard by what i
   const ProjectAnalysis analysed(week.options);
   CHECK(explain(analysed, "host:seen.example").at(0).breaks_without == 3);
   CHECK(explain(analysed, "deny_read:~/.ssh").at(0).calls.size() == 2);
-  CHECK_THROWS_AS(explain(analysed, "host:unheard.example"), InputError);
+  CHECK(explain(analysed, "host:unheard.example").empty());
 
   const Cost cost = cost_of(analysed, *analysed.targets().at(0), {&analysed.proposal().portable});
   CHECK(cost.breaks == 4);

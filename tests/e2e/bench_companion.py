@@ -33,7 +33,9 @@ class Benchmark(ForgeProject):
     def direct(self, command):
         env = {"GIT_SSL_CAINFO": self.env["SSL_CERT_FILE"], "GH_NO_UPDATE_NOTIFIER": "1", "GH_TELEMETRY": "0"}
         env["GIT_CONFIG_PARAMETERS"] = "'credential.helper=!gh auth git-credential'"
-        return self.isolated(["bash", "-ec", command], env=env).stdout
+        done = self.isolated(["bash", "-ec", command], env=env)
+        self.assertEqual(done.status, 0, done.stderr)
+        return done.stdout
 
     def test_a_call(self):
         for client in ("claude", "codex"):
@@ -79,6 +81,7 @@ class Benchmark(ForgeProject):
                 session = pool.submit(self.direct if way == "direct" else lambda c: self.under("codex", c)[0], steps)
                 peak = max(peak, self.peak_megabytes(session))
             times[way].append(gaps_in(session.result()))
+            self.assertEqual(len(times[way][-1]), 2, session.result())
             self.on_forge("branch", "-D", "large")
             self.on_forge("gc", "-q", "--prune=now")
             subprocess.run(["rm", "-rf", self.project / "copy"], check=True)

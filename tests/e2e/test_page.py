@@ -80,7 +80,9 @@ class Page(ScratchHome):
         usual = ["gh pr view 1", "echo insights provider high priority", "curl https://api.example", "ls"]
         for session in "abcd":
             self.log_session(session, usual * 4 + ["ls"] * 3 + ["curl https://refused.example"])
-        self.log_session("e", ["cargo add serde", "gh  pr list", "ls", *(f"touch ~/{'long-' * 20}{n}" for n in range(17))])
+        self.log_session(
+            "e", ["cargo add serde", "gh  pr list", "ls", *(f"touch ~/{'long-' * 20}{n}" for n in range(17))]
+        )
 
     def test_it_works_by_keyboard_in_both_schemes_and_keeps_log_text_as_text(self):
         markup = "echo '</script><img src=x onerror=\"document.title=1\">' API_TOKEN=hunter2"

@@ -16,6 +16,7 @@ from forge_project import APP, CONSENTS, ForgeProject
 
 ROUNDS = 4
 STAMP = "date +at%s%N"
+HELPER = "!f() { echo username=x-access-token; echo password=$(gh auth token); }; f"
 
 
 def gaps_in(text):
@@ -32,14 +33,16 @@ class Benchmark(ForgeProject):
 
     def direct(self, command):
         env = {"GIT_SSL_CAINFO": self.env["SSL_CERT_FILE"], "GH_NO_UPDATE_NOTIFIER": "1", "GH_TELEMETRY": "0"}
-        env["GIT_CONFIG_PARAMETERS"] = "'credential.helper=!gh auth git-credential'"
+        env["GIT_CONFIG_PARAMETERS"] = f"'credential.helper={HELPER}'"
         done = self.isolated(["bash", "-ec", command], env=env)
         self.assertEqual(done.status, 0, done.stderr)
         return done.stdout
 
     def test_a_call(self):
+        # Both sides allow a host, since Codex starts its proxy for each call only then.
+        self.log_session("tuesday", ["curl https://api.example"])
         for client in ("claude", "codex"):
-            self.sandcast("apply", "--yes", "--target", client, *CONSENTS, "--accept", "recommended")
+            self.sandcast("apply", "--yes", "--target", client, *CONSENTS, "--accept", "host:api.example")
             alone, beside = [], []
             for _ in range(ROUNDS):
                 alone += gaps_in("".join(self.under(client, *[STAMP] * 15)))
@@ -71,14 +74,14 @@ class Benchmark(ForgeProject):
             self.write(f"part-{part}", os.urandom(10_000_000))
         self.commit()
         self.git("repack", "-adq", "--window=0")
-        self.grant("codex")
+        self.grant("claude")  # Codex hands a call back unfinished after 30 seconds
         steps = (
             f"{STAMP}; git push -q origin HEAD:large && {STAMP} && git clone -qnb large https://{APP} copy && {STAMP}"
         )
         times, peak = {"direct": [], "brokered": []}, 0
         for way in ["direct", "brokered"] * 3:
             with ThreadPoolExecutor() as pool:
-                session = pool.submit(self.direct if way == "direct" else lambda c: self.under("codex", c)[0], steps)
+                session = pool.submit(self.direct if way == "direct" else lambda c: self.under("claude", c)[0], steps)
                 peak = max(peak, self.peak_megabytes(session))
             times[way].append(gaps_in(session.result()))
             self.assertEqual(len(times[way][-1]), 2, session.result())

@@ -53,14 +53,13 @@ void Node::merge(const Node& stronger) {
 }
 
 std::string as_json(const Node& node) {
-  using Kind = Node::Kind;
-  if (node.kind == Kind::string) return string_literal(node.text);
-  if (node.kind == Kind::number || node.kind == Kind::boolean) return node.text;
-  if (node.kind != Kind::list && node.kind != Kind::table) return "null";
+  if (node.kind == Node::Kind::string) return string_literal(node.text);
+  if (node.kind == Node::Kind::number || node.kind == Node::Kind::boolean) return node.text;
+  if (node.kind != Node::Kind::list && node.kind != Node::Kind::table) return "null";
   Strings members;
   for (const Node& item : node.items)
-    members.push_back((node.kind == Kind::table ? string_literal(item.key) + ":" : "") + as_json(item));
-  return node.kind == Kind::table ? "{" + text::join(members, ",") + "}" : "[" + text::join(members, ",") + "]";
+    members.push_back((node.kind == Node::Kind::table ? string_literal(item.key) + ":" : "") + as_json(item));
+  return node.kind == Node::Kind::table ? "{" + text::join(members, ",") + "}" : "[" + text::join(members, ",") + "]";
 }
 
 std::string_view line_end_of(std::string_view text) {

@@ -53,7 +53,7 @@ std::string take_string(std::string_view& rest) {
 
 Token take_token(std::string_view& rest) {
   const auto take = [&](std::size_t count) {
-    const std::string taken(rest.substr(0, count));
+    std::string taken(rest.substr(0, count));
     rest.remove_prefix(taken.size());
     return taken;
   };

@@ -62,7 +62,7 @@ void remember_choices(targets::Options& options, std::string_view target_name, c
     const auto written = as_last_applied(*target, site, disk);
     const std::size_t answer = written && std::none_of(written->gaps.begin(), written->gaps.end(),
                                                        [](const Gap& gap) { return gap.kind.voids_policy; })
-                                   ? question->answer_in_force(*written, site)
+                                   ? question->answer_in_force(*written, site, disk)
                                    : 0;
     if (answer > 0) options.answers[std::string(question->flag)] = question->answers.at(answer).name;
   }

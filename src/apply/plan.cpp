@@ -187,7 +187,7 @@ class Planner {
     options.companion = targets::has_companion(target, site_, disk_);
     options.withheld = targets::all_consents();
     if (const auto* question = target.traits().question) {
-      const std::size_t answer = question->answer_in_force(target.read(site_, disk_), site_);
+      const std::size_t answer = question->answer_in_force(target.read(site_, disk_), site_, disk_);
       options.answers[std::string(question->flag)] = question->answers.at(answer).name;
     }
     for (const auto scope : {targets::Scope::local, targets::Scope::project, targets::Scope::user}) {

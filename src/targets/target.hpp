@@ -57,7 +57,7 @@ struct Question {
   std::string_view lead;        // "{}" is the number of past commands
   std::string_view hint;        // for a forecast in which the default breaks commands
   std::vector<Answer> answers;  // from the default, which is the safest, to the one that breaks least
-  std::size_t (*answer_in_force)(const Enforced& enforced, const Site& site) = nullptr;
+  std::size_t (*answer_in_force)(const Enforced& enforced, const Site& site, const Disk& disk) = nullptr;
 };
 
 struct Options {

@@ -173,6 +173,16 @@ class Applying(ApplyTest):
             self.assertIs(self.json("apply", *words)["targets"][0]["in_force"], True, target)
             self.assertEqual(self.json("apply", *words)["files"], [], target)
 
+    def test_linked_secrets_are_not_taken_for_a_choice_to_open_them(self):
+        for name in (".ssh", ".config/gh"):
+            self.write(f"~/dotfiles/{name}/key", "secret\n")
+            self.path(f"~/{name}").parent.mkdir(exist_ok=True)
+            self.path(f"~/{name}").symlink_to(self.path(f"~/dotfiles/{name}"))
+        words = ("--yes", "--target", "codex", "--trust-project")
+        for choice in ("hidden", "git-hosts", "readable"):
+            self.sandcast("apply", *words, "--codex-credentials", choice)
+            self.assertEqual(self.json("apply", *words)["files"], [], choice)
+
     def test_another_platform_is_warned_of(self):
         other = "macos" if sys.platform == "linux" else "linux"
         self.assertIn("names another system", self.sandcast("apply", "--dry-run", "--platform", other).stdout)

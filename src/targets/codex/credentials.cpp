@@ -32,11 +32,15 @@ const Question& credentials_question() {
                   {"readable",
                    "Every command can read ~/.ssh, your tokens and .env, and send them to an allowed host that takes "
                    "uploads."}},
-      .answer_in_force = [](const Enforced& enforced, const Site& site) -> std::size_t {
-        const auto is_open = [&](const char* login) {
-          return enforced.files.read(site.absolute(login)).allowed ? 1U : 0U;
+      .answer_in_force = [](const Enforced& enforced, const Site& site, const Disk& disk) -> std::size_t {
+        // Several of each kind, since one alone may be open for another reason.
+        const auto are_open = [&](const Strings& secrets) {
+          return std::all_of(secrets.begin(), secrets.end(), [&](const std::string& secret) {
+            return enforced.files.read(disk.resolve(site.absolute(secret))).allowed;
+          });
         };
-        return is_open("~/.config/gh") + is_open("~/.ssh");
+        if (!are_open({"~/.config/gh", "~/.git-credentials"})) return 0;
+        return are_open({"~/.ssh", "~/.aws"}) ? 2 : 1;
       }};
   return question;
 }

@@ -7,10 +7,13 @@
 namespace sandcast::targets::codex {
 namespace {
 
-bool is_git_host_login(const Rule& guard) {
-  return text::is_one_of(guard.target(), git_host_tokens()) ||
-         text::is_one_of(guard.target(),
-                         {"~/.config/gh", "~/.config/glab-cli", "~/.git-credentials", "~/.config/git/credentials"});
+// A login that is a link has a second guard, on the place that it leads to.
+bool is_git_host_login(const Rule& guard, const Edit& edit) {
+  if (!guard.has_path()) return text::is_one_of(guard.target(), git_host_tokens());
+  const std::string place = edit.survey.real(guard.absolute_target(edit.site));
+  const Strings logins{"~/.config/gh", "~/.config/glab-cli", "~/.git-credentials", "~/.config/git/credentials"};
+  return std::any_of(logins.begin(), logins.end(),
+                     [&](const std::string& login) { return edit.survey.real(edit.site.absolute(login)) == place; });
 }
 
 }  // namespace
@@ -60,7 +63,7 @@ Policy with_credentials(Edit& edit, const Policy& policy) {
   const Credentials choice = edit.credentials();
   Policy chosen;
   for (Rule rule : policy.rules()) {
-    const bool opened = choice != Credentials::hidden && is_git_host_login(rule);
+    const bool opened = choice != Credentials::hidden && is_git_host_login(rule, edit);
     if (rule.kind() == RuleKind::deny_env && opened) continue;
     if (rule.kind() == RuleKind::deny_read && (opened || choice == Credentials::readable)) {
       edit.gaps.add("secrets-readable", "With this --codex-credentials choice every command can read {}.",

@@ -22,7 +22,8 @@ std::set<std::string> folders_with_manifests(const Node& table, const Site& site
   std::set<std::string> folders{site.project()};
   if (!site.repository) return folders;
   const auto& seeds = table["seed"].items;
-  for (const auto& file : *disk.tracked_files(site.repository->git_dir)) {
+  const auto tracked = disk.tracked_files(site.repository->git_dir);
+  for (const auto& file : *tracked) {
     const auto is_its = [name = path::basename(file)](const Node& seed) { return is_marker(seed, name); };
     if (folders.size() < max_seeded_folders && std::count(file.begin(), file.end(), '/') <= 2 &&
         std::any_of(seeds.begin(), seeds.end(), is_its))

@@ -1,6 +1,7 @@
 #include "analysis/options.hpp"
 
 #include "base/path.hpp"
+#include "history/history.hpp"
 
 namespace sandcast::analysis {
 namespace {
@@ -38,6 +39,15 @@ Site local_site(const Options& options) {
   real.cwd = real_path(options.cwd);
   if (!options.project.empty()) real.project = real_path(options.project);
   return site_as_named(real);
+}
+
+history::Query history_query(const Options& options, const Site& local) {
+  return {.home = options.home,
+          .environment = local.environment,
+          .paths = options.history,
+          .since = options.since,
+          .threads = options.threads,
+          .progress = options.progress};
 }
 
 }  // namespace sandcast::analysis

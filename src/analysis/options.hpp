@@ -11,6 +11,10 @@
 #include "model/site.hpp"
 #include "targets/target.hpp"
 
+namespace sandcast::history {
+struct Query;
+}
+
 namespace sandcast::analysis {
 
 struct Options {
@@ -33,5 +37,8 @@ struct Options {
 
 // The project on this machine, without reading any history. Its workspace is the project's root.
 Site local_site(const Options& options);
+
+// For the logs that the options name, of every project.
+history::Query history_query(const Options& options, const Site& local);
 
 }  // namespace sandcast::analysis

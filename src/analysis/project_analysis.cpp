@@ -32,12 +32,7 @@ std::vector<Key> most_frequent_first(const std::map<Key, std::size_t>& counts) {
 }  // namespace
 
 void ProjectAnalysis::read(const Site& local) {
-  history::Query request{.home = options_.home,
-                         .environment = local.environment,
-                         .paths = options_.history,
-                         .since = options_.since,
-                         .threads = options_.threads,
-                         .progress = options_.progress};
+  history::Query request = history_query(options_, local);
   if (!options_.all_projects) {
     if (local.on_disk && local.repository) request.project_roots = worktrees_of(*disk_, *local.repository);
     text::add_once(request.project_roots, local.workspace);

@@ -11,12 +11,7 @@ namespace sandcast::analysis {
 
 std::vector<Options> each_project(const Options& options) {
   const Site local = local_site(options);
-  const history::History history = history::read_history({.home = options.home,
-                                                          .environment = local.environment,
-                                                          .paths = options.history,
-                                                          .since = options.since,
-                                                          .threads = options.threads,
-                                                          .progress = options.progress});
+  const history::History history = history::read_history(history_query(options, local));
   std::map<std::string, std::size_t> starts;
   for (const auto& call : history.calls) ++starts[call.start_dir];
   std::map<std::string, std::size_t> calls;

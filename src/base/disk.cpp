@@ -108,6 +108,15 @@ FileKind Disk::kind(const std::string& path) const {
   return beyond == FileKind::symlink ? FileKind::missing : beyond;
 }
 
+std::string Disk::read_start(const std::string& path, std::size_t bytes) const {
+  const auto here = is_file(path) ? real_place(path) : std::nullopt;
+  if (!here) return read(path).value_or("").substr(0, bytes);
+  const UniqueFd fd(::open(here->c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY));
+  std::string start(bytes, '\0');
+  start.resize(static_cast<std::size_t>(std::max<ssize_t>(::read(fd.get(), start.data(), bytes), 0)));
+  return start;
+}
+
 std::optional<std::string> Disk::read_text(const std::string& path) const {
   const auto content = read(path);
   return content ? std::optional(text::clean(*content)) : std::nullopt;

@@ -42,6 +42,8 @@ class Disk {
   bool is_directory(const std::string& path) const { return kind(path) == FileKind::directory; }
 
   std::optional<std::string> read(const std::string& path) const { return read_up_to(path, max_config_bytes); }
+  // The first bytes of a regular file of any size; fewer, or none, if it cannot be read.
+  std::string read_start(const std::string& path, std::size_t bytes) const;
   // As read(), without byte-order mark and CRLF.
   std::optional<std::string> read_text(const std::string& path) const;
   // For files that must not be passed over in silence: nothing only when missing, else the bytes or an InputError.

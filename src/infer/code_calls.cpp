@@ -4,6 +4,7 @@
 
 #include "base/path.hpp"
 #include "infer/scripts.hpp"
+#include "infer/sqlite.hpp"
 #include "infer/values.hpp"
 
 namespace sandcast::infer {
@@ -21,14 +22,15 @@ std::string property(const CodeValue& object, std::initializer_list<std::string_
 
 class CallEffects {
  public:
-  CallEffects(Run& run, Language language, const CodeCall& call) : run_(run), language_(language), call_(call) {
+  CallEffects(const CodeContext& context, const CodeCall& call)
+      : context_(context), run_(context.run), language_(context.language), call_(call) {
     name_ = call.function;
     if (name_.ends_with("Sync")) name_.remove_suffix(4);
   }
 
   CodeValue apply() {
     if (language_ == Language::python ? python_files() || python_libraries() : javascript_files()) return {};
-    if (network() || processes()) return {};
+    if (databases() || network() || signals() || processes()) return {};
     return result();
   }
 
@@ -43,7 +45,13 @@ class CallEffects {
   }
 
   bool touch(Role role, const CodeValue& path) {
-    for (const auto& each : path.items.empty() ? Strings{path.text} : path.items) run_.add(role, Word{each});
+    for (const auto& each : path.items.empty() ? Strings{path.text} : path.items) {
+      if (role == Role::read && each.starts_with(unresolved_mark) && !path.is_foreign) {
+        context_.reads.note_read();
+      } else {
+        run_.add(role, Word{each});
+      }
+    }
     return true;
   }
 
@@ -73,7 +81,7 @@ class CallEffects {
     if (name_ == "extractall") return touch(Role::folder, argument(0, "path"));
     if (name_ == "basicConfig") return touch(Role::write, keyword("filename"));
     if (name_.ends_with("FileHandler")) return touch(Role::write, argument(0, "filename"));
-    if (name_ == "ProcessPoolExecutor") return run_.use("@python:multiprocessing");
+    if (name_ == "ProcessPoolExecutor") return run_.use("@process-pool");
     return name_ == "Manager" && call_.owner == "multiprocessing" && run_.use("@multiprocessing-manager");
   }
 
@@ -106,8 +114,6 @@ class CallEffects {
         return touch(Role::remove, call_.receiver) && touch(Role::write, argument(0));
       if (is_one_of(name_, {"mkdir", "rmdir"})) return touch(Role::folder, call_.receiver);
     }
-    if (owner == "sqlite3" && name_ == "connect")
-      return argument(0).text == ":memory:" || touch(Role::edit, argument(0));
     if (is_one_of(name_, {"load_dotenv", "dotenv_values"})) return touch_if_path(Role::read);
     if (name_ == "read" || name_.starts_with("read_") || name_ == "load") return touch_if_path(Role::read);
     const bool saves = is_one_of(name_, {"save", "savefig", "to_csv", "to_json", "to_parquet", "to_excel"});
@@ -131,8 +137,29 @@ class CallEffects {
     if (name_ == "symlink") return touch(Role::write, argument(1));
     if (call_.function == "openSync") return open(argument(0), argument(1));
     if (name_ != "require" && name_ != "import") return false;
-    note_import(run_, language_, argument(0).text);
     return !argument(0).text.ends_with(".json") || touch_if_path(Role::read);
+  }
+
+  bool databases() {
+    constexpr std::string_view engine_prefix = "sqlite:///";
+    std::string_view name = argument(0, "database").text;
+    const bool by_engine = name.starts_with(engine_prefix);
+    const bool opens = language_ == Language::python
+                           ? name_ == "connect" && is_one_of(call_.owner, {"sqlite3", "aiosqlite"})
+                           : name_ == "Database" && text::contains(context_.module_text, "sqlite");
+    if (!opens && !(by_engine && name_ == "create_engine")) return false;
+    if (by_engine) name.remove_prefix(engine_prefix.size());
+    const bool is_read_only = !property(argument(1), {"readonly", "readOnly"}).empty() && !argument(1).keys.empty();
+    add_sqlite_database(run_, name, by_engine ? unresolved_word().text : context_.module_text, is_read_only);
+    return true;
+  }
+
+  bool signals() {
+    const bool sends = is_one_of(name_, {"kill", "killpg"}) && is_one_of(call_.owner, {"os", "process"});
+    const bool is_own =
+        run_.inquiry.has_started_job || (run_.code && !shared_value(run_, "@code-has-own-process").empty());
+    if (!sends || (is_own && !text::to_integer(argument(0).text))) return sends;
+    return run_.use("@other-process");
   }
 
   bool contact(const CodeValue& url, bool uploads) { return touch(uploads ? Role::upload : Role::url, url); }
@@ -181,6 +208,14 @@ class CallEffects {
     if (is_one_of(name_, {"bind", "create_server", "HTTPServer", "ThreadingHTTPServer", "TCPServer"}) && is_pair) {
       return touch(Role::listen, {first.items[1]});
     }
+    const bool is_unix = text::contains(name_, "_unix_") || text::contains(name_, "Unix") ||
+                         (is_one_of(name_, {"bind", "connect"}) && !is_pair && run_.code->holds("AF_UNIX"));
+    if (is_unix) {
+      const std::string& path = argument(name_ == "start_unix_server" ? 1 : 0, "path").text;
+      const bool is_named = !path.empty() && !path.starts_with(unresolved_mark);
+      return use_socket(is_named ? path : folder_value(run_, "tmp").text + "/" + unresolved_mark,
+                        !text::contains(name_, "connect"));
+    }
     if (is_one_of(name_, {"bind", "listen", "connect", "createConnection"}) && is_path &&
         !text::contains(first.text, "://"))
       return use_socket(first.text, name_ == "bind" || name_ == "listen");
@@ -228,14 +263,17 @@ class CallEffects {
     const bool starts =
         python ? is_one_of(name_, {"Popen", "check_output", "check_call"}) ||
                      (call_.owner == "subprocess" && is_one_of(name_, {"run", "call", "getoutput"})) ||
-                     (call_.owner == "os" && is_one_of(name_, {"system", "popen"}))
+                     (call_.owner == "os" && is_one_of(name_, {"system", "popen"})) ||
+                     name_ == "create_subprocess_shell" || (call_.owner == "pexpect" && name_ == "spawn")
                : is_one_of(call_.function, {"execSync", "spawn", "spawnSync", "execFile", "execFileSync"}) ||
                      (name_ == "exec" && (!call_.is_method || is_one_of(call_.owner, {"cp", "child_process"})));
     if (!starts) return false;
     const CodeValue& command = argument(0, "args");
     std::string text = command.items.empty() ? command.text : text::shell_join(command.items);
-    if (!python && name_ != "exec") text += " " + text::shell_join(argument(1).items);
-    if (const auto& folder = keyword("cwd").text; !folder.empty()) {
+    if (!python && name_ != "exec" && argument(1).keys.empty()) text += " " + text::shell_join(argument(1).items);
+    const CodeValue& options = call_.arguments.empty() ? command : call_.arguments.back();
+    const bool has_options = !python && text::is_one_of("cwd", options.keys);
+    if (const std::string folder = has_options ? property(options, {"cwd"}) : keyword("cwd").text; !folder.empty()) {
       text = "cd " + text::shell_quote(folder) + " && " + text;
     }
     follow_shell_text(run_, {text}, {}, run_.setting.source);
@@ -247,7 +285,7 @@ class CallEffects {
       const bool restarts = start.empty() || (part.text.starts_with('/') && call_.function != "join");
       start = restarts ? part.text : start + "/" + part.text;
     }
-    return {start.empty() ? "." : start};
+    return {.text = start.empty() ? "." : start, .is_foreign = argument(0).is_foreign};
   }
 
   // Python's `str.format`, for fields that are empty, a number or a name.
@@ -274,7 +312,7 @@ class CallEffects {
       value += literal;
       const std::size_t brace = more.starts_with('{') ? 1 : 0;
       const std::string_view name = leading_name(more.substr(brace));
-      if (!more.empty()) value += code_variable(run_, name);
+      if (!more.empty()) value += code_variable(run_, name).text;
       rest = more.substr(std::min(more.size(), name.size() + 2 * brace));
     }
     return value.size() > max_code_value_length ? CodeValue() : CodeValue{value};
@@ -296,18 +334,30 @@ class CallEffects {
     return {items.begin() + first, items.end()};
   }
 
+  // What a loop over a folder's listing gets. Some calls give bare names, which stay unresolved.
+  CodeValue listed(const CodeValue& folder) {
+    context_.reads.note_folder_walked(folder.text);
+    if (folder.text.starts_with(unresolved_mark) || !is_one_of(name_, {"walk", "scandir", "iterdir"})) return {};
+    return {folder.text + "/" + unresolved_mark};
+  }
+
   CodeValue result() {
     const CodeValue& subject = call_.arguments.empty() ? call_.receiver : argument(0, "url");
-    if (is_one_of(name_,
-                  {"str", "String", "abspath", "realpath", "absolute", "Request", "URL", "sorted", "list", "strip"})) {
-      return {subject.text, subject.items};
+    if (name_ == "URL" && path::is_absolute(argument(1).text))
+      return {path::join(path::parent(argument(1).text), subject.text)};
+    if (is_one_of(name_, {"walk", "listdir", "scandir", "iterdir", "readdir", "readDir", "opendir"}))
+      return listed(subject);
+    if (is_one_of(name_, {"str", "String", "abspath", "realpath", "absolute", "Request", "URL", "sorted", "list",
+                          "strip", "normpath", "normalize", "fspath", "fileURLToPath", "as_posix", "toString"})) {
+      return {.text = subject.text, .items = subject.items, .is_foreign = subject.is_foreign};
     }
     if (name_ == "expanduser") {
       const bool in_home = path::is_within(subject.text, "~");
       return {in_home ? folder_value(run_, "~").text + subject.text.substr(1) : subject.text};
     }
     if (name_ == "resolve" && call_.arguments.empty()) return call_.receiver;
-    if (name_ == "Path" && call_.arguments.size() == 1) return {subject.text, subject.items};
+    if (name_ == "Path" && call_.arguments.size() == 1)
+      return {.text = subject.text, .items = subject.items, .is_foreign = subject.is_foreign};
     const bool joins_paths = is_one_of(name_, {"join", "resolve"}) && (!call_.is_method || call_.owner == "path");
     if (name_ == "Path" || joins_paths) return joined("");
     if (name_ == "joinpath") return joined(call_.receiver.text);
@@ -327,12 +377,13 @@ class CallEffects {
               pattern};
     }
     if (name_ == "getenv" || (name_ == "get" && call_.owner == "environ")) {
-      const std::string value = code_variable(run_, argument(0).text);
-      return {is_known(value) || argument(1).text.empty() ? value : argument(1).text};
+      const CodeValue value = code_variable(run_, argument(0).text);
+      return is_known(value.text) || argument(1).text.empty() ? value : CodeValue{argument(1).text};
     }
     return {};
   }
 
+  const CodeContext& context_;
   Run& run_;
   Language language_;
   const CodeCall& call_;
@@ -341,20 +392,14 @@ class CallEffects {
 
 }  // namespace
 
-CodeValue apply_call(Run& run, Language language, const CodeCall& call) {
-  return CallEffects(run, language, call).apply();
+CodeValue apply_call(const CodeContext& context, const CodeCall& call) {
+  return CallEffects(context, call).apply();
 }
 
-std::string code_variable(const Run& run, std::string_view name) {
-  if (name == "HOME" || name == "TMPDIR") return folder_value(run, name == "HOME" ? "~" : "tmp").text;
-  return run.variable(name).value_or(Value{unresolved_word().text}).text;
-}
-
-void note_import(Run& run, Language language, std::string_view module) {
-  if (module.starts_with("node:")) module.remove_prefix(std::string_view("node:").size());
-  if (module.starts_with('.')) return run.add_project_code();
-  const std::string_view package = cut(module.substr(module.starts_with('@') ? 1 : 0), '/').first;
-  run.use(std::string(language == Language::python ? "@python:" : "@node:").append(package));
+CodeValue code_variable(const Run& run, std::string_view name) {
+  if (name == "HOME" || name == "TMPDIR") return {folder_value(run, name == "HOME" ? "~" : "tmp").text};
+  const auto value = run.variable(name);
+  return value ? CodeValue{value->text} : CodeValue{.is_foreign = true};
 }
 
 }  // namespace sandcast::infer

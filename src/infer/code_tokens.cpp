@@ -1,5 +1,7 @@
 #include "infer/code_tokens.hpp"
 
+#include <utility>
+
 #include "infer/words.hpp"
 
 namespace sandcast::infer {
@@ -9,7 +11,7 @@ class Lexer {
  public:
   Lexer(std::string_view code, Language language) : rest_(code), python_(language == Language::python) {}
 
-  std::vector<Token> all() && {
+  Tokens all() && {
     while (!rest_.empty()) step();
     tokens_.emplace_back();
     return std::move(tokens_);
@@ -22,13 +24,17 @@ class Lexer {
     return taken;
   }
 
-  void add(Token::Kind kind, std::string_view text) { tokens_.push_back({kind, std::string(text)}); }
+  void add(Token::Kind kind, std::string_view text) {
+    const bool ends_line = kind == Token::Kind::symbol && text == ";";
+    tokens_.push_back({kind, std::string(text), ends_line ? -1 : std::exchange(indent_, -1)});
+  }
 
   void step() {
     const char c = rest_[0];
     if (c == '\n') {
       take(1);
       add(Token::Kind::symbol, ";");
+      indent_ = static_cast<int>(take(rest_.find_first_not_of(" \t")).size());
     } else if (is_space(c) || rest_.starts_with("\\\n")) {
       take(c == '\\' ? 2 : 1);
     } else if (python_ ? c == '#' : rest_.starts_with("//") || rest_.starts_with("#!")) {
@@ -45,8 +51,9 @@ class Lexer {
                 (tokens_.back().kind == Token::Kind::symbol && !tokens_.back().is(")") && !tokens_.back().is("]")))) {
       regular_expression();
     } else {
-      const bool is_pair = rest_.size() > 1 && ((rest_[1] == '=' && text::contains("=!<>+", rest_.substr(0, 1))) ||
-                                                rest_.starts_with("=>") || rest_.starts_with("||"));
+      const bool is_pair =
+          rest_.size() > 1 && ((rest_[1] == '=' && text::contains("=!<>+", rest_.substr(0, 1))) ||
+                               rest_.starts_with("=>") || rest_.starts_with("||") || rest_.starts_with("??"));
       add(Token::Kind::symbol, take(is_pair ? 2 : 1));
     }
   }
@@ -95,13 +102,28 @@ class Lexer {
 
   std::string_view rest_;
   bool python_;
-  std::vector<Token> tokens_;
+  Tokens tokens_;
+  int indent_ = 0;  // for the next token
 };
 
 }  // namespace
 
-std::vector<Token> tokens_of(std::string_view code, Language language) {
+Tokens tokens_of(std::string_view code, Language language) {
   return Lexer(code, language).all();
+}
+
+std::string outline_of(const Tokens& tokens) {
+  constexpr std::size_t longest_string = 60;
+  std::string outline;
+  for (const Token& token : tokens) {
+    if (token.kind == Token::Kind::string) {
+      outline.append("\"").append(token.text.size() <= longest_string ? token.text : "").append("\"");
+      continue;
+    }
+    const bool would_join = token.kind != Token::Kind::symbol && !outline.empty() && is_name_character(outline.back());
+    outline.append(would_join ? " " : "").append(token.text);
+  }
+  return outline;
 }
 
 }  // namespace sandcast::infer

@@ -18,11 +18,17 @@ struct Token {
   enum class Kind : std::uint8_t { name, number, string, symbol, end };
   Kind kind = Kind::end;
   std::string text;  // a line end is the symbol ";"
+  int indent = -1;   // of the line that it starts, else -1
 
   bool is(std::string_view spelling) const { return kind != Kind::string && text == spelling; }
 };
+using Tokens = std::vector<Token>;
 
 // The last token is `end`.
-std::vector<Token> tokens_of(std::string_view code, Language language);
+Tokens tokens_of(std::string_view code, Language language);
+
+// The code as a `code:` condition sees it: without comments, with a space only between two names, and with each short
+// string in double quotes.
+std::string outline_of(const Tokens& tokens);
 
 }  // namespace sandcast::infer

@@ -25,13 +25,14 @@ struct Piece {
     nearest,  // the folder at or above the working folder that holds `text`
     key,
     urls,
+    version,
     remote,
     registry,
     shared,
   };
   Kind kind = Kind::literal;
   std::string text;
-  std::vector<Piece> file;  // of `key` and `urls`
+  std::vector<Piece> file;  // of `key`, `urls` and `version`
 };
 using Template = std::vector<Piece>;
 
@@ -49,7 +50,8 @@ struct Test {
     warm,
     tracked,
     mentions,
-
+    code,
+    setting,  // `name` is "started" or "tolerated"
     shared
   };
   Kind kind = Kind::platform;
@@ -76,6 +78,7 @@ struct NeedLine {
   bool always = false;
   bool is_public = false;
   bool for_review = false;
+  bool for_names = false;
 };
 
 enum class Role : std::uint8_t {

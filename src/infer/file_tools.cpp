@@ -79,46 +79,18 @@ std::vector<Word> found_by(const Run& run, Words words) {
   return items;
 }
 
-// A file below each folder of `grep -rl PATTERN FOLDER...`; nothing if any other operand follows the pattern.
-std::vector<Word> searched_folders(const Run& run, Words words) {
-  std::vector<Word> files;
-  bool is_pattern = true;
-  for (const Word& word : words) {
-    if (word.text.starts_with('-') || std::exchange(is_pattern, false)) continue;
-    if (!is_folder(run, word)) return {};
-    files.push_back({word.text + "/" + unresolved_word().text});
-  }
-  return files;
-}
-
 // The words that xargs is fed.
 std::vector<Word> fed_words(const Run& run) {
   std::vector<Word> fed;
-  if (run.setting.input != nullptr) {
-    for (auto& word : text::words(run.setting.input->text)) fed.push_back({std::move(word)});
-    return fed;
+  if (const Invocation* producer = run.setting.upstream; producer != nullptr && !producer->argv.empty()) {
+    const Words words = Words(producer->argv).subspan(1);
+    if (producer->argv[0].text == "find") return found_by(run, words);
+    const auto is_file = [&](const Word& word) { return !word.text.starts_with('-') && !is_folder(run, word); };
+    if (producer->argv[0].text == "ls") std::copy_if(words.begin(), words.end(), std::back_inserter(fed), is_file);
   }
-  const Invocation* producer = run.setting.upstream;
-  if (producer == nullptr || producer->argv.empty()) return {unresolved_word()};
-  const std::string& program = producer->argv[0].text;
-  const Words words = Words(producer->argv).subspan(1);
-  if (program == "find") return found_by(run, words);
-  const auto has = [&](std::initializer_list<std::string_view> choices) {
-    return std::any_of(words.begin(), words.end(),
-                       [&](const Word& word) { return text::is_one_of(word.text, choices); });
-  };
-  const bool stays_here = std::none_of(words.begin(), words.end(), [&](const Word& word) {
-    return !path::is_within(run.locate(word.text).value_or(""), run.cwd());
-  });
-  if (program == "ls") {
-    std::copy_if(words.begin(), words.end(), std::back_inserter(fed),
-                 [&](const Word& word) { return !word.text.starts_with('-') && !is_folder(run, word); });
-  }
-  const bool lists_files =
-      program == "ls" || program == "fd" || (program == "git" && has({"ls-files", "--name-only"})) ||
-      has({"-l", "-rl", "-lr", "-Rl", "-rIl", "-ril", "-rlE", "-rlZ", "--files", "--files-with-matches"});
-  if (lists_files && !stays_here && text::is_one_of(program, {"grep", "rg"})) fed = searched_folders(run, words);
-  if (fed.empty()) fed.push_back({(lists_files && stays_here ? "./" : "") + unresolved_word().text});
+  if (!fed.empty()) return fed;
+  if (run.setting.input == nullptr) return {unresolved_word()};
+  for (auto& word : text::words(run.setting.input->text)) fed.push_back({std::move(word)});
   return fed;
 }
 

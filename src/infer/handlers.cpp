@@ -10,7 +10,7 @@ struct NamedHandler {
   Handler handler;
 };
 
-constexpr std::array<NamedHandler, 34> handlers{{
+constexpr std::array<NamedHandler, 37> handlers{{
     {"none", nullptr},
     {"awk", handle_awk},
     {"copy", handle_copy},
@@ -19,6 +19,7 @@ constexpr std::array<NamedHandler, 34> handlers{{
     {"find", handle_find},
     {"git", handle_git},
     {"javascript", handle_javascript},
+    {"javascript-tests", handle_javascript_tests},
     {"jq", handle_jq},
     {"just", handle_just},
     {"lefthook", handle_lefthook},
@@ -34,10 +35,12 @@ constexpr std::array<NamedHandler, 34> handlers{{
     {"pre-commit", handle_pre_commit},
     {"python", handle_python},
     {"python-task", handle_python_task},
+    {"python-tests", handle_python_tests},
     {"remote-copy", handle_remote_copy},
     {"search", handle_search},
     {"sed", handle_sed},
     {"shell", handle_shell},
+    {"sqlite", handle_sqlite},
     {"ssh", handle_ssh},
     {"tar", handle_tar},
     {"taskfile", handle_taskfile},

@@ -37,6 +37,13 @@ void handle_shell(Run& run);
 void handle_python(Run& run);
 void handle_javascript(Run& run);
 
+// test_files.cpp
+void handle_python_tests(Run& run);
+void handle_javascript_tests(Run& run);
+
+// sqlite.cpp
+void handle_sqlite(Run& run);
+
 // git.cpp
 void handle_git(Run& run);
 

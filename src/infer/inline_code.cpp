@@ -6,35 +6,104 @@
 
 #include "base/path.hpp"
 #include "infer/code_calls.hpp"
+#include "infer/code_options.hpp"
+#include "infer/code_program.hpp"
 
 namespace sandcast::infer {
 namespace {
 
 constexpr int max_nesting = 64;
 constexpr std::size_t max_items = 64;
+constexpr std::size_t max_readings_of_function = 12;
 
 // Reads any text: what it does not understand has no value, and reading goes on with the next token.
 class Scanner {
  public:
-  Scanner(Run& run, Language language, Words arguments) : run_(run), language_(language), arguments_(arguments) {}
+  Scanner(Run& run, Language language, CodeModule entry, Words arguments)
+      : run_(run), language_(language), arguments_(arguments), program_(run, language, std::move(entry)) {}
 
-  CodeValue scan(std::string_view code) {
-    auto outer_tokens = std::exchange(tokens_, tokens_of(code, language_));
-    const std::size_t outer_at = std::exchange(at_, 0);
-    const std::vector<CodeValue> values = group("");
-    tokens_ = std::move(outer_tokens);
-    at_ = outer_at;
-    return values.size() == 1 ? values[0] : CodeValue();
+  void scan_program() {
+    scan_module(program_.entry());
+    while (CodeProgram::Function* function = program_.next_unread()) scan_function(*function, {});
+    run_.code = program_.entry().code->view;
+    reads_.add_needs(run_, arguments_.subspan(arguments_.empty() ? 0 : 1));
   }
 
  private:
-  const Token& peek(std::size_t ahead = 0) const { return tokens_[std::min(at_ + ahead, tokens_.size() - 1)]; }
-  const Token& take() { return tokens_[std::min(at_++, tokens_.size() - 1)]; }
+  // A stretch of a module, or of an expression within one of its strings.
+  struct Place {
+    const CodeModule* module = nullptr;
+    const Tokens* tokens = nullptr;
+    std::size_t at = 0;
+    std::size_t end = 0;
+  };
+
+  CodeValue scan(Place place) {
+    const Place outer = std::exchange(here_, place);
+    const Source outer_source = std::exchange(run_.setting.source, place.module->source);
+    auto outer_code = std::exchange(run_.code, place.module->code->view);
+    const std::vector<CodeValue> values = group("");
+    run_.code = std::move(outer_code);
+    run_.setting.source = outer_source;
+    here_ = outer;
+    return values.size() == 1 ? values[0] : CodeValue();
+  }
+
+  CodeValue scan(const CodeModule& module, TokenRange range) {
+    return scan({&module, &module.code->tokens, range.begin, range.end});
+  }
+
+  void scan_module(const CodeModule& module) { scan(module, {0, module.code->tokens.size() - 1}); }
+
+  // Gives what it returns.
+  CodeValue scan_function(CodeProgram::Function& function, const std::vector<CodeValue>& given) {
+    std::string key = "(";
+    for (const CodeValue& value : given)
+      key.append(value.name).append("=").append(value.text).append(text::join(value.items, ","));
+    if (function.is_open || function.read_with.size() >= max_readings_of_function) return {};
+    if (const auto [earlier, is_new] = function.read_with.try_emplace(key); !is_new) return earlier->second;
+
+    const CodeFunction& definition = *function.definition;
+    std::vector<CodeValue> shadowed;
+    for (const auto& name : definition.parameters) shadowed.push_back(std::exchange(variables_[name], {}));
+    scan(*function.module, definition.parameter_list);  // which assigns the defaults
+    for (std::size_t i = 0; i < given.size(); ++i) {
+      if (given[i].name.empty() && i >= definition.parameters.size()) continue;
+      (variables_[given[i].name.empty() ? definition.parameters[i] : given[i].name] = given[i]).name.clear();
+    }
+    function.is_open = true;
+    CodeValue outer_result = std::exchange(returned_, {});
+    CodeValue result = scan(*function.module, definition.body);
+    if (!definition.is_expression) result = returned_;
+    returned_ = std::move(outer_result);
+    function.is_open = false;
+    for (std::size_t i = 0; i < shadowed.size(); ++i) variables_[definition.parameters[i]] = std::move(shadowed[i]);
+    result.is_own = result.is_own || definition.kind == CodeFunction::Kind::constructor;
+    return function.read_with[key] = std::move(result);
+  }
+
+  // A function's body is read when it is called, not where it stands.
+  bool skip_definition() {
+    const ParsedCode& code = *here_.module->code;
+    const CodeFunction* function = here_.tokens == &code.tokens ? code.function_at(here_.at) : nullptr;
+    if (function == nullptr || (function->kind == CodeFunction::Kind::main && here_.module->is_entry)) return false;
+    here_.at = std::max(here_.at + 1, function->body.end + (is_python() || function->is_expression ? 0 : 1));
+    return true;
+  }
+
+  const Token& peek(std::size_t ahead = 0) const {
+    return here_.at + ahead < here_.end ? (*here_.tokens)[here_.at + ahead] : here_.tokens->back();
+  }
+  const Token& take() {
+    const Token& token = peek();
+    ++here_.at;
+    return token;
+  }
   bool is_python() const { return language_ == Language::python; }
 
   bool accept(std::string_view symbol) {
     if (!peek().is(symbol)) return false;
-    ++at_;
+    ++here_.at;
     return true;
   }
 
@@ -43,7 +112,7 @@ class Scanner {
     std::vector<CodeValue> values;
     if (++nesting_ > max_nesting) {
       run_.add_unknown(Unknown::Kind::limit, fmt::format("code nested more than {} deep", max_nesting));
-      at_ = tokens_.size();
+      here_.at = here_.end;
     }
     for (bool starts_value = true; peek().kind != Token::Kind::end && !accept(close);) {
       if (accept(",")) {
@@ -62,11 +131,9 @@ class Scanner {
   }
 
   CodeValue statement(std::string_view close) {
+    if (skip_definition()) return {};
     if (peek().kind != Token::Kind::name) return expression();
-    if (imports()) return {};
-    if (peek().is("for") && peek(2).is("in")) return assign(peek(1).text, 3);
-    if ((peek().is("const") || peek().is("let")) && peek(2).is("of")) return assign(peek(1).text, 3);
-    if ((peek().is("const") || peek().is("let")) && peek(1).is("[")) return unpack();
+    if (imports() || binding() || returns()) return {};
     const bool is_keyword = is_python() ? close == ")" && peek(1).is("=") : close == "}" && peek(1).is(":");
     if (is_keyword) {
       const std::string name = take().text;
@@ -76,15 +143,43 @@ class Scanner {
       return value;
     }
     if (peek(1).is("=")) return assign(peek().text, 2);
+    const bool is_annotated = peek(1).is(":") && peek(2).kind == Token::Kind::name && peek(3).is("=") &&
+                              !text::is_one_of(peek().text, {"else", "try", "except", "finally", "default"});
+    if (is_annotated) return assign(peek().text, 4);
+    // Objects are not told apart: an attribute has the value that was last given to one of its name.
+    if (peek(1).is(".") && peek(3).is("=")) return assign("." + peek(2).text, 4);
     if (peek(1).is("+=")) variables_.erase(peek().text);
-    if (peek().is("def") || peek().is("function")) at_ += peek(1).kind == Token::Kind::name ? 2 : 1;
+    if (peek().is("def") || peek().is("function")) here_.at += peek(1).kind == Token::Kind::name ? 2 : 1;
     CodeValue value = expression();
     if (accept("as")) variables_[take().text] = value;
     return value;
   }
 
+  bool binding() {
+    const bool declares = peek().is("const") || peek().is("let");
+    if ((peek().is("for") && peek(2).is("in")) || (declares && peek(2).is("of"))) {
+      assign(peek(1).text, 3);
+    } else if (peek().is("for") && peek(6).is("in") && peek(9).is("walk")) {  // for folder, _, names in os.walk(top)
+      assign(peek(1).text, 7);
+    } else if (declares && peek(1).is("[")) {
+      unpack();
+    } else {
+      return false;
+    }
+    return true;
+  }
+
+  // Of several values, the last that has a start: a function's fallback comes after its special cases.
+  bool returns() {
+    if (!accept("return")) return false;
+    CodeValue value = expression();
+    if (!value.text.starts_with(unresolved_mark) || returned_.text.starts_with(unresolved_mark))
+      returned_ = std::move(value);
+    return true;
+  }
+
   CodeValue assign(const std::string& name, std::size_t tokens_before_value) {
-    at_ += tokens_before_value;
+    here_.at += tokens_before_value;
     CodeValue value = expression();
     variables_[name] = std::move(value);
     return {};
@@ -92,7 +187,7 @@ class Scanner {
 
   // const [a, b] = list
   CodeValue unpack() {
-    at_ += 2;
+    here_.at += 2;
     Strings names;
     while (peek().kind == Token::Kind::name) {
       names.push_back(take().text);
@@ -108,31 +203,51 @@ class Scanner {
     return {};
   }
 
-  // Node's own path, the script's, and its arguments.
-  CodeValue node_arguments() const {
-    CodeValue list{.items = {unresolved_word().text}};
-    for (const Word& word : arguments_) list.items.push_back(word.text);
+  // sys.argv, or Node's list, which starts with its own path and has no name for code given with -e.
+  CodeValue own_arguments() const {
+    CodeValue list;
+    if (!is_python()) list.items.push_back(unresolved_word().text);
+    for (const Word& word : arguments_) {
+      if (is_python() || &word != arguments_.data() || word.text != "-e") list.items.push_back(word.text);
+    }
     return list;
+  }
+
+  // Gives the module.
+  CodeValue import(const ImportStatement& statement) {
+    CodeValue value;
+    for (const CodeModule* module : program_.import(statement, *here_.module, value.is_own)) scan_module(*module);
+    return value;
+  }
+
+  void import_in_python(const ImportStatement& statement) {
+    const CodeValue module = import(statement);
+    if (!statement.alias.empty()) {
+      const std::string first(cut(statement.alias, '.').first);
+      variables_[first] = module;
+      imported_[first] = {.function = first == statement.alias ? std::string(cut(statement.module, '.').first) : first};
+    }
+    // The names of these modules' functions are too common to be known without their owner.
+    const bool qualifies = text::is_one_of(
+        statement.module, {"os", "shutil", "subprocess", "sqlite3", "requests", "httpx", "multiprocessing"});
+    for (const auto& [imported, local] : statement.names) {
+      imported_[local] = {.owner = qualifies ? statement.module : "", .function = imported, .is_method = qualifies};
+      if (module.is_own) variables_[local] = variables_.contains(imported) ? variables_[imported] : module;
+    }
   }
 
   bool imports() {
     if (!peek().is("import") && !peek().is("from")) return false;
-    if (peek(1).kind != (is_python() ? Token::Kind::name : Token::Kind::string)) return false;
-    const bool lists_modules = take().is("import") && is_python();
-    const std::string module = take().text;
-    note_import(run_, language_, module);
-    // The names of these modules' functions are too common to be known without their owner.
-    const bool qualifies =
-        !lists_modules && peek().is("import") &&
-        text::is_one_of(module, {"os", "shutil", "subprocess", "sqlite3", "requests", "httpx", "multiprocessing"});
-    for (std::string last = module; is_python() && !peek().is(";") && peek().kind != Token::Kind::end;) {
-      const Token token = take();
-      if (token.is(",") && lists_modules) note_import(run_, language_, peek().text);
-      if (token.kind != Token::Kind::name || token.is("import")) continue;
-      if (!token.is("as")) last = token.text;
-      imported_[token.is("as") ? take().text : last] = {
-          .owner = qualifies ? module : "", .function = last, .is_method = qualifies};
+    if (is_python()) {
+      const auto statements = take_python_imports(*here_.tokens, here_.at);
+      for (const auto& statement : statements) import_in_python(statement);
+      return !statements.empty();
     }
+    if (peek(1).kind != Token::Kind::string) return false;
+    const Token& before = (*here_.tokens)[here_.at - (here_.at > 0 ? 1 : 0)];
+    take();
+    const CodeValue module = import({take().text});
+    if (module.is_own && before.kind == Token::Kind::name) variables_[before.text] = module;
     return true;
   }
 
@@ -144,18 +259,20 @@ class Scanner {
 
   CodeValue expression() {
     CodeValue value = postfix();
-    while (peek().is("+") || peek().is("/") || peek().is("%") || peek().is("||") || peek().is("or")) {
+    while (peek().is("+") || peek().is("/") || peek().is("%") || peek().is("||") || peek().is("??") ||
+           peek().is("or")) {
       const std::string operation = take().text;
       const std::string right = postfix().text;
       if (operation == "%") {
         value = {text::replace_all(text::replace_all(value.text, "%s", right), "%d", right)};
       } else if (operation == "+" || operation == "/") {
-        value = {value.text + (operation == "/" ? "/" : "") + right};
+        value = {.text = value.text + (operation == "/" ? "/" : "") + right, .is_foreign = value.is_foreign};
       } else if (!is_known(value.text)) {
         value = {right};
       }
       if (value.text.size() > max_code_value_length) value = {};
     }
+    reads_.note_text(value.text);
     return value;
   }
 
@@ -164,7 +281,11 @@ class Scanner {
     for (std::string_view rest = source; !rest.empty() && value.size() <= max_code_value_length;) {
       const auto [literal, more] = cut(rest, interpolation_start);
       const auto [inner, after] = cut(more, interpolation_end);
-      value.append(literal).append(more.empty() ? "" : scan(inner).text);
+      value.append(literal);
+      if (!more.empty()) {
+        const Tokens tokens = tokens_of(inner, language_);
+        value += scan({here_.module, &tokens, 0, tokens.size() - 1}).text;
+      }
       rest = after;
     }
     return value.size() > max_code_value_length ? CodeValue() : CodeValue{value};
@@ -173,7 +294,7 @@ class Scanner {
   CodeValue primary() {
     const Token& next = peek();
     if (next.is(",") || next.is(";") || next.kind == Token::Kind::end) return {};
-    const Token token = take();
+    const Token& token = take();
     if (token.kind == Token::Kind::string) return interpolated(token.text);
     if (token.kind == Token::Kind::number) return {token.text};
     if (token.kind == Token::Kind::name) return variable(token.text);
@@ -188,29 +309,61 @@ class Scanner {
     return list;
   }
 
-  CodeValue variable(const std::string& name) const {
-    if ((name == "__file__" || name == "__dirname") && !arguments_.empty()) {
-      const std::string file = run_.locate(arguments_[0].text).value_or(unresolved_word().text);
-      return {name == "__file__" ? file : path::parent(file)};
-    }
+  CodeValue variable(const std::string& name) {
+    const std::string& file = here_.module->file;
+    if (name == "__file__" || name == "__dirname") return {name == "__file__" ? file : path::parent(file)};
+    if (name == "self" || name == "this") return {.is_own = true};
+    // In a module's list of exports a name runs nothing.
+    if (is_python() || here_.module->is_entry || !(peek().is(",") || peek().is("}"))) program_.note_name(name);
     const auto found = variables_.find(name);
     return found == variables_.end() ? CodeValue() : found->second;
   }
 
+  CodeValue attribute(const CodeCall& access) {
+    const std::string& name = access.function;
+    const CodeValue& object = access.receiver;
+    program_.note_name(name);
+    if (access.owner == "env") return code_variable(run_, name);
+    if (access.owner == "meta") return variable(name == "dirname" || name == "dir" ? "__dirname" : "__file__");
+    if (const auto key = std::find(object.keys.begin(), object.keys.end(), name); key != object.keys.end())
+      return {object.items[static_cast<std::size_t>(key - object.keys.begin())]};
+    if (object.is_own) {
+      const auto found = variables_.contains("." + name) ? variables_.find("." + name) : variables_.find(name);
+      return found == variables_.end() ? CodeValue{.is_own = true} : found->second;
+    }
+    if (name == "argv" && !is_python()) return own_arguments();
+    if (name == "parent") return {object.text + "/.."};
+    if (name == "O_RDONLY") return {"r"};
+    return name == "name" || name == "path" ? CodeValue{object.text} : CodeValue();
+  }
+
+  CodeValue called(const CodeCall& call) {
+    if (!call.is_method || call.receiver.is_own) {
+      if (CodeProgram::Function* own = program_.function(call.function, call.is_method, *here_.module))
+        return scan_function(*own, call.arguments);
+    }
+    if (call.function == "add_argument" && declared_options_.size() < max_items) declared_options_.push_back(call);
+    if (call.function == "parse_args" && is_python() && !arguments_.empty())
+      return parsed_options(declared_options_, arguments_.subspan(1));
+    CodeValue value = apply_call({run_, language_, reads_, here_.module->code->text}, call);
+    const bool imports = !is_python() && (call.function == "require" || call.function == "import");
+    return imports && !call.arguments.empty() ? import({call.arguments[0].text}) : value;
+  }
+
   CodeValue indexed(const std::string& owner, const std::vector<CodeValue>& index) const {
     if (index.size() != 1) return {};
-    if (owner == "environ" || owner == "env") return {code_variable(run_, index[0].text)};
-    // Node's argv starts with its own path.
-    const auto number = text::to_integer(index[0].text).value_or(-1) - (is_python() ? 0 : 1);
-    const bool given = owner == "argv" && number > 0 && static_cast<std::size_t>(number) < arguments_.size();
-    return given ? CodeValue{arguments_[static_cast<std::size_t>(number)].text} : CodeValue();
+    if (owner == "environ" || owner == "env") return code_variable(run_, index[0].text);
+    const Strings words = owner == "argv" ? own_arguments().items : Strings();
+    const auto number = text::to_integer(index[0].text).value_or(0);
+    return number > 0 && number < std::ssize(words) ? CodeValue{words[static_cast<std::size_t>(number)]} : CodeValue();
   }
 
   CodeValue postfix() {
+    if (skip_definition()) return {};
     while (accept("await") || accept("new")) continue;
     if (peek().is(")") || peek().is("]") || peek().is("}")) {
       // A closer that no group is waiting for would otherwise never be passed.
-      if (std::exchange(stuck_at_, at_) == at_) take();
+      if (std::exchange(stuck_at_, &peek()) == &peek()) take();
       return {};
     }
     CodeCall call = call_by_name(peek());
@@ -221,15 +374,10 @@ class Scanner {
       if (peek().is(".") && peek(1).kind == Token::Kind::name) {
         take();
         call = {call.function, take().text, true, value};
-        value = call.owner == "env"                       ? CodeValue{code_variable(run_, call.function)}
-                : call.function == "argv" && !is_python() ? node_arguments()
-                : call.function == "parent"               ? CodeValue{value.text + "/.."}
-                : call.function == "O_RDONLY"             ? CodeValue{"r"}
-                : call.function == "name"                 ? CodeValue{value.text}
-                                                          : CodeValue();
+        value = attribute(call);
       } else if (accept("(")) {
         call.arguments = group(")");
-        value = apply_call(run_, language_, call);
+        value = called(call);
         // So that require("path").join is a call on `path`.
         const bool is_module = call.function == "require" && !call.arguments.empty();
         call = {.function =
@@ -246,9 +394,12 @@ class Scanner {
   Run& run_;
   Language language_;
   Words arguments_;
-  std::vector<Token> tokens_;
-  std::size_t at_ = 0;
-  std::size_t stuck_at_ = std::string::npos;
+  CodeProgram program_;
+  Place here_;
+  const Token* stuck_at_ = nullptr;
+  CodeValue returned_;
+  UnfollowedReads reads_;
+  std::vector<CodeCall> declared_options_;
   int nesting_ = 0;
   std::map<std::string, CodeValue> variables_;
   std::map<std::string, CodeCall> imported_;  // what each imported name stands for
@@ -263,7 +414,10 @@ void scan_code(Run& run, Language language, const Word& code, Source source, Wor
   Run inner(run.inquiry, run.argv, run.child_setting(source));
   inner.program = run.program;
   inner.entry_name = run.entry_name;
-  Scanner(inner, language, arguments).scan(code.text);
+  const bool is_file = !arguments.empty() && arguments[0].text != code.text;
+  CodeModule entry{run.locate(is_file ? arguments[0].text : "-").value_or(unresolved_word().text), source, true,
+                   std::make_shared<const ParsedCode>(code.text, language)};
+  Scanner(inner, language, std::move(entry), arguments).scan_program();
 }
 
 }  // namespace sandcast::infer

@@ -84,6 +84,11 @@ std::string for_display(std::string_view text) {
   return shown.substr(0, end) + "...";
 }
 
+bool CodeInView::holds(std::string_view text) const {
+  return std::any_of(outlines.begin(), outlines.end(),
+                     [&](const auto& outline) { return text::contains(*outline, text); });
+}
+
 Shared::Shared(const Disk& beneath, Options options)
     : knowledge(embedded::infer_files(), options.user_knowledge_dir),
       disk(beneath),
@@ -98,6 +103,7 @@ Inquiry::Inquiry(const Shared& shared, const Command& command)
 Inference Inquiry::answer() && {
   follow_text(command_.text, {.cwd = command_.cwd.empty() ? unresolved_word() : Word{command_.cwd}});
   find_own_servers();
+  weigh_names_loaded();
   merge_repeats(found_.needs);
   return std::move(found_);
 }
@@ -137,6 +143,7 @@ void Inquiry::follow_invocations(std::vector<Invocation>& invocations, const Set
                     .environment = std::move(invocation.environment),
                     .source = outer.source,
                     .soft = outer.soft || has_fallback(shared_.knowledge, invocations, i),
+                    .tolerated = outer.tolerated || invocation.tolerated,
                     .background = outer.background || invocation.background,
                     .zsh = outer.zsh,
                     .input = invocation.input ? &*invocation.input : nullptr,
@@ -159,6 +166,7 @@ void Inquiry::follow_invocations(std::vector<Invocation>& invocations, const Set
       mark_hosts_run(setting.fed_from);
     }
     follow_command(invocation.argv, setting);
+    has_started_job = has_started_job || invocation.background;
     if (!invocation.redirects.empty() || invocation.here_document) {
       Run(*this, invocation.argv, std::move(setting)).add_redirects(invocation);
     }
@@ -220,6 +228,29 @@ void Inquiry::find_own_servers() {
     if (need.kind != NeedKind::connect) continue;
     need.own_server =
         need.own_server || may_serve_ || text::is_one_of(need.target, ports) || (need.target == "0" && !ports.empty());
+  }
+}
+
+void Inquiry::note_names_loaded(std::size_t first) {
+  for (std::size_t i = first; i < found_.needs.size(); ++i) names_loaded_.push_back(i);
+}
+
+void Inquiry::weigh_names_loaded() {
+  const auto is_used = [&](std::string_view line) {
+    line = text::trim(line.starts_with("export ") ? cut(line, ' ').second : line);
+    const std::string_view name = leading_name(line);
+    if (!is_assignment(line) || site().environment.contains(name)) return false;
+    return std::any_of(code_run_.begin(), code_run_.end(), [&](const auto& code) {
+      return code->holds(fmt::format("env.{}", name)) || code->holds(fmt::format("\"{}\"", name)) ||
+             (code->holds("}=process.env") && code->holds(name));
+    });
+  };
+  for (const std::size_t position : names_loaded_) {
+    Need& need = found_.needs[position];
+    const std::string content = disk().read(need.target).value_or("");
+    const auto lines = text::lines(content);
+    need.hard = need.hard && std::any_of(lines.begin(), lines.end(), is_used);
+    need.maybe = !need.hard && (code_run_.empty() || runs_unread_code);
   }
 }
 

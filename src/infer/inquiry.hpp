@@ -35,6 +35,7 @@ struct Setting {
   Variables environment;
   Source source = Source::command_text;  // of its words
   bool soft = false;                     // the text has a fallback for it
+  bool tolerated = false;                // the text goes on if it fails
   bool background = false;
   bool zsh = false;
   const Word* input = nullptr;           // standard input, when it is text
@@ -42,6 +43,14 @@ struct Setting {
   const Invocation* upstream = nullptr;  // the stage of its pipeline that produced the lines it reads
   bool feeds_pipe = false;               // so its exit status is lost
   std::size_t fed_from = 0;              // needs from this index on belong to what feeds it
+};
+
+// The code that `code:` conditions look at, as outline_of gives it.
+struct CodeInView {
+  std::string key;  // set if answers are worth remembering
+  std::vector<std::shared_ptr<const std::string>> outlines;
+
+  bool holds(std::string_view text) const;
 };
 
 // How a file came from an earlier part of the same command.
@@ -71,6 +80,10 @@ class Inquiry {
   // Something that may serve on any port was left running.
   void note_server() { may_serve_ = true; }
 
+  void note_code_run(std::shared_ptr<const CodeInView> code) { code_run_.push_back(std::move(code)); }
+  // The needs from `first` on are reads of dot-env files that matter only if code uses a name that they set.
+  void note_names_loaded(std::size_t first);
+
   void note_text_written(const std::string& path, std::string_view text, bool append);
   void note_link_made(const std::string& path, std::string target);
   void note_made(const std::string& path, Made how, std::size_t first_need);
@@ -90,6 +103,8 @@ class Inquiry {
   bool has_moved_refs = false;        // so the commits on the disk no longer tell what a name stands for
   std::optional<std::string> branch;  // that it has switched to; empty when that cannot be told
   Strings new_tags;
+  bool has_started_job = false;   // in the background, so it has a process of its own to signal
+  bool runs_unread_code = false;  // a library, or project code that was not read
 
   // What `make` works out from the disk, shared between commands that have not changed it.
   template <typename Make, typename T = std::invoke_result_t<Make>>
@@ -114,6 +129,7 @@ class Inquiry {
   bool within_limits();
   void follow_invocations(std::vector<Invocation>& invocations, const Setting& outer);
   void find_own_servers();
+  void weigh_names_loaded();
 
   const Shared& shared_;
   const Command& command_;
@@ -121,7 +137,9 @@ class Inquiry {
   std::unique_ptr<MemoryDisk> changes_;
   std::map<std::string, MadeFile> made_;
   Inference found_;
-  Strings open_;  // the scripts and tasks being followed
+  std::vector<std::shared_ptr<const CodeInView>> code_run_;
+  std::vector<std::size_t> names_loaded_;  // positions of needs
+  Strings open_;                           // the scripts and tasks being followed
   int depth_ = 0;
   int steps_ = 0;
   bool may_serve_ = false;

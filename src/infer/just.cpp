@@ -155,7 +155,7 @@ class Recipes {
     if (function.starts_with("justfile_dir") || function.starts_with("source_dir")) return folder_;
     if (function.starts_with("home_dir")) return run_.site().home;
     if (!function.starts_with("env") || arguments.empty()) return unresolved_word().text;
-    const std::string value = code_variable(run_, arguments[0]);
+    const std::string value = code_variable(run_, arguments[0]).text;
     return is_known(value) || arguments.size() < 2 ? value : arguments[1];
   }
 

@@ -196,6 +196,7 @@ const Entry* Knowledge::find(std::string_view name) const {
   if (const auto found = state_->by_name.find(name); found != state_->by_name.end()) {
     return &state_->load(*found->second);
   }
+  if (name.starts_with('@')) return nullptr;
   for (const auto& [pattern, section] : state_->by_pattern) {
     if (glob::matches(pattern, name)) return &state_->load(*section);
   }

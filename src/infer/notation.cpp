@@ -133,7 +133,7 @@ class NotationReader {
     if (inside.starts_with('-')) return {Kind::option, whole};
     if (inside.starts_with('@')) return {Kind::shared, whole};
     if (inside == "remote") return {Kind::remote};
-    if (inside == "last" || inside == "args" || text::to_integer(inside) > 0) return {Kind::operand, whole};
+    if (inside == "last" || inside == "args" || text::to_integer(inside) >= 0) return {Kind::operand, whole};
     if (text::is_one_of(inside, {"cache", "config", "data", "xdg_cache", "xdg_config", "xdg_data", "xdg_state", "tmp",
                                  "project", "git_dir", "git_common"})) {
       return {Kind::folder, whole};
@@ -142,9 +142,11 @@ class NotationReader {
     if (name == "up" && !rest.empty()) return {Kind::nearest, std::string(rest)};
     if (name == "registry" && !rest.empty()) return {Kind::registry, std::string(rest)};
     const auto colon = find_outside_braces(rest, ':');
-    if ((name == "key" && colon != npos) || (name == "urls" && !rest.empty())) {
-      return {name == "key" ? Kind::key : Kind::urls, std::string(colon == npos ? "" : rest.substr(colon + 1)),
-              target(rest.substr(0, colon), depth + 1)};
+    if ((name == "key" && colon != npos) || ((name == "urls" || name == "version") && !rest.empty())) {
+      return {name == "key"    ? Kind::key
+              : name == "urls" ? Kind::urls
+                               : Kind::version,
+              std::string(colon == npos ? "" : rest.substr(colon + 1)), target(rest.substr(0, colon), depth + 1)};
     }
     fail(fmt::format("{{{}}} is not a placeholder", inside), "See \"Targets\" in docs/knowledge.md.");
   }
@@ -169,8 +171,14 @@ class NotationReader {
       test.name = rest.empty() ? "1" : rest;
     } else if (word == "unresolved") {
       test.kind = Kind::unresolved;
-    } else if (text::is_one_of(name, {"arg", "tracked", "mentions"}) && !rest.empty()) {
-      test.kind = name == "arg" ? Kind::operand : name == "tracked" ? Kind::tracked : Kind::mentions;
+    } else if (word == "started" || word == "tolerated") {
+      test.kind = Kind::setting;
+      test.name = word;
+    } else if (text::is_one_of(name, {"arg", "tracked", "mentions", "code"}) && !rest.empty()) {
+      test.kind = name == "arg"       ? Kind::operand
+                  : name == "tracked" ? Kind::tracked
+                  : name == "code"    ? Kind::code
+                                      : Kind::mentions;
       test.argument = rest;
     } else if ((name == "exists" || name == "warm") && !rest.empty()) {
       test.kind = name == "warm" ? Kind::warm : Kind::exists;
@@ -192,7 +200,7 @@ class NotationReader {
 
 bool apply_mark(std::string_view mark, NeedLine& line) {
   Need& need = line.need;
-  const std::array<std::pair<std::string_view, bool*>, 11> flags{{{"file", &need.is_file},
+  const std::array<std::pair<std::string_view, bool*>, 12> flags{{{"file", &need.is_file},
                                                                   {"upload", &need.upload},
                                                                   {"direct", &need.direct},
                                                                   {"serves", &need.own_server},
@@ -202,6 +210,7 @@ bool apply_mark(std::string_view mark, NeedLine& line) {
                                                                   {"brokered", &need.brokered},
                                                                   {"public", &line.is_public},
                                                                   {"review", &line.for_review},
+                                                                  {"names", &line.for_names},
                                                                   {"always", &line.always}}};
   for (const auto& flag : flags) {
     if (flag.first == mark) return *flag.second = true;

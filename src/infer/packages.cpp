@@ -196,7 +196,9 @@ bool add_dependencies(Run& run, const Packages& packages, bool runs_scripts) {
 void add_lockfile_hosts(Run& run, const std::string& folder) {
   for (const auto& [name, marker] :
        {std::pair("/package-lock.json", "\"resolved\""), std::pair("/yarn.lock", "resolved \""),
-        std::pair("/pnpm-lock.yaml", "tarball:")}) {
+        std::pair("/npm-shrinkwrap.json", "\"resolved\""), std::pair("/yarn.lock", "resolution: \""),
+        std::pair("/pnpm-lock.yaml", "tarball:"), std::pair("/pnpm-lock.yaml", "repo:"),
+        std::pair("/bun.lock", "\": [\"")}) {
     const Value file{folder + name, Source::project_file};
     for (Value& url : urls_in_file(run, file, marker)) {
       // npm records a GitHub dependency as SSH but fetches it over HTTPS.

@@ -128,8 +128,9 @@ void Run::apply_roles() {
     if (role == Role::shell) {
       follow_shell_text(*this, given, {}, setting.source);
     } else {
-      scan_code(*this, role == Role::python ? Language::python : Language::javascript, given, setting.source,
-                arguments.operands);
+      std::vector<Word> words{{"-e"}};
+      words.insert(words.end(), arguments.operands.begin(), arguments.operands.end());
+      scan_code(*this, role == Role::python ? Language::python : Language::javascript, given, setting.source, words);
     }
   });
   if (arguments.tail.empty()) return;
@@ -177,7 +178,7 @@ void Run::add_line(const NeedLine& line, bool soft) {
   } else {
     for (const Value& target : first_with_value(*this, line.target, soft)) {
       if (line.action == Action::unknown) {
-        add_unknown(Unknown::Kind::script, fmt::format("{}: {}", entry_name, target.text));
+        if (!for_tests_) add_unknown(Unknown::Kind::script, fmt::format("{}: {}", entry_name, target.text));
         continue;
       }
       Need need = line.need;
@@ -196,8 +197,10 @@ void Run::add_line(const NeedLine& line, bool soft) {
       const bool is_product = line.for_review || target.source > Source::user_config ||
                               !path::is_absolute(target.text) || path::is_within(target.text, site().project());
       if (dry_run && need.kind == NeedKind::write && is_product && !line.always) continue;
+      const std::size_t first = inquiry.found().needs.size();
       add(std::move(need),
           {target.text, weaker(target.source, line.for_review ? Source::command_text : target.source), target.named});
+      if (line.for_names) inquiry.note_names_loaded(first);
     }
   }
 }
@@ -217,6 +220,13 @@ bool Run::use(std::string_view set, bool soft) {
   --open_sets_;
   if (!inert && !dry_run && entry->get(&Table::project_code, false)) add_project_code();
   return true;
+}
+
+void Run::use_for_tests(std::string_view set, bool may_be_skipped) {
+  for_tests_ = true;
+  in_doubt_ = may_be_skipped;
+  use(set);
+  for_tests_ = in_doubt_ = false;
 }
 
 void Run::add(Role role, const Word& target) {
@@ -240,7 +250,8 @@ void Run::add_unseen_code(std::string_view what) {
 
 void Run::add_project_code() {
   inquiry.found().runs_project_code = true;
-  if (has_checkout() && !path::is_within(cwd(), site().workspace)) {
+  inquiry.runs_unread_code = inquiry.runs_unread_code || !code_is_harmless;
+  if (!code_is_harmless && has_checkout() && !path::is_within(cwd(), site().workspace)) {
     Need need = need_for(Role::folder, "builds and tests often write in the folder where they run");
     need.maybe = true;
     add(std::move(need), {cwd(), setting.source});
@@ -275,6 +286,7 @@ Setting Run::child_setting(Source source) const {
           .environment = setting.environment,
           .source = source,
           .soft = setting.soft,
+          .tolerated = setting.tolerated,
           .background = setting.background,
           .fed_from = setting.fed_from};
 }

@@ -57,6 +57,8 @@ class Run {
   void add(Role role, const Word& target);
   // The needs of a shared set. False when there is no such set.
   bool use(std::string_view set, bool soft = false);
+  // The same for code that tests run. They mostly mock what cannot be told, so that is passed over.
+  void use_for_tests(std::string_view set, bool may_be_skipped);
   void add_unknown(Unknown::Kind kind, std::string_view what) { inquiry.add_unknown(kind, what); }
   // Marks what fed this command as run, too.
   void add_unseen_code(std::string_view what);
@@ -76,6 +78,8 @@ class Run {
   bool offline = false;
   bool dry_run = false;
   bool brokered = false;  // from here on, its hosts and logins are the broker's to meet
+  std::shared_ptr<const CodeInView> code;
+  bool code_is_harmless = false;  // all the project code that it runs has been read, and writes nothing
 
  private:
   void add_line(const NeedLine& line, bool soft);
@@ -92,6 +96,7 @@ class Run {
   mutable std::optional<std::optional<Repository>> repository_;
   bool uses_credentials_ = false;
   bool in_doubt_ = false;  // within a set that may not be needed
+  bool for_tests_ = false;
   int open_sets_ = 0;
 };
 

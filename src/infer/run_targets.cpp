@@ -201,8 +201,8 @@ void Run::record(Need need) {
   need.maybe = need.maybe && need.hard && !setting.soft;
   need.hard = need.hard && !setting.soft && !need.maybe;
 
-  need.by_rename = need.kind == NeedKind::write && need.is_file && arguments.entry != nullptr &&
-                   arguments.entry->get(&Table::renames, false);
+  need.by_rename = need.by_rename || (need.kind == NeedKind::write && need.is_file && arguments.entry != nullptr &&
+                                      arguments.entry->get(&Table::renames, false));
   need.brokered = brokered && (need.brokered || need.credential || need.kind == NeedKind::host);
   need.entry = entry_name;
   if (shows_words) need.words = shown_words_;

@@ -5,7 +5,7 @@
 #include <algorithm>
 
 #include "base/path.hpp"
-#include "infer/code_calls.hpp"
+#include "infer/code_imports.hpp"
 #include "infer/handlers.hpp"
 #include "infer/inline_code.hpp"
 #include "infer/packages.hpp"
@@ -33,15 +33,6 @@ Interpreter interpreter_of(std::string_view file, std::string_view content, Inte
   if (text::is_one_of(extension, {"js", "mjs", "cjs", "ts", "mts", "cts", "tsx", "jsx"}))
     return Interpreter::javascript;
   return extension == "sh" || asked == Interpreter::itself ? Interpreter::shell : Interpreter::by_name;
-}
-
-// Nothing when the file is missing, too large, binary, or overwritten with unknown content earlier in the command.
-std::optional<std::string> visible_text(const Run& run, const std::string& file) {
-  const Made made = run.inquiry.how_made(file);
-  if (!is_known(file) || (made != Made::as_text && (made != Made::no || !run.site().on_disk))) return std::nullopt;
-  const auto content = run.disk().read_up_to(file, max_script_bytes);
-  if (!content || content->find('\0') != std::string::npos) return std::nullopt;
-  return text::clean(*content);
 }
 
 // Whether a program at this path is the tool of that name, and not a project's own script with the same name.
@@ -76,13 +67,6 @@ bool is_build_product(const Run& run, const std::string& file) {
   });
 }
 
-bool belongs_to_dependency(const std::string& file) {
-  const auto names = text::split(file, '/');
-  return std::any_of(names.begin(), names.end(), [](std::string_view name) {
-    return text::is_one_of(name, {"node_modules", "site-packages", "vendor", "third_party", ".venv", "_deps"});
-  });
-}
-
 bool is_linked_with_leak_checker(const Run& run, const std::string& file) {
   if (!run.site().on_disk || !is_known(file) || run.inquiry.how_made(file) != Made::no) return false;
   return *run.inquiry.remember_unchanged("sanitized " + file, [&](const Disk& disk) {
@@ -90,6 +74,13 @@ bool is_linked_with_leak_checker(const Run& run, const std::string& file) {
     return text::contains(program, "__asan_init") || text::contains(program, "__lsan_init") ||
            text::contains(program, "liblsan.so");
   });
+}
+
+// A language that is not read is taken on trust, like a test's code, unless its text shows that it reaches out.
+void follow_unread_script(Run& run, const std::string& content) {
+  run.code = std::make_shared<const CodeInView>(CodeInView{.outlines = {std::make_shared<const std::string>(content)}});
+  run.use("@unread-script");
+  run.add_project_code();
 }
 
 void follow_standard_input(Run& run, Words arguments, Interpreter interpreter) {
@@ -137,6 +128,21 @@ void follow_python_module(Run& run, std::vector<Word> words) {
 
 }  // namespace
 
+std::optional<std::string> visible_text(const Run& run, const std::string& file) {
+  const Made made = run.inquiry.how_made(file);
+  if (!is_known(file) || (made != Made::as_text && (made != Made::no || !run.site().on_disk))) return std::nullopt;
+  const auto content = run.disk().read_up_to(file, max_script_bytes);
+  if (!content || content->find('\0') != std::string::npos) return std::nullopt;
+  return text::clean(*content);
+}
+
+bool belongs_to_dependency(const std::string& file) {
+  const auto names = text::split(file, '/');
+  return std::any_of(names.begin(), names.end(), [](std::string_view name) {
+    return text::is_one_of(name, {"node_modules", "site-packages", "vendor", "third_party", ".venv", "_deps"});
+  });
+}
+
 void follow_program_at_path(Run& run) {
   const std::string& typed = run.argv[0].text;
   const std::string_view name = last_part(typed);
@@ -176,10 +182,10 @@ void follow_script(Run& run, Words words, Interpreter interpreter) {
     return run.add_unseen_code(typed);
   }
   const Interpreter chosen = interpreter_of(file, *content, interpreter);
-  // What a project's Python or JavaScript imports, and any other language, is taken on trust like a test's code.
   if (chosen != Interpreter::shell && made == Made::no && run.inquiry.is_in_project(file)) {
-    run.add_project_code();
-    if (chosen == Interpreter::by_name) return;
+    if (chosen == Interpreter::by_name) return follow_unread_script(run, *content);
+    run.inquiry.found().runs_project_code = true;
+    if (run.setting.background) run.inquiry.note_server();
   }
   Inference& found = run.inquiry.found();
   const std::size_t first_need = found.needs.size();
@@ -257,11 +263,18 @@ void handle_python(Run& run) {
 void handle_javascript(Run& run) {
   const Arguments& arguments = run.arguments;
   for (const Option& option : arguments.options) {
-    if (option.value && (option.is("--require") || option.is("--import")))
-      note_import(run, Language::javascript, option.value->text);
+    if (!option.value || (!option.is("--require") && !option.is("--import"))) continue;
+    if (option.value->text.starts_with('.')) {
+      follow_script(run, {&*option.value, 1}, Interpreter::javascript);
+    } else {
+      run.use(set_for_library(Language::javascript, option.value->text));
+    }
   }
   if (const Word* script = arguments.value("--run")) return follow_package_script(run, *script, arguments.operands);
-  if (arguments.has("--test")) return run.add_project_code();
+  if (arguments.has("--test")) {
+    handle_javascript_tests(run);
+    return run.add_project_code();
+  }
   if (!arguments.has_any({"--eval", "--print", "-pe", "--check"})) follow_operands(run, Interpreter::javascript);
 }
 

@@ -9,6 +9,10 @@ namespace sandcast::infer {
 
 enum class Interpreter : std::uint8_t { by_name, itself, shell, python, javascript };
 
+// Nothing when the file is missing, too large, binary, or overwritten with unknown content earlier in the command.
+std::optional<std::string> visible_text(const Run& run, const std::string& file);
+bool belongs_to_dependency(const std::string& file);
+
 void follow_program_at_path(Run& run);
 void follow_unknown_program(Run& run);
 

@@ -45,7 +45,7 @@ std::string filled(const Run& run, std::string_view text, const Environment& var
     const auto [subject, filter] = cut(inside, '|');
     const std::string_view name = text::trim(subject.substr(subject.rfind('.') + 1));
     if (variables.contains(name)) return value_of(variables, name);
-    const std::string inherited = code_variable(run, name);
+    const std::string inherited = code_variable(run, name).text;
     const auto [function, argument] = cut(text::trim(filter), ' ');
     return is_known(inherited) || function != "default" ? inherited : std::string(unquoted(argument));
   });

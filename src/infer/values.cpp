@@ -32,6 +32,29 @@ std::optional<std::string> key_in(std::string_view content, std::string_view key
   return std::nullopt;
 }
 
+// The version or channel that follows `marker`, outside comments: "8.5" of "8.5-bin.zip", or "nightly-2025-01-01".
+std::string version_in(std::string_view content, std::string_view marker) {
+  for (std::string_view line : text::lines(content)) {
+    const auto at = line.find(marker);
+    if (at == npos || text::trim(line).empty() || text::trim(line).starts_with('#')) continue;
+    line.remove_prefix(std::min(line.find_first_not_of(" \t=:\"'", at + marker.size()), line.size()));
+    if (line.size() > 1 && line[0] == 'v' && is_digit(line[1])) line.remove_prefix(1);
+    const bool is_number = !line.empty() && is_digit(line[0]);
+    const auto* const end = std::find_if(line.begin(), line.end(), [&](char c) {
+      return c != '.' && (is_number ? !is_digit(c) : !is_name_character(c) && c != '-');
+    });
+    if (end != line.begin()) return {line.begin(), end};
+  }
+  return "";
+}
+
+bool code_holds(const Run& run, std::string_view wanted) {
+  if (!run.code) return false;
+  const auto search = [&] { return run.code->holds(wanted); };
+  return run.code->key.empty() ? search()
+                               : *run.inquiry.remember(fmt::format("code {} in {}", wanted, run.code->key), search);
+}
+
 // Whether a TOML file has an entry in a table whose header holds `name`.
 bool has_filled_table(const Run& run, const std::string& file, std::string_view name) {
   return *run.inquiry.remember(fmt::format("table {} in {}", name, file), [&] {
@@ -85,10 +108,9 @@ bool is_tracked(const Run& run, const std::string& name) {
 // Whether a file of that name, at any depth below the working folder, holds the text.
 bool is_held_below(const Run& run, std::string_view name, std::string_view wanted) {
   const std::string& top = run.cwd();
-  if (!run.has_checkout() || !run.inquiry.is_in_project(top)) return false;
+  if (!run.has_checkout()) return false;
   return *run.inquiry.remember_unchanged(fmt::format("below {}: {} in {}", top, wanted, name), [&](const Disk& disk) {
-    const auto files =
-        run.inquiry.remember_unchanged("files below " + top, [&](const Disk&) { return files_below(disk, top); });
+    const auto files = project_files_below(run);
     return std::any_of(files->begin(), files->end(), [&](const std::string& file) {
       return glob::matches(name, last_part(file)) && text::contains(disk.read(file).value_or(""), wanted);
     });
@@ -135,6 +157,7 @@ class Evaluator {
       case Kind::folder: return {folder_value(run_, piece.text)};
       case Kind::nearest: return {in_project(run_.nearest(piece.text).value_or(run_.cwd()))};
       case Kind::key:
+      case Kind::version:
       case Kind::urls: return from_files(piece);
       case Kind::remote: return remote_urls(run_, "");
       case Kind::registry: return registry_urls(run_, piece.text, !soft_);
@@ -167,11 +190,25 @@ class Evaluator {
   std::vector<Value> operands(std::string_view which) const {
     const Words all = run_.arguments.operands;
     if (which == "args") return words(all);
+    if (which == "0") return program_file();
     // A script or wrapped command counts on from the operands before it.
     const Words tail = run_.arguments.tail;
     const auto number = which == "last" ? all.size() : static_cast<std::size_t>(*text::to_integer(which));
     if (number == 0 || number > all.size() + tail.size()) return {};
     return words(number <= all.size() ? all.subspan(number - 1, 1) : tail.subspan(number - all.size() - 1, 1));
+  }
+
+  // Where the program itself lies, with links followed.
+  std::vector<Value> program_file() const {
+    const std::string& typed = run_.argv[0].text;
+    if (text::contains(typed, "/")) return {run_.word(run_.inquiry.resolve(run_.locate(typed).value_or(typed)))};
+    const Value search_path = run_.variable("PATH").value_or(Value());
+    for (const auto folder : text::split(search_path.text, ':')) {
+      const std::string file = path::join(folder, typed);
+      if (path::is_absolute(file) && run_.disk().is_file(file))
+        return {{run_.inquiry.resolve(file), search_path.source}};
+    }
+    return {};
   }
 
   Value in_project(std::string folder) const {
@@ -195,6 +232,11 @@ class Evaluator {
     for (const Value& file : files(piece.file)) {
       if (piece.kind == Piece::Kind::urls) {
         for (Value& url : urls_in_file(run_, file, piece.text)) values.push_back(std::move(url));
+      } else if (piece.kind == Piece::Kind::version) {
+        const auto version = run_.inquiry.remember(fmt::format("version {} in {}", piece.text, file.text), [&] {
+          return version_in(run_.disk().read_text(file.text).value_or(""), piece.text);
+        });
+        if (!version->empty()) values.push_back({*version, source_of_file(run_, file)});
       } else if (auto value = key_in_file(run_, file, piece.text)) {
         values.push_back(std::move(*value));
       }
@@ -242,6 +284,8 @@ class Evaluator {
                            [](const Word& word) { return word.text.starts_with(unresolved_mark); });
       case Kind::tracked: return is_tracked(run_, *test.argument);
       case Kind::mentions: return text::contains(run_.inquiry.command().text, *test.argument);
+      case Kind::code: return code_holds(run_, *test.argument);
+      case Kind::setting: return test.name == "started" ? run_.inquiry.has_started_job : run_.setting.tolerated;
       case Kind::shared: return !shared(test.name).empty();
       default: return passes_on_file(test);
     }
@@ -369,6 +413,13 @@ std::vector<Value> urls_in_file(const Run& run, const Value& file, std::string_v
 bool file_holds(const Run& run, const std::string& file, std::string_view text) {
   return *run.inquiry.remember(fmt::format("holds {} in {}", text, file),
                                [&] { return text::contains(run.disk().read(file).value_or(""), text); });
+}
+
+std::shared_ptr<const Strings> project_files_below(const Run& run) {
+  const std::string& top = run.cwd();
+  return run.inquiry.remember_unchanged("files below " + top, [&](const Disk& disk) {
+    return path::is_within(run.site().home, top) ? Strings() : files_below(disk, top);
+  });
 }
 
 Strings matching_files(const Disk& disk, const std::string& pattern) {

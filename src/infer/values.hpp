@@ -33,6 +33,8 @@ bool file_holds(const Run& run, const std::string& file, std::string_view text);
 // A URL without its user, password and query; any other text as it is.
 std::string without_credentials(std::string_view value);
 
+// Those below the working folder, nearest first, without hidden, dependency and build folders.
+std::shared_ptr<const Strings> project_files_below(const Run& run);
 // The files that exist at a path whose last part may hold wildcards.
 Strings matching_files(const Disk& disk, const std::string& pattern);
 

@@ -9,10 +9,11 @@
 namespace sandcast {
 namespace {
 
-const Entry* deepest_covering(const Entries& entries, std::string_view path) {
+const Entry* deepest_covering(const Entries& entries, std::string_view path, bool wildcards_stop = false) {
   const Entry* deepest = nullptr;
   for (const auto& entry : entries) {
     if (!path_covers(entry.value, path)) continue;
+    if (wildcards_stop && !path::is_within(path, entry.value) && !glob::matches_path(entry.value, path)) continue;
     if (deepest == nullptr || path::depth(entry.value) > path::depth(deepest->value)) deepest = &entry;
   }
   return deepest;
@@ -49,7 +50,7 @@ Decision FileRules::read(std::string_view path) const {
 
 Decision FileRules::write(std::string_view path) const {
   if (const Decision seen = read(path); !seen.allowed) return seen;
-  const Entry* grant = deepest_covering(writable, path);
+  const Entry* grant = deepest_covering(writable, path, wildcard_grants_stop);
   const Entry* denial = deepest_covering(read_only, path);
   if (denial != nullptr && !(deepest_wins && reopens(grant, denial))) return {false, denial};
   return {grant != nullptr, grant};
@@ -89,6 +90,10 @@ Decision Companion::carries(std::string_view port) const {
 
 bool Companion::serves(Service service) const {
   return service != Service::none && covering(services, TargetForm::service, traits_of(service).name) != nullptr;
+}
+
+void Enforced::meet(std::initializer_list<std::string_view> facilities) {
+  for (const auto facility : facilities) text::add_once(systems, facility);
 }
 
 Decision Enforced::read(std::string_view path) const {

@@ -55,7 +55,8 @@ struct FileRules {
   Entries readable;  // reopens part of a hidden folder
   // Whether a writable entry below a read-only or hidden one reopens it. Otherwise a denial always wins.
   bool deepest_wins = false;
-  bool hides_with_device = false;  // a hidden file looks like /dev/null; otherwise opening it fails
+  bool wildcard_grants_stop = false;  // such a grant covers what it matches, but not what lies inside that
+  bool hides_with_device = false;     // a hidden file looks like /dev/null; otherwise opening it fails
 
   Decision read(std::string_view path) const;
   Decision write(std::string_view path) const;
@@ -152,8 +153,9 @@ struct Enforced {
   FileRules files;
   std::string tmpdir = "/tmp";  // what $TMPDIR is inside
   NetworkRules network;
-  Strings systems{"ptrace", "own-proc"};  // `system` needs that are met, by target; few enforcers deny these
-  Entries unset_env;                      // variables that commands do not see; may hold `*`
+  // The `system` needs that are met, by target. Few enforcers deny these first ones.
+  Strings systems{"ptrace", "own-proc", "socket-pair", "network-interfaces"};
+  Entries unset_env;  // variables that commands do not see; may hold `*`
   std::vector<SetVariable> set_env;
   std::vector<StandIn> stand_ins;
   Escapes escapes;
@@ -163,6 +165,8 @@ struct Enforced {
   std::vector<LostRegistry> lost_registries;
 
   std::vector<Gap> gaps;  // what reading the config showed: ignored rules, a file the enforcer would reject
+
+  void meet(std::initializer_list<std::string_view> facilities);
 
   // By the enforcer's rules and the companion's together.
   Decision read(std::string_view path) const;

@@ -95,7 +95,7 @@ struct Need {
 
   bool named = false;       // the command's own words name this path, so a guard on it blocks on purpose
   bool is_file = false;     // a written path that is a file, not a folder
-  bool by_rename = false;   // that file is written beside its place and renamed, so its folder must be writable
+  bool by_rename = false;   // that file is made anew each time, as by a rename, so its folder must be writable
   bool upload = false;      // data goes to this host
   bool to_shell = false;    // what comes from this host is run
   bool direct = false;      // the client ignores proxy variables: ssh, database clients

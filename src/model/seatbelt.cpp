@@ -156,6 +156,26 @@ Enforced with_links_followed(Enforced enforced, const Disk& disk) {
   return enforced;
 }
 
+void note_allowed(std::string_view operation, std::string_view name, Enforced& enforced) {
+  struct Facility {
+    std::string_view name;
+    std::string_view operation;
+    std::string_view object;  // "" for any
+  };
+  constexpr std::array<Facility, 8> facilities{{{"pty", "pseudo-tty", ""},
+                                                {"shared-memory", "ipc-posix-shm", ""},
+                                                {"trustd", "mach-lookup", "com.apple.trustd.agent"},
+                                                {"file-events", "mach-lookup", "com.apple.FSEvents"},
+                                                {"process-list", "mach-lookup", "com.apple.sysmond"},
+                                                {"sysctl-processor", "sysctl-read", "hw.optional.arm64"},
+                                                {"sysctl-hardware", "sysctl-read", "hw.cachelinesize"},
+                                                {"sysctl-semaphores", "sysctl-read", "kern.sysv.semmns"}}};
+  for (const Facility& facility : facilities) {
+    if (facility.operation == operation && (facility.object.empty() || glob::matches(name, facility.object)))
+      enforced.meet({facility.name});
+  }
+}
+
 std::string quote(std::string_view text) {
   std::string quoted = "\"";
   for (const char c : text) {

@@ -22,6 +22,9 @@ FileRules with_links_followed(FileRules files, const Disk& disk);
 // The same for the sockets too.
 Enforced with_links_followed(Enforced enforced, const Disk& disk);
 
+// Adds the `system` needs that a rule meets by allowing this operation on a name, which may end in "*".
+void note_allowed(std::string_view operation, std::string_view name, Enforced& enforced);
+
 // Any text as one string of the profile language.
 std::string quote(std::string_view text);
 

@@ -2,6 +2,7 @@
 
 #include "base/glob.hpp"
 #include "shell/arithmetic.hpp"
+#include "shell/listings.hpp"
 
 namespace sandcast::shell {
 namespace {
@@ -12,6 +13,7 @@ bool is_comparison(std::string_view op) {
 }
 
 Status is_not_empty(const Word& word) {
+  if (is_listed_file(word.text)) return Status::undecided;
   if (word.text.find_first_not_of(unresolved_mark) != std::string::npos) return Status::success;
   return word.text.empty() ? Status::failure : Status::undecided;
 }

@@ -4,6 +4,7 @@
 #include "shell/arithmetic.hpp"
 #include "shell/conditions.hpp"
 #include "shell/evaluator.hpp"
+#include "shell/listings.hpp"
 #include "shell/outputs.hpp"
 
 namespace sandcast::shell {
@@ -237,6 +238,17 @@ Status Evaluator::read_line(Words operands) {
   Input* input = streams_.input;
   std::optional<std::string> line;
   bool complete = false;
+  // The last line of a listing stands for any number of files, so it is never used up.
+  if (input != nullptr && input->text && operands.size() == 1) {
+    const std::string_view rest = text::trim(std::string_view(*input->text).substr(input->consumed));
+    const std::string_view first = rest.substr(0, rest.find('\n'));
+    if (is_listed_file(first)) {
+      context_.assign(operands[0].text, {std::string(first)});
+      if (first == rest) return Status::undecided;
+      input->consumed += first.size() + 1;
+      return Status::success;
+    }
+  }
   if (input != nullptr && input->text && !input->patterns && split_at.known() &&
       options.letters.find_first_of("dnNu") == npos) {
     const std::size_t end = input->text->find('\n', input->consumed);

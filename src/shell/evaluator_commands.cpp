@@ -3,6 +3,7 @@
 #include "base/path.hpp"
 #include "shell/evaluator.hpp"
 #include "shell/form.hpp"
+#include "shell/listings.hpp"
 #include "shell/outputs.hpp"
 
 namespace sandcast::shell {
@@ -98,8 +99,11 @@ Status Evaluator::run_program(const std::vector<Word>& argv) {
   if (const auto status = run_builtin(argv)) return *status;
   const std::string& name = argv[0].text;
   const bool only_prints = name == "echo" || name == "printf" || name == "pwd";
-  const auto input =
-      name == "cat" && argv.size() <= 2 && (argv.size() == 1 || argv[1].text == "-") ? take_input() : std::nullopt;
+  const bool copies_input = name == "cat" && argv.size() <= 2 && (argv.size() == 1 || argv[1].text == "-");
+  const Input* fed = streams_.input;
+  const bool is_fed_listing =
+      fed != nullptr && fed->text && fed->consumed == 0 && is_listed_file(text::trim(*fed->text));
+  const auto input = copies_input ? take_input() : is_fed_listing && name != "cat" ? fed->text : std::nullopt;
   if (streams_.output != nullptr) {
     const Word output = output_of(argv, input, context_);
     print(output);

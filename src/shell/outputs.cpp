@@ -6,6 +6,7 @@
 #include "base/path.hpp"
 #include "shell/conditions.hpp"
 #include "shell/escapes.hpp"
+#include "shell/listings.hpp"
 
 namespace sandcast::shell {
 namespace {
@@ -213,6 +214,7 @@ Word output_of(const std::vector<Word>& argv, const std::optional<std::string>& 
   Words words = Words(argv).subspan(1);
   if (name == "echo") return echo(words);
   if (name == "printf") return printf_output(words, context.budget);
+  if (auto listing = listing_of(name, words, input)) return std::move(*listing);
   if (name == "head") return first_line(words, context);
   if (name == "mktemp") return line(make_temp(words, context));
   if (name == "git") return repository_folder(words, context);

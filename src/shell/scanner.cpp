@@ -393,7 +393,8 @@ bool Scanner::read_redirection(Command& command) {
     if (name > 0 && peek(name + 1) == '}') length = name + 2;
   }
   const bool both = peek() == '&' && peek(1) == '>';
-  if (!both && ((peek(length) != '<' && peek(length) != '>') || peek(length + 1) == '(')) return false;
+  if (!both && ((peek(length) != '<' && peek(length) != '>') || peek(length + 1) == '(' || blank_length(length) > 0))
+    return false;
 
   Redirection redirection{.fd = peek(length) == '<' ? 0 : 1};
   if (length > 0) {

@@ -77,6 +77,7 @@ class Scanner {
   // scanner_words.cpp
   bool at_word() const;
   bool at_arithmetic() const;
+  std::size_t blank_length(std::size_t ahead = 0) const;
   Term read_word();
   Term read_regex();
   Term read_until(std::string_view stops, bool in_quotes);

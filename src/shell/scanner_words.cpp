@@ -48,7 +48,22 @@ void Scanner::add_expansion(Term& term, std::shared_ptr<const Expansion> expansi
 }
 
 bool Scanner::at_word() const {
-  return !at_end() && (!word_ends.has(peek()) || ((peek() == '<' || peek() == '>') && peek(1) == '('));
+  return !at_end() &&
+         (!word_ends.has(peek()) || ((peek() == '<' || peek() == '>') && peek(1) == '(') || blank_length() > 0);
+}
+
+// Of a <word> that stands where a log has blanked a secret, or a person is to fill something in; else 0. As two
+// redirects it would make up files and lose the rest of its word.
+std::size_t Scanner::blank_length(std::size_t ahead) const {
+  if (peek(ahead) != '<') return 0;
+  std::size_t end = ahead + 1;
+  while (is_name_character(peek(end)) || peek(end) == '-') ++end;
+  if (end == ahead + 1 || peek(end) != '>') return 0;
+  const std::string name = text::lower(text_.substr(at_ + ahead + 1, end - ahead - 1));
+  const char before = at_ + ahead > 0 ? text_[at_ + ahead - 1] : ' ';
+  const bool is_within_word = std::string_view("/:=@.").find(before) != npos || peek(end + 1) == '@';
+  const bool is_redaction = name.ends_with("hidden") || name.starts_with("redacted") || name == "masked";
+  return is_within_word || is_redaction ? end + 1 - ahead : 0;
 }
 
 // `((a) && b)` opens two subshells: it is arithmetic only if both parentheses close together.
@@ -74,6 +89,9 @@ Term Scanner::read_word() {
       at_ += 2;
       read_substitution(*expansion);
       add_expansion(term, std::move(expansion), start, false);
+    } else if (const std::size_t blank = blank_length()) {
+      at_ += blank;
+      add_expansion(term, std::make_shared<Expansion>(Expansion{.kind = Expansion::Kind::opaque}), start, false);
     } else if (const auto plain = special_unquoted.before(rest()); !plain.empty()) {
       add_text(term, plain, false);
       at_ += plain.size();

@@ -211,9 +211,9 @@ class Reader {
     escapes.dialect = Escapes::Dialect::claude;
     escapes.retry = !settings_.sandbox("allowUnsandboxedCommands").first->is_false();
     escapes.auto_allow = settings_.sandbox("autoAllowBashIfSandboxed").first->is_true();
-    enforced_.systems.emplace_back("pty");
+    if (survey_.on_linux()) enforced_.meet({"pty"});
     if (survey_.on_linux() && settings_.sandbox("allowNestedUserNamespaces").first->is_true()) {
-      enforced_.systems.emplace_back("nested-sandbox");
+      enforced_.meet({"nested-sandbox"});
     }
     for (const auto& approved : escapes.approved) {
       if (!escapes.retry || approved.value == "*" || !approved.value.ends_with('*')) continue;

@@ -28,8 +28,8 @@ class Reader {
     enforced_.tmpdir = path::is_absolute(tmpdir) ? without_private(path::normalize(tmpdir), site_.platform)
                        : survey_.on_linux()      ? "/tmp"
                                                  : std::string(temp_stand_in(site_.platform));
-    enforced_.systems.emplace_back("pty");
-    if (survey_.on_linux()) enforced_.systems.emplace_back("nested-sandbox");
+    enforced_.meet({"pty"});
+    enforced_.meet({survey_.on_linux() ? "nested-sandbox" : "sysctl-semaphores"});
     check_top_level();
     if (config_.selector.key == "default_permissions") {
       read_profile();
@@ -250,12 +250,16 @@ class Reader {
   void read_network(bool enabled, const Node& table) {
     NetworkRules& network = enforced_.network;
     enforced_.expressible.connect = enforced_.expressible.sockets = !survey_.on_linux();
-    // The filter that closes the network on Linux denies this too.
-    if (survey_.on_linux() && (!enabled || config_.proxy_is_on())) std::erase(enforced_.systems, "ptrace");
+    // The filters that close the network on Linux deny these too.
+    std::erase_if(enforced_.systems, [&](const std::string& facility) {
+      const bool is_filtered = text::is_one_of(facility, {"ptrace", "network-interfaces"}) && config_.proxy_is_on();
+      const bool is_closed = text::is_one_of(facility, {"ptrace", "network-interfaces", "socket-pair"}) && !enabled;
+      return survey_.on_linux() && (is_filtered || is_closed);
+    });
     if (!enabled) return;
 
     // The network part of Codex's Seatbelt profile opens the certificate service.
-    if (!survey_.on_linux()) enforced_.systems.emplace_back("trustd");
+    if (!survey_.on_linux()) enforced_.meet({"trustd"});
     const Entries any_port{{"0", table.present() ? Origin(table.origin) : Origin()}};
     if (!config_.proxy_is_on()) {
       network = {.mode = Mode::open, .listen = any_port, .connect = any_port, .sockets = {{"/", any_port[0].origin}}};

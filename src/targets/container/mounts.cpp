@@ -106,7 +106,7 @@ std::string export_path(const Site& site, std::string_view name) {
 
 Enforced bare_container(const Site& site) {
   Enforced enforced{.platform = site.platform};
-  enforced.systems.emplace_back("pty");
+  enforced.meet({"pty"});
   enforced.files.hides_with_device = true;
   enforced.network.listen = {{"0", built_in}};
   enforced.network.own_sockets = true;

@@ -92,7 +92,7 @@ class OpenHands : public Target {
     enforced.network.mode = NetworkRules::Mode::open;
     // One container serves the whole conversation, and its user may install packages.
     enforced.network.connect = {{"0", built_in}};
-    enforced.systems.emplace_back("root");
+    enforced.meet({"root", "user-ids", "other-processes"});
     FileRules& files = enforced.files;
     files.writable = {{"/", built_in}};
     for (const char* secret : usual_secrets) files.hidden.push_back({path::join(site.home, secret), built_in});

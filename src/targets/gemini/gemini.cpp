@@ -46,7 +46,7 @@ void describe_tool_sandbox(Enforced& enforced, const Site& site) {
     enforced.files.hidden.push_back({site.workspace + "/**/" + name, built_in, true});
   enforced.network.listen = {{"0", built_in}};
   enforced.network.own_sockets = true;
-  enforced.systems.emplace_back("pty");
+  enforced.meet({"pty"});
   enforced.escapes.retry = true;
   enforced.escapes.retry_keeps_hidden = true;
   enforced.expressible = {.hosts = false, .writes = false};

@@ -156,7 +156,7 @@ class Nono : public Target {
       return found;
     };
     Enforced enforced{.platform = site.platform};
-    enforced.systems.emplace_back("pty");
+    enforced.meet({"pty", "user-ids", "other-processes"});  // one sandbox holds the agent and all its calls
     FileRules& files = enforced.files;
     files.deepest_wins = true;
     files.writable = entries({"filesystem.allow", "filesystem.allow_file"});

@@ -141,7 +141,7 @@ class Translation {
       }
     }
     enforced_.companion = companion_with(companion_rules_for_run(policy_), from_policy);
-    enforced_.systems.emplace_back("pty");
+    enforced_.meet({"pty"});
     enforced_.expressible.connect = enforced_.expressible.sockets = true;
   }
 
@@ -175,6 +175,7 @@ class Translation {
   }
 
   void fit_to_macos() {
+    enforced_.meet({"shared-memory", "file-events", "sysctl-processor", "sysctl-hardware", "sysctl-semaphores"});
     if (site_.on_disk) enforced_.files = seatbelt::with_links_followed(std::move(enforced_.files), disk_);
     NetworkRules& network = enforced_.network;
     for (const auto& port : network.listen) {

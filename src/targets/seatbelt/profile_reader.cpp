@@ -125,10 +125,9 @@ class Interpreter {
   bool apply(bool allow, std::string_view operation, const Expression& filter) {
     if (operation == "default") return !allow;
     if (operation.starts_with("network")) return allow && network(operation, filter);
-    if (operation == "mach-lookup" && allow && filter.word(1) == "com.apple.trustd.agent") {
-      enforced_.systems.emplace_back("trustd");
-    }
-    if (operation == "pseudo-tty" && allow) enforced_.systems.emplace_back("pty");
+    if (allow)
+      seatbelt::note_allowed(operation, std::string(filter.word(1)) + (filter.word(0).ends_with("-prefix") ? "*" : ""),
+                             enforced_);
     if (!operation.starts_with("file") || operation == "file-ioctl" || operation == "file-read-metadata") return true;
 
     const Entry entry{path_of(filter), origin_, filter.word(0) == "literal"};

@@ -9,6 +9,7 @@
 #include "base/glob.hpp"
 #include "base/path.hpp"
 #include "model/host.hpp"
+#include "model/seatbelt.hpp"
 #include "targets/common/literal.hpp"
 #include "targets/common/placeholders.hpp"
 
@@ -102,8 +103,15 @@ void settle_network(const Lookup& lookup, bool on_linux, Enforced& enforced, Gap
     network.own_sockets = true;
   }
   enforced.expressible.connect = enforced.expressible.sockets = !on_linux;
-  if (!on_linux && lookup("allowAppleEvents").first->is_true()) enforced.systems.emplace_back("apple-events");
-  if (!on_linux && lookup("enableWeakerNetworkIsolation").first->is_true()) enforced.systems.emplace_back("trustd");
+}
+
+void settle_for_macos(const Lookup& lookup, Enforced& enforced) {
+  enforced.files.wildcard_grants_stop = true;
+  enforced.meet({"shared-memory", "sysctl-processor"});
+  if (lookup("allowAppleEvents").first->is_true()) enforced.meet({"apple-events"});
+  if (lookup("enableWeakerNetworkIsolation").first->is_true()) enforced.meet({"trustd"});
+  for (const auto& service : lookup("network.allowMachLookup").first->strings())
+    seatbelt::note_allowed("mach-lookup", service, enforced);
 }
 
 Strings domains_of(const Policy& policy, GapList& gaps) {
@@ -242,6 +250,7 @@ void settle(const Lookup& lookup, Survey& survey, Enforced& enforced, GapList& g
   FileRules& files = enforced.files;
   enforced.platform = site.platform;
   settle_network(lookup, survey.on_linux(), enforced, gaps);
+  if (!survey.on_linux()) settle_for_macos(lookup, enforced);
   if (const auto [disabled, origin] = lookup("filesystem.disabled"); disabled->is_true()) {
     gaps.add(gap::files_unconfined, "filesystem.disabled in {} switches off every file rule.", site.portable(origin),
              origin);

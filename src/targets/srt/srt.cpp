@@ -83,8 +83,8 @@ class Srt : public Target {
     }
     runtime::read_lists(settings, path, site.workspace, true, site, enforced);
     runtime::settle([&](std::string_view key) { return std::pair(&settings.at(key), path); }, survey, enforced, gaps);
-    if (survey.on_linux()) enforced.systems.emplace_back("nested-sandbox");
-    if (settings["allowPty"].is_true() || survey.on_linux()) enforced.systems.emplace_back("pty");
+    if (survey.on_linux()) enforced.meet({"nested-sandbox"});
+    if (settings["allowPty"].is_true() || survey.on_linux()) enforced.meet({"pty"});
     if (survey.missing(enforced.tmpdir)) {
       gaps.add("missing-tmpdir", "srt points TMPDIR at {} without creating it, so mktemp fails.", enforced.tmpdir);
       enforced.files.read_only.push_back({enforced.tmpdir, built_in});

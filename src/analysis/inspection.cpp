@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "analysis/judged_config.hpp"
+#include "base/secrets.hpp"
 #include "policy/limits.hpp"
 #include "policy/wish.hpp"
 #include "replay/judge.hpp"
@@ -44,7 +45,8 @@ std::vector<Fix> fixes_for(const Judgement& judgement, const Inference& inferenc
 }
 
 Inspection inspect(const ProjectAnalysis& analysed, const std::string& command) {
-  Inspection inspection{command, analysed.infer(command)};
+  Inspection inspection{.inference = analysed.infer(command)};
+  inspection.command = mask_values(command, inspection.inference.secrets);
   const Site& site = analysed.site();
   const PathGuards& guards = analysed.guards_at(site);
   std::vector<Need> denied_needs;

@@ -11,6 +11,7 @@
 #include "base/error.hpp"
 #include "base/parallel.hpp"
 #include "base/path.hpp"
+#include "base/secrets.hpp"
 #include "policy/guards.hpp"
 #include "targets/common/companion.hpp"
 
@@ -169,6 +170,12 @@ void ProjectAnalysis::infer_cases() {
       add_denials(each.inference, *denied->second, each.place->site.project());
     each.wishes = policy::wishes_of(each.inference, each.place->site);
   });
+  denied_calls_.clear();
+  // From here on a command is only shown.
+  for (std::size_t i = 0; i < history_.calls.size(); ++i) {
+    std::string& command = history_.calls[i].command;
+    command = mask_values(std::move(command), inference_of(i).secrets);
+  }
 }
 
 ProjectAnalysis::ProjectAnalysis(Options options) : options_(std::move(options)) {
@@ -323,9 +330,9 @@ Inference ProjectAnalysis::infer(std::string_view command) const {
   Inference inference = infer_at(command, is_inside ? options_.cwd : site().workspace, *main_, true);
   // This is no part of the forecast, so the whole history may speak. A later run in the sandbox outweighs an earlier
   // one.
+  const std::string shown = mask_values(std::string(command), inference.secrets);
   const auto latest = std::find_if(history_.calls.rbegin(), history_.calls.rend(), [&](const Call& call) {
-    return call.command == command &&
-           (call.sandbox_denied || !call.denials.empty() || (call.sandboxed && !call.failed));
+    return call.command == shown && (call.sandbox_denied || !call.denials.empty() || (call.sandboxed && !call.failed));
   });
   if (latest == history_.calls.rend()) return inference;
   add_denials(inference, *latest, site().project());

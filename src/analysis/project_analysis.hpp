@@ -24,6 +24,7 @@ class ProjectAnalysis {
   ProjectAnalysis(const ProjectAnalysis&) = delete;
 
   const Options& options() const { return options_; }
+  // In its commands, what their programs take as secrets is masked.
   const history::History& history() const { return history_; }
   // An InputError that says where we looked and which projects do have a history.
   void require_history() const;

@@ -26,8 +26,9 @@ BrokerForRun::BrokerForRun(const Policy& policy, Enforced& enforced, sandbox::Jo
   write_hastily(CompanionPlaces::rules_in(folder), format_companion_rules(companion_rules_for_run(policy)));
 
   const std::string command = text::shell_join(job.argv);
-  Ticket ticket = ticket_for(command, journal_folder, site);
-  open_verbs(ticket, infer_call(command, job.cwd, site), policy, tickets_);
+  const Inference inference = infer_call(command, job.cwd, site);
+  Ticket ticket = ticket_for(command, inference.secrets, journal_folder, site);
+  open_verbs(ticket, inference, policy, tickets_);
   if (!ticket.awaiting.empty() && confirms("Use your login to " + describe_awaited(ticket) + "?"))
     ticket.opened.insert(ticket.opened.end(), ticket.awaiting.begin(), ticket.awaiting.end());
   ticket.folder = folder;

@@ -106,7 +106,7 @@ class Hook {
   }
 
   std::string start_claude_session() const {
-    tickets_.put(session(), ticket_for("", folder_, site_));
+    tickets_.put(session(), ticket_for("", {}, folder_, site_));
     const UniqueFd file(::open(value_of(site_.environment, "CLAUDE_ENV_FILE").c_str(),
                                O_WRONLY | O_APPEND | O_CREAT | O_CLOEXEC, 0600));
     write_all(file.get(),
@@ -118,14 +118,16 @@ class Hook {
   // Claude Code tells a call nothing about itself, so one that needs a ticket is made to start with it.
   std::string open_claude_call() const {
     if (!tickets_.find(session())) return "";
-    Ticket ticket = ticket_for(command_, folder_, site_);
-    // The other calls share the session's, which opens nothing.
-    tickets_.put(session(), ticket);
+    Ticket ticket = ticket_for(command_, {}, folder_, site_);
     try {
       const Inference inference = infer();
+      ticket = ticket_for(command_, inference.secrets, folder_, site_);
+      // The other calls share the session's, which opens nothing.
+      tickets_.put(session(), ticket);
       open_verbs(ticket, inference, rules_, tickets_);
       watch(inference, ticket);
-    } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): it then has nothing opened
+    } catch (const std::exception&) {  // it then has nothing opened
+      tickets_.put(session(), ticket_for("", {}, folder_, site_));
     }
     // The call runs only if the person agrees, and no other can use its ticket.
     std::string question = ticket.awaiting.empty() ? "" : "This uses your login to " + describe_awaited(ticket) + ".\n";
@@ -161,8 +163,8 @@ class Hook {
   std::string prompt_id() const { return fmt::format("prompt\n{}\n{}", event_["turn_id"].text, command_); }
 
   std::string open_codex_call() const {
-    Ticket ticket = ticket_for(command_, folder_, site_);
     const Inference inference = infer();
+    Ticket ticket = ticket_for(command_, inference.secrets, folder_, site_);
     open_verbs(ticket, inference, rules_, tickets_);
     tickets_.put(call_id(), ticket);
     if (codex_asks_first(inference.form, ticket)) tickets_.put(prompt_id(), {.digest = call_id()});
@@ -171,7 +173,7 @@ class Hook {
     const auto contacts_host = [](const Need& need) { return need.kind == NeedKind::host && !need.brokered; };
     if (!served_.serves(Service::notes) || std::none_of(inference.needs.begin(), inference.needs.end(), contacts_host))
       return "";
-    return as_context(analysis::hosts_to_be_denied(inference, site_, target_), {});
+    return as_context(analysis::hosts_to_be_denied(inference, site_, target_), {}, inference);
   }
 
   // From here on the call runs only if the person agrees. A question about a host comes while it runs, and so is none.
@@ -238,12 +240,13 @@ class Hook {
         refusal.fix.clear();
     }
     const auto policy = std::make_shared<const analysis::RunPolicy>(analysis::policy_under(target_, site_));
-    return as_context(analysis::denials_of(call, inference, policy, watched.has_value(), output), refusals);
+    return as_context(analysis::denials_of(call, inference, policy, watched.has_value(), output), refusals, inference);
   }
 
-  std::string as_context(const analysis::Denials& denials, const std::vector<JournalEntry>& refusals) const {
+  std::string as_context(const analysis::Denials& denials, const std::vector<JournalEntry>& refusals,
+                         const Inference& inference) const {
     if (denials.obstacles.empty() && refusals.empty()) return "";
-    const Ticket call = ticket_for(command_, folder_, site_);
+    const Ticket call = ticket_for(command_, inference.secrets, folder_, site_);
     for (JournalEntry& entry : wording_.entries(denials)) {
       entry.time = now();
       entry.command = call.command;

@@ -29,8 +29,8 @@ std::string confirmation_id(const std::string& folder, const std::string& digest
 
 }  // namespace
 
-Ticket ticket_for(const std::string& command, const std::string& folder, const Site& site) {
-  std::string shown = mask_secrets(std::string_view(command).substr(0, 8 * max_command_shown));
+Ticket ticket_for(const std::string& command, const Strings& secrets, const std::string& folder, const Site& site) {
+  std::string shown = mask_secrets(mask_values(command.substr(0, 8 * max_command_shown), secrets));
   if (shown.size() > max_command_shown)
     shown.replace(max_command_shown, npos, fmt::format("… ({} bytes in all)", command.size()));
   return {folder,

@@ -28,7 +28,7 @@ struct Ticket {
   Millis made() const;
 };
 
-Ticket ticket_for(const std::string& command, const std::string& folder, const Site& site);
+Ticket ticket_for(const std::string& command, const Strings& secrets, const std::string& folder, const Site& site);
 std::string new_ticket_id();
 
 class Tickets {

@@ -61,7 +61,7 @@ class Parser {
   }
 
   void add(std::string_view name, const OptionRule* rule, std::optional<Word> value) {
-    if (!value && takes_value(rule) && !words_.empty()) value = take();
+    if (!value && takes_value(rule) && rule->role != Role::attached && !words_.empty()) value = take();
     if (value && rule != nullptr && takes_the_rest(rule->role)) take_the_rest(rule->role, *value);
     arguments_.options.push_back({std::string(name), rule, std::move(value)});
   }

@@ -20,7 +20,7 @@ struct Piece {
     literal,
     variable,
     option,
-    operand,  // `text` is a number, "last" or "args"
+    operand,  // `text` is a number, "last", "args" or "input"
     folder,   // `text` is "~", "cache", "tmp", "git_dir"...
     nearest,  // the folder at or above the working folder that holds `text`
     key,
@@ -83,6 +83,7 @@ struct NeedLine {
 
 enum class Role : std::uint8_t {
   flag,
+  attached,
   value,
   read,
   tree,
@@ -139,6 +140,7 @@ struct Table {
   std::optional<bool> bundling;
   std::optional<bool> project_code;
   std::optional<bool> renames;
+  std::optional<bool> hands_on;
   std::optional<Credential> credential;
   std::optional<std::size_t> prefix_operands;
   std::optional<Condition> inert;
@@ -147,6 +149,7 @@ struct Table {
   std::optional<Handler> handler;
   std::string default_subcommand;
   std::vector<Choice> value;
+  std::vector<Choice> secrets;
   Strings examples;
   Environment files;
 };

@@ -7,6 +7,7 @@
 #include "base/path.hpp"
 #include "infer/handlers.hpp"
 #include "infer/scripts.hpp"
+#include "infer/secrets.hpp"
 #include "infer/values.hpp"
 
 namespace sandcast::infer {
@@ -208,6 +209,7 @@ void handle_tee(Run& run) {
   for (const Word& word : run.arguments.operands) {
     const auto file = run.locate(word.text);
     if (!file || !is_known(*file) || file->starts_with("/dev/") || run.setting.input == nullptr) continue;
+    note_secrets_written(run, *file, run.setting.input->text);
     run.inquiry.note_text_written(*file, run.setting.input->text, run.arguments.has("-a"));
   }
 }

@@ -105,6 +105,7 @@ Inference Inquiry::answer() && {
   find_own_servers();
   weigh_names_loaded();
   merge_repeats(found_.needs);
+  mask_words();
   return std::move(found_);
 }
 
@@ -229,6 +230,17 @@ void Inquiry::find_own_servers() {
     need.own_server =
         need.own_server || may_serve_ || text::is_one_of(need.target, ports) || (need.target == "0" && !ports.empty());
   }
+}
+
+void Inquiry::mask_words() {
+  std::string last;
+  std::string shown;
+  for (Need& need : found_.needs) {
+    if (need.words.empty()) continue;
+    if (need.words != last) shown = for_display(mask_values(last = need.words, found_.secrets));
+    need.words = shown;
+  }
+  for (Unknown& unknown : found_.unknowns) unknown.what = mask_values(std::move(unknown.what), found_.secrets);
 }
 
 void Inquiry::note_names_loaded(std::size_t first) {

@@ -130,6 +130,7 @@ class Inquiry {
   void follow_invocations(std::vector<Invocation>& invocations, const Setting& outer);
   void find_own_servers();
   void weigh_names_loaded();
+  void mask_words();
 
   const Shared& shared_;
   const Command& command_;

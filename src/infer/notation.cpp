@@ -15,9 +15,9 @@ namespace {
 constexpr int max_placeholder_depth = 4;
 
 // In the order of Role.
-constexpr std::array<std::string_view, 20> role_names{
-    "flag",   "value",  "read",  "tree",   "write", "folder", "edit",       "remove",  "url",    "upload",
-    "listen", "socket", "chdir", "assign", "shell", "python", "javascript", "command", "script", "rest"};
+constexpr std::array<std::string_view, 21> role_names{
+    "flag",   "attached", "value", "read",   "tree",  "write",  "folder",     "edit",    "remove", "url", "upload",
+    "listen", "socket",   "chdir", "assign", "shell", "python", "javascript", "command", "script", "rest"};
 
 // The first `wanted` that no brace encloses.
 std::size_t find_outside_braces(std::string_view text, char wanted) {
@@ -133,7 +133,8 @@ class NotationReader {
     if (inside.starts_with('-')) return {Kind::option, whole};
     if (inside.starts_with('@')) return {Kind::shared, whole};
     if (inside == "remote") return {Kind::remote};
-    if (inside == "last" || inside == "args" || text::to_integer(inside) >= 0) return {Kind::operand, whole};
+    if (text::is_one_of(inside, {"last", "args", "input"}) || text::to_integer(inside) >= 0)
+      return {Kind::operand, whole};
     if (text::is_one_of(inside, {"cache", "config", "data", "xdg_cache", "xdg_config", "xdg_data", "xdg_state", "tmp",
                                  "project", "git_dir", "git_common"})) {
       return {Kind::folder, whole};
@@ -353,7 +354,9 @@ Strings shared_names_in(const Table& table) {
     if (!line.set.empty()) text::add_once(names, line.set);
     collect(line.target, names);
   }
-  for (const Choice& choice : table.value) collect(choice, names);
+  for (const auto* choices : {&table.value, &table.secrets}) {
+    for (const Choice& choice : *choices) collect(choice, names);
+  }
   for (const auto* condition : {&table.inert, &table.offline, &table.dry_run}) {
     if (*condition) collect(**condition, names);
   }

@@ -11,6 +11,7 @@
 #include "infer/git_files.hpp"
 #include "infer/inline_code.hpp"
 #include "infer/scripts.hpp"
+#include "infer/secrets.hpp"
 #include "infer/values.hpp"
 
 namespace sandcast::infer {
@@ -69,6 +70,7 @@ void Run::follow_entry(const Entry& entry, std::string_view name) {
   program = name;
   parse_arguments(
       entry, argv.subspan(1), [this](const Condition& condition) { return holds(*this, condition); }, arguments);
+  note_secrets(*this);
   entry_name = program;
   for (const auto& subcommand : arguments.subcommands) entry_name.append(" ").append(subcommand);
   const Entry& chosen = *arguments.entry;
@@ -268,6 +270,7 @@ void Run::add_credential_use(Credential use, bool is_served) {
     const auto count =
         std::min(arguments.entry->get(&Table::prefix_operands, std::size_t{1}), arguments.operands.size());
     for (std::size_t i = 0; i < count && is_plain(arguments.operands[i].text); ++i) {
+      if (text::is_one_of(arguments.operands[i].text, inquiry.found().secrets)) break;
       added.prefix.append(" ").append(arguments.operands[i].text);
     }
   }

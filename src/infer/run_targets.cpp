@@ -4,7 +4,9 @@
 #include <algorithm>
 
 #include "base/path.hpp"
+#include "base/secrets.hpp"
 #include "infer/run.hpp"
+#include "infer/secrets.hpp"
 #include "model/host.hpp"
 
 namespace sandcast::infer {
@@ -36,6 +38,14 @@ bool is_harmless_device(std::string_view path) {
 
 bool honours_proxy(std::string_view scheme) {
   return text::is_one_of(scheme, {"", "http", "https", "ws", "wss", "ftp", "ftps"});
+}
+
+// A host as documentation and redacted logs write it: YOUR_HOST, your-domain.example, [REDACTED].
+bool is_blank_to_fill(std::string_view authority) {
+  const std::string_view host = cut(authority, ':').first;
+  const bool is_shouted = host.find_first_not_of("ABCDEFGHIJKLMNOPQRSTUVWXYZ_-[]") == npos && host.size() > 1;
+  const std::string lower = text::lower(host);
+  return (is_shouted && lower != "localhost") || lower.starts_with("your-") || lower.starts_with("your_");
 }
 
 // What `cat <<EOF`, `echo` or `printf` prints, where that is certain.
@@ -148,6 +158,8 @@ void Run::add_address(Need need, const Value& target) {
     if (!rest.empty()) add_path(std::move(need), {std::string(rest), target.source, target.named}, true);
     return;
   }
+  if (const auto login = end_of_url_login(rest); !scheme.empty() && login != npos && login > rest.find('/'))
+    rest.remove_prefix(login + 1);
   std::string_view authority = rest.substr(0, rest.find_first_of("/?#\\"));
   // Git's form, user@host:path, where the path may hold no "@" before the first "/".
   const bool is_scp_form = scheme.empty() && text::contains(authority, "@");
@@ -159,7 +171,7 @@ void Run::add_address(Need need, const Value& target) {
     endpoint =
         colon == 0 ? parse_endpoint("localhost" + std::string(authority)) : parse_endpoint(authority.substr(0, colon));
   }
-  if (!endpoint || !is_valid_host(endpoint->host)) {
+  if (!endpoint || !is_valid_host(endpoint->host) || is_blank_to_fill(authority)) {
     // The text may be anything, even a password, so only its host part is shown.
     return add_unresolved(need, authority.empty() ? unresolved_word().text : std::string(authority));
   }
@@ -189,14 +201,13 @@ void Run::add_port(Need need, const Value& target) {
 }
 
 void Run::record(Need need) {
-  // Most needs are reads that nothing guards and no report shows, and masking their words is not cheap.
+  // Most needs are reads that nothing guards and no report shows. The words are masked once all secrets are known.
   const bool shows_words = need.kind != NeedKind::read || need.credential;
   if (shows_words && shown_words_.empty()) {
     for (const Word& each : argv) {
       if (shown_words_.size() > max_shown_word) break;
       shown_words_.append(shown_words_.empty() ? "" : " ").append(each.text, 0, max_shown_word);
     }
-    shown_words_ = for_display(shown_words_);
   }
   need.maybe = need.maybe && need.hard && !setting.soft;
   need.hard = need.hard && !setting.soft && !need.maybe;
@@ -221,6 +232,7 @@ void Run::add_redirects(const Invocation& invocation) {
     const auto file = locate(redirect.path.text);
     if (reads || redirect.fd != 1 || !file || !is_known(*file) || file->starts_with("/dev/")) continue;
     if (const auto printed = printed_text(invocation)) {
+      note_secrets_written(*this, *file, *printed);
       inquiry.note_text_written(*file, *printed, redirect.mode == Redirect::Mode::append);
     } else {
       inquiry.note_made(*file, needs_before > setting.fed_from ? Made::downloaded : Made::otherwise, setting.fed_from);

@@ -115,10 +115,13 @@ class TableReader {
     } else if (key == "operands") {
       table.operands = std::vector<OperandRule>();
       for (const Line& rule : lines(key, node)) table.operands->push_back(parse_operands(rule.text, rule.place));
-    } else if (key == "bundling" || key == "project_code" || key == "renames") {
+    } else if (key == "bundling" || key == "project_code" || key == "renames" || key == "hands_on") {
       if (node.kind != Node::Kind::boolean)
         fail(node, fmt::format("\"{}\" takes true or false", key), "Write it without quotes.");
-      (key == "bundling" ? table.bundling : key == "renames" ? table.renames : table.project_code) = node.is_true();
+      (key == "bundling"   ? table.bundling
+       : key == "renames"  ? table.renames
+       : key == "hands_on" ? table.hands_on
+                           : table.project_code) = node.is_true();
     } else if (key == "credential") {
       const std::string use = one_of(key, node, {"ask", "allow", "none"});
       table.credential = use == "ask" ? Credential::ask : use == "allow" ? Credential::allow : Credential::none;
@@ -134,8 +137,9 @@ class TableReader {
       table.handler = handler_named(one_of(key, node, handler_names()));
     } else if (key == "default") {
       table.default_subcommand = line(key, node).text;
-    } else if (key == "value") {
-      for (const Line& choice : lines(key, node)) table.value.push_back(parse_choice(choice.text, choice.place));
+    } else if (key == "value" || key == "secrets") {
+      for (const Line& choice : lines(key, node))
+        (key == "value" ? table.value : table.secrets).push_back(parse_choice(choice.text, choice.place));
     } else if (key == "examples") {
       for (const Line& example : lines(key, node)) table.examples.emplace_back(example.text);
     } else if (key == "files") {

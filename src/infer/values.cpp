@@ -190,6 +190,7 @@ class Evaluator {
   std::vector<Value> operands(std::string_view which) const {
     const Words all = run_.arguments.operands;
     if (which == "args") return words(all);
+    if (which == "input") return words({run_.setting.input, run_.setting.input != nullptr ? 1U : 0U});
     if (which == "0") return program_file();
     // A script or wrapped command counts on from the operands before it.
     const Words tail = run_.arguments.tail;

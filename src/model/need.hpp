@@ -146,6 +146,7 @@ struct Inference {
   std::vector<Need> forge;
   Form form;
   bool runs_project_code = false;  // through a known build or test tool, and assumed to stay in the project
+  Strings secrets;                 // values that its programs take as such; see mask_values
   Strings new_worktrees;           // folders that `git worktree add` creates
 };
 

@@ -17,6 +17,7 @@ bool is_met(Strings words, const Inference& found, const Site& site) {
   if (first == "nothing") return found.needs.empty();
   if (first == "code") return found.runs_project_code;
   if (first == "unknown") return !found.unknowns.empty();
+  if (first == "secret") return text::is_one_of(words.at(1), found.secrets);
   if (text::is_one_of(first, {"no", "soft", "maybe", "ask", "allow"})) words.erase(words.begin());
   if (first == "ask" || first == "allow") {
     return std::any_of(found.credentials.begin(), found.credentials.end(), [&](const CredentialUse& use) {

@@ -1,6 +1,6 @@
 find_package(doctest REQUIRED)
 find_package(rapidcheck REQUIRED HINTS ${SANDCAST_DOWNLOADS}/prefix)
-find_package(Python3 REQUIRED COMPONENTS Interpreter)
+find_package(Python3 3.11 REQUIRED COMPONENTS Interpreter)
 
 sandcast_sources(support ${CMAKE_CURRENT_SOURCE_DIR}/support)
 add_library(test_support OBJECT ${support})
@@ -41,3 +41,16 @@ foreach(script IN LISTS scripts)
 endforeach()
 # Codex makes and removes placeholders in /tmp, which sessions that run at once would take from each other.
 set_tests_properties(e2e.clients e2e.verify PROPERTIES RESOURCE_LOCK codex)
+
+# The demo and the forecasts once more, as a Mac would see them.
+if(NOT APPLE AND NOT SANDCAST_SANITIZE)
+  add_executable(sandcast_as_macos ${PROJECT_SOURCE_DIR}/src/main.cpp macos/platform.cpp)
+  target_link_libraries(sandcast_as_macos PRIVATE sandcast_cli)
+  set_target_properties(sandcast_as_macos PROPERTIES OUTPUT_NAME sandcast
+                                                     RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/as-macos)
+  foreach(name demo predict cases export apply audit check first_run)
+    add_test(NAME macos.${name} COMMAND ${PROJECT_SOURCE_DIR}/ci/as-macos ${Python3_EXECUTABLE} -B -m unittest -v test_${name}
+             WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}/e2e)
+    set_tests_properties(macos.${name} PROPERTIES LABELS e2e TIMEOUT 600 ENVIRONMENT SANDCAST_BUILD=${PROJECT_BINARY_DIR})
+  endforeach()
+endif()

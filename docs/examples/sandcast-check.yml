@@ -58,6 +58,6 @@ jobs:
       # Needs code scanning. Without it, remove this step and the security-events permission.
       - name: Annotate the pull request
         if: ${{ !cancelled() && env.SARIF }}
-        uses: github/codeql-action/upload-sarif@v3
+        uses: github/codeql-action/upload-sarif@v4
         with:
           sarif_file: ${{ env.SARIF }}

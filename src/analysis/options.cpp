@@ -6,10 +6,6 @@
 namespace sandcast::analysis {
 namespace {
 
-std::string real_path(const std::string& place) {
-  return without_private(real_disk().resolve(place), this_platform());
-}
-
 Site site_as_named(const Options& options) {
   const Disk& disk = real_disk();
   std::string root = options.project.empty() ? options.cwd : options.project;
@@ -32,12 +28,12 @@ Site local_site(const Options& options) {
   // The rules that keep a home from being opened compare names, so a link must not hide that it lies in a writable
   // place.
   Site site = site_as_named(options);
-  const std::string home = real_path(site.home);
-  if (!path::is_within(home, real_path(site.workspace)) && !path::is_within(home, "/tmp")) return site;
+  const std::string home = real_disk().resolve(site.home);
+  if (!path::is_within(home, real_disk().resolve(site.workspace)) && !path::is_within(home, "/tmp")) return site;
   Options real = options;
   real.home = home;
-  real.cwd = real_path(options.cwd);
-  if (!options.project.empty()) real.project = real_path(options.project);
+  real.cwd = real_disk().resolve(options.cwd);
+  if (!options.project.empty()) real.project = real_disk().resolve(options.project);
   return site_as_named(real);
 }
 

@@ -1,6 +1,6 @@
 #include "analysis/project_analysis.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <set>

@@ -1,6 +1,6 @@
 #include "analysis/run_policy.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

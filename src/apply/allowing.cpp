@@ -1,6 +1,6 @@
 #include "apply/allowing.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "base/error.hpp"
 #include "base/path.hpp"

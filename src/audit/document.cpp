@@ -1,6 +1,6 @@
 #include "audit/document.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

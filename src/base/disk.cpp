@@ -2,7 +2,7 @@
 
 #include <dirent.h>
 #include <fcntl.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -79,7 +79,18 @@ const Disk& real_disk() {
   return disk;
 }
 
+std::string Disk::spelled(const std::string& path) const {
+  std::string short_path = path::without_private(path);
+  if (short_path.size() == path.size()) return short_path;
+  const std::string top = short_path.substr(0, short_path.find('/', 1));
+  return resolve_fully(top) == path::with_private(top) ? short_path : path;
+}
+
 std::string Disk::resolve(const std::string& path) const {
+  return spelled(resolve_fully(path));
+}
+
+std::string Disk::resolve_fully(const std::string& path) const {
   if (!path::is_absolute(path)) return path;
   std::string done = "/";
   std::string rest = path;
@@ -104,7 +115,7 @@ std::string Disk::resolve(const std::string& path) const {
 FileKind Disk::kind(const std::string& path) const {
   const FileKind found = entry_kind(path);
   if (found != FileKind::symlink) return found;
-  const FileKind beyond = entry_kind(resolve(path));
+  const FileKind beyond = entry_kind(resolve_fully(path));
   return beyond == FileKind::symlink ? FileKind::missing : beyond;
 }
 
@@ -143,18 +154,18 @@ std::shared_ptr<const Strings> Disk::tracked_files(const std::string& git_dir) c
 
 void MemoryDisk::put(const std::string& path, Entry entry) {
   // Stored under the resolved parent, where a write on a real disk would land.
-  const std::string folder = resolve(path::parent(path));
+  const std::string folder = resolve_fully(path::parent(path));
   if (path != "/" && entry.kind != FileKind::missing) put_directory(folder);
   names_.insert(path::basename(path));
   entries_[path::join(folder, path::basename(path))] = std::move(entry);
 }
 
 void MemoryDisk::put_file(const std::string& path, std::string content) {
-  put(resolve(path), {FileKind::file, std::move(content)});
+  put(resolve_fully(path), {FileKind::file, std::move(content)});
 }
 
 void MemoryDisk::put_directory(const std::string& path) {
-  if (!is_directory(path)) put(resolve(path), {FileKind::directory, ""});
+  if (!is_directory(path)) put(resolve_fully(path), {FileKind::directory, ""});
 }
 
 void MemoryDisk::put_symlink(const std::string& path, std::string target) {
@@ -187,7 +198,7 @@ FileKind MemoryDisk::entry_kind(const std::string& path) const {
   for (auto folder = path::parent(path); has_symlinks_ && folder.size() > 1; folder = path::parent(folder)) {
     const auto found = entries_.find(folder);
     if (found == entries_.end() || found->second.kind != FileKind::symlink) continue;
-    const std::string real = resolve(folder);
+    const std::string real = resolve_fully(folder);
     return real == folder ? FileKind::missing : entry_kind(path::rebase(path, folder, real));
   }
   if (beneath_ == nullptr) return FileKind::missing;
@@ -196,12 +207,12 @@ FileKind MemoryDisk::entry_kind(const std::string& path) const {
   // So may a symlink of the disk beneath. Resolving is slow, so only for a name that is held.
   const std::string_view name = std::string_view(path).substr(path.rfind('/') + 1);
   if (!names_.contains(name)) return kind;
-  const auto found = entries_.find(path::join(resolve(path::parent(path)), name));
+  const auto found = entries_.find(path::join(resolve_fully(path::parent(path)), name));
   return found == entries_.end() ? kind : found->second.kind;
 }
 
 std::optional<std::string> MemoryDisk::read_up_to(const std::string& path, std::size_t limit) const {
-  const std::string real = entries_.empty() ? path : resolve(path);
+  const std::string real = entries_.empty() ? path : resolve_fully(path);
   const auto found = entries_.find(real);
   if (found == entries_.end()) return beneath_ != nullptr ? beneath_->read_up_to(real, limit) : std::nullopt;
   if (found->second.kind != FileKind::file || found->second.content.size() > limit) return std::nullopt;
@@ -209,7 +220,7 @@ std::optional<std::string> MemoryDisk::read_up_to(const std::string& path, std::
 }
 
 Strings MemoryDisk::list(const std::string& folder) const {
-  const std::string real = entries_.empty() ? folder : resolve(folder);
+  const std::string real = entries_.empty() ? folder : resolve_fully(folder);
   const Strings below = beneath_ != nullptr ? beneath_->list(real) : Strings();
   std::set<std::string> names(below.begin(), below.end());
   for (auto it = entries_.lower_bound(real); it != entries_.end() && it->first.starts_with(real); ++it) {

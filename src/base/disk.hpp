@@ -33,8 +33,12 @@ class Disk {
   // The sorted paths in the index of a git folder, from the root of its working tree. Never null.
   virtual std::shared_ptr<const Strings> tracked_files(const std::string& git_dir) const;
 
-  // Follows every symlink that exists along the way; a missing tail, or a loop, stays as it is.
+  // Follows every symlink that exists along the way; a missing tail, or a loop, stays as it is. Spelled as below.
   std::string resolve(const std::string& path) const;
+  // Without /private where this disk has a Mac's links into it. All of sandcast uses that spelling.
+  std::string spelled(const std::string& path) const;
+  // As the kernel names it, for an enforcer that compares names.
+  std::string resolve_fully(const std::string& path) const;
   // Follows symlinks.
   FileKind kind(const std::string& path) const;
   bool exists(const std::string& path) const { return kind(path) != FileKind::missing; }

@@ -11,7 +11,7 @@ std::optional<std::string> pointed_to(const Disk& disk, const std::string& file,
   if (!content || !content->starts_with(prefix)) return std::nullopt;
   const auto target = text::trim(std::string_view(*content).substr(prefix.size()));
   if (target.empty()) return std::nullopt;
-  return path::join(path::parent(file), target);
+  return disk.spelled(path::join(path::parent(file), target));
 }
 
 }  // namespace

@@ -1,6 +1,6 @@
 #include "base/git_queries.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <filesystem>

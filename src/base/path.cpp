@@ -19,6 +19,10 @@ bool is_normal(std::string_view absolute) {
   return true;
 }
 
+bool is_linked_to_private(std::string_view path) {
+  return is_within(path, "/tmp") || is_within(path, "/var") || is_within(path, "/etc");
+}
+
 }  // namespace
 
 std::string normalize(std::string_view path) {
@@ -72,6 +76,16 @@ std::string relative(std::string_view path, std::string_view root) {
 
 std::string rebase(std::string_view path, std::string_view from, std::string_view to) {
   return is_within(path, from) ? join(to, relative(path, from)) : std::string(path);
+}
+
+std::string without_private(std::string_view path) {
+  constexpr std::string_view folder = "/private";
+  return std::string(
+      path.starts_with(folder) && is_linked_to_private(path.substr(folder.size())) ? path.substr(folder.size()) : path);
+}
+
+std::string with_private(std::string_view path) {
+  return std::string(is_linked_to_private(path) ? "/private" : "").append(path);
 }
 
 int depth(std::string_view path) {

@@ -26,4 +26,8 @@ std::string relative(std::string_view path, std::string_view root);
 std::string rebase(std::string_view path, std::string_view from, std::string_view to);
 int depth(std::string_view path);
 
+// On macOS /tmp, /var and /etc are links into /private. These change between the two spellings of a path below them.
+std::string without_private(std::string_view path);
+std::string with_private(std::string_view path);
+
 }  // namespace sandcast::path

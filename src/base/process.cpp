@@ -250,7 +250,7 @@ Environment current_environment() {
 std::string current_directory() {
   std::array<char, 4096> buffer{};
   if (::getcwd(buffer.data(), buffer.size()) == nullptr) throw SystemError("find the current folder", errno);
-  return buffer.data();
+  return real_disk().spelled(buffer.data());
 }
 
 }  // namespace sandcast

@@ -1,5 +1,5 @@
 // git speaks to us as to a server that remembers, and a forge over HTTPS takes each request by itself.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "broker/git_server.hpp"
 #include "broker/packets.hpp"

@@ -1,6 +1,6 @@
 #include "broker/github.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "broker/github_api.hpp"
 

@@ -1,6 +1,6 @@
 #include "broker/github_api.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <span>
 

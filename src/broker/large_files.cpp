@@ -1,6 +1,6 @@
 // Git LFS. The broker asks the forge for each file's address and moves the content itself, since that answer holds
 // tokens.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "broker/git.hpp"
 #include "broker/push.hpp"

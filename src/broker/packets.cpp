@@ -1,6 +1,6 @@
 #include "broker/packets.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <charconv>
 

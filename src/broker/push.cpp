@@ -1,6 +1,6 @@
 #include "broker/push.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

@@ -1,6 +1,6 @@
 #include "cli/interview.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <algorithm>
 
 #include "report/apply_questions.hpp"

@@ -75,14 +75,15 @@ analysis::Options SharedOptions::resolve() const {
   analysis::Options options{.cwd = current_directory(), .environment = current_environment()};
   const std::string own_home = value_of(options.environment, "HOME");
   if (home.empty() && own_home.empty()) throw InputError("", "HOME is not set", "Set it, or give --home DIR.");
-  options.home = path::join(options.cwd, home.empty() ? own_home : home);
+  const auto absolute = [&](const std::string& given) { return real_disk().spelled(path::join(options.cwd, given)); };
+  options.home = absolute(home.empty() ? own_home : home);
   if (!home.empty() && !real_disk().is_directory(options.home)) {
     throw InputError("--home", options.home + " is not a folder", "Give the folder that holds .claude or .codex.");
   }
   if (all_projects && !project.empty()) {
     throw InputError("--project", "does not go with --all-projects", "Give one of the two.");
   }
-  if (!project.empty()) options.project = path::join(options.cwd, project);
+  if (!project.empty()) options.project = absolute(project);
   options.all_projects = all_projects;
   for (const auto& place : history) options.history.push_back(path::join(options.cwd, place));
   if (!since.empty()) options.since = parse_since(since);

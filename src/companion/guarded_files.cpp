@@ -1,7 +1,7 @@
 #include "companion/guarded_files.hpp"
 
 #include <fcntl.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <sys/stat.h>
 
 #include <algorithm>
@@ -40,15 +40,13 @@ bool is_in_checkout(const std::string& place, const Site& site) {
 
 // Empty when the companion can make it.
 std::string obstacle_to(const GuardedChange& change, const Enforced& enforced, const Site& site) {
-  const std::string& place = change.place;
-  const Decision decision = enforced.write(without_private(place, site.platform));
+  const std::string place = real_disk().spelled(change.place);
+  const Decision decision = enforced.write(place);
   // A command can add to git's list of worktrees, but not to the folders that it may write.
-  const auto is_around_it = [&](const Entry& grant) {
-    return path::is_within(without_private(place, site.platform), grant.value);
-  };
+  const auto is_around_it = [&](const Entry& grant) { return path::is_within(place, grant.value); };
   if (!is_in_checkout(place, site) ||
       std::none_of(enforced.files.writable.begin(), enforced.files.writable.end(), is_around_it) || decision.allowed ||
-      !enforced.read(without_private(place, site.platform)).allowed)
+      !enforced.read(place).allowed)
     return "is none of the project's read-only files";
   for (const FileVersion* version : {&change.before, &change.after}) {
     if (!text::is_one_of(version->mode, {"", plain_mode, program_mode}) || version->content.size() > max_guarded_bytes)
@@ -57,7 +55,7 @@ std::string obstacle_to(const GuardedChange& change, const Enforced& enforced, c
   if (!change.before.mode.empty() && !change.after.mode.empty()) return "";
   std::string folder = path::parent(place);
   while (real_disk().entry_kind(folder) == FileKind::missing) folder = path::parent(folder);
-  return real_disk().is_directory(folder) && !enforced.write(without_private(folder, site.platform)).allowed
+  return real_disk().is_directory(folder) && !enforced.write(folder).allowed
              ? ""
              : "would be created or removed, which would take its guard off";
 }

@@ -1,6 +1,6 @@
 #include "companion/opening.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <algorithm>
 
 #include "infer/infer.hpp"

@@ -1,6 +1,6 @@
 #include "companion/signing.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

@@ -26,7 +26,9 @@ std::string slug_of(std::string folder) {
 // A sub-agent starts wherever its parent had moved to; the transcript's own path tells where the session began.
 std::string start_of_session(const std::string& cwd, const std::string& file) {
   for (auto folder = cwd; folder != "/"; folder = path::parent(folder)) {
-    if (text::contains(file, "/" + slug_of(folder) + "/")) return folder;
+    for (const auto& spelled : {folder, path::with_private(folder)}) {
+      if (text::contains(file, "/" + slug_of(spelled) + "/")) return folder;
+    }
   }
   return cwd;
 }
@@ -87,7 +89,9 @@ class ClaudeReader : public Reader {
     const auto tool = block["name"].raw();
     const Json input = block["input"];
     auto id = name_from(block["id"]);
-    if (tool == "Bash" || tool == "PowerShell") {
+    // Monitor can also watch a web socket, which is no command.
+    const bool is_monitor = tool == "Monitor" && input["command"];
+    if (tool == "Bash" || tool == "PowerShell" || is_monitor) {
       if (!id.empty() && by_id_.contains(id)) return;
       const Json origin = record["requestSessionId"];
       const auto index = log_.add({.call = {.id = id,
@@ -95,7 +99,7 @@ class ClaudeReader : public Reader {
                                             .cwd = log_.locate(record["cwd"].text(), log_.start_dir),
                                             .time = time_,
                                             .ran = input["command"].is_string(),
-                                            .background = input["run_in_background"].is_true(),
+                                            .background = is_monitor || input["run_in_background"].is_true(),
                                             .escalated = input["dangerouslyDisableSandbox"].is_true(),
                                             .prompts_off = prompts_off_},
                                    .copied = origin && origin.raw() != record["sessionId"].raw(),
@@ -105,7 +109,7 @@ class ClaudeReader : public Reader {
       const auto file = input["file_path"].or_else(input["notebook_path"]).text();
       if (file.empty()) return;
       log_.add_file_use({std::move(id), log_.locate(file, log_.start_dir), tool != "Read", time_});
-    } else if (input["command"] && !starts_with_any(tool, {"mcp__", "SlashCommand", "Skill", "Monitor"})) {
+    } else if (input["command"] && !starts_with_any(tool, {"mcp__", "SlashCommand", "Skill"})) {
       log_.unknown_format = true;
     }
   }

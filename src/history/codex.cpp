@@ -1,6 +1,6 @@
 // Codex's rollouts, from the bare items of 2025 to code mode. In code mode a command can be in the script, in a
 // CommandExecution item or in both, so the two are merged.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <array>

@@ -1,6 +1,6 @@
 #include "history/log.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cctype>
@@ -48,8 +48,11 @@ std::string Log::locate(std::string_view recorded, std::string_view base) {
     spelled.replace(0, 2, "/" + text::lower(recorded.substr(0, 1)));
   }
   if (on_windows) std::replace(spelled.begin(), spelled.end(), '\\', '/');
-  if (path::is_absolute(spelled)) return path::normalize(spelled);
-  return base.empty() ? std::string() : path::join(base, spelled);
+  if (!path::is_absolute(spelled) && base.empty()) return {};
+  const std::string place = path::join(base, spelled);
+  std::string short_place = path::without_private(place);
+  if (short_place.size() < place.size() && !platform) platform = Platform::macos;
+  return short_place;
 }
 
 void advance_time(Millis& time, Json timestamp) {

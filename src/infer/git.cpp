@@ -1,5 +1,5 @@
 // The part of git that depends on a repository's own set-up. Its data folders are in knowledge/git.toml.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <utility>

@@ -1,6 +1,6 @@
 #include "infer/git_setup.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "infer/values.hpp"
 

@@ -1,6 +1,6 @@
 #include "infer/inline_code.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

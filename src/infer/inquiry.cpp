@@ -1,6 +1,6 @@
 #include "infer/inquiry.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <numeric>
@@ -312,7 +312,7 @@ std::string Inquiry::resolve(const std::string& path) const {
     const auto real_root = real_folder(*root);
     if (path::is_within(real, *real_root)) return path::rebase(real, *real_root, *root);
   }
-  return without_private(real, site().platform);
+  return real;
 }
 
 bool Inquiry::has_checkout(const std::string& folder) const {

@@ -1,6 +1,6 @@
 #include "infer/knowledge.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <atomic>

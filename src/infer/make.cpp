@@ -1,5 +1,5 @@
 // Follows make's goals through their prerequisites to their recipes.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <set>

@@ -1,7 +1,7 @@
 // From a program's name to its entry, and from the entry to needs.
 #include "infer/run.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

@@ -1,5 +1,5 @@
 // From the text of a path, URL or port to a need.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

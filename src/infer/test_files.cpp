@@ -1,6 +1,6 @@
-// Handlers for test runners. Tests are not read as scripts are, since their hosts and paths are mostly mocked. What they
-// import still tells what they need.
-#include <fmt/core.h>
+// Handlers for test runners. Tests are not read as scripts are, since their hosts and paths are mostly mocked. What
+// they import still tells what they need.
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <map>
@@ -55,7 +55,8 @@ bool is_selected_by(const Run& run, const std::string& file, const Strings& oper
            const std::string_view name = std::string_view(operand).substr(0, operand.find("::"));
            const std::string own = path::relative(file, run.cwd());
            return path::is_within(file, run.locate(name).value_or(unresolved_word().text)) ||
-                  text::contains(own, name) || text::replace_all(name, ".", "/").starts_with(own.substr(0, own.rfind('.')));
+                  text::contains(own, name) ||
+                  text::replace_all(name, ".", "/").starts_with(own.substr(0, own.rfind('.')));
          });
 }
 
@@ -85,17 +86,20 @@ TestSuite read_suite(const Run& run, Language language, const Strings& operands,
     const auto module = test_module(run, language, next.file);
     const std::string& outline = *module->outline;
     if (text::contains(outline, "\"@playwright/test\"")) continue;  // another runner's
-    const bool may_be_skipped = next.may_be_skipped || holds_any(outline, {".skip", "importorskip", "mock.patch", ".mock("});
+    const bool may_be_skipped =
+        next.may_be_skipped || holds_any(outline, {".skip", "importorskip", "mock.patch", ".mock("});
     TestModules& modules = may_be_skipped ? suite.doubtful : suite.certain;
     modules.all.outlines.push_back(module->outline);
-    suite.may_write = suite.may_write || holds_any(outline, {"write", "mkdir", "makedirs", "Snapshot", "snapshot", "spawn",
-                                                             "exec", "subprocess", "shutil", "sqlite", "save", ".to_"});
+    suite.may_write =
+        suite.may_write || holds_any(outline, {"write", "mkdir", "makedirs", "Snapshot", "snapshot", "spawn", "exec",
+                                               "subprocess", "shutil", "sqlite", "save", ".to_"});
     const Strings roots{path::parent(next.file), run.cwd(), run.cwd() + "/src"};
     for (const auto& import : module->imports) {
       const Strings files = files_imported(run, language, import, next.file, roots);
       const std::string set = set_for_library(language, import.module);
       if (files.empty() && run.inquiry.shared().knowledge.find(set) != nullptr)
-        modules.by_library.try_emplace(set, CodeInView{modules.all.key + set}).first->second.outlines.push_back(module->outline);
+        modules.by_library.try_emplace(set, CodeInView{modules.all.key + set})
+            .first->second.outlines.push_back(module->outline);
       suite.may_write = suite.may_write || (files.empty() && !is_standard_library(language, import.module));
       for (const auto& file : files) {
         if (next.depth == max_import_depth) suite.may_write = true;
@@ -117,9 +121,10 @@ void follow_tests(Run& run, Language language) {
   const std::string key =
       fmt::format("tests {} in {}: {}", static_cast<int>(language), run.cwd(), text::shell_join(operands));
   const auto suite = run.inquiry.remember(key, [&] { return read_suite(run, language, operands, key); });
-  const bool is_filtered = run.arguments.has_any({"-k", "-m", "-t", "-g", "--grep", "--ignore", "--deselect", "--exclude",
-                                                  "--project", "--testNamePattern", "--test-name-pattern"}) ||
-                           !shared_value(run, "@tests-are-filtered").empty();
+  const bool is_filtered =
+      run.arguments.has_any({"-k", "-m", "-t", "-g", "--grep", "--ignore", "--deselect", "--exclude", "--project",
+                             "--testNamePattern", "--test-name-pattern"}) ||
+      !shared_value(run, "@tests-are-filtered").empty();
   for (const TestModules* modules : {&suite->certain, &suite->doubtful}) {
     const bool may_be_skipped = is_filtered || modules == &suite->doubtful;
     for (const auto& library : modules->by_library) {

@@ -1,6 +1,6 @@
 #include "model/companion.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "base/rows.hpp"
 #include "base/sha256.hpp"

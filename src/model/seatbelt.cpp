@@ -1,6 +1,6 @@
 #include "model/seatbelt.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <array>
 #include <set>
@@ -18,9 +18,7 @@ constexpr std::string_view regex_end = "(/.*)?$";
 constexpr std::array<std::pair<std::string_view, std::string_view>, 3> wildcards{
     {{"/**/", "/(.*/)?"}, {"*", "[^/]*"}, {"?", "[^/]"}}};
 
-std::string with_private(const std::string& place) {
-  return without_private("/private" + place, Platform::macos) == place ? "/private" + place : place;
-}
+using path::with_private;
 
 std::string rule(bool allowed, std::string_view operations, std::string_view filter, std::string_view value) {
   return fmt::format("({} {} ({} {}))\n", allowed ? "allow" : "deny", operations, filter, quote(value));
@@ -91,7 +89,7 @@ std::string network_rules(const Enforced& enforced, int proxy_port) {
 bool passes_writable_link(const std::string& grant, const FileRules& files, const Disk& disk) {
   for (std::string at = grant; at != "/"; at = path::parent(at)) {
     if (disk.entry_kind(at) != FileKind::symlink) continue;
-    const std::string folder = without_private(disk.resolve(path::parent(at)), Platform::macos);
+    const std::string folder = disk.resolve(path::parent(at));
     if (files.write(path::parent(at)).allowed || files.write(folder).allowed) return true;
   }
   return false;
@@ -129,7 +127,7 @@ std::string profile(const Enforced& enforced, int proxy_port) {
 }
 
 FileRules with_links_followed(FileRules files, const Disk& disk) {
-  const auto real = [&](const Entry& entry) { return without_private(disk.resolve(entry.value), Platform::macos); };
+  const auto real = [&](const Entry& entry) { return disk.resolve(entry.value); };
   const FileRules written = files;
   for (Entries* grants : {&files.writable, &files.readable}) {
     for (auto& grant : *grants) {

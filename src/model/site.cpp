@@ -24,14 +24,6 @@ std::optional<Platform> platform_named(std::string_view name) {
   return std::nullopt;
 }
 
-Platform this_platform() {
-#ifdef __APPLE__
-  return Platform::macos;
-#else
-  return Platform::linux_os;
-#endif
-}
-
 std::string Site::absolute(std::string_view portable_path) const {
   if (path::is_within(portable_path, "~")) return path::normalize(home + std::string(portable_path.substr(1)));
   return path::join(project(), portable_path);
@@ -73,10 +65,11 @@ std::string Site::config_dir() const {
 
 Site site_at(const Disk& disk, Platform platform, const std::string& home, const std::string& workspace,
              Environment environment) {
-  Site site{.platform = platform, .home = home, .workspace = workspace, .environment = std::move(environment)};
-  site.on_disk = disk.is_directory(workspace);
-  site.repository = site.on_disk ? find_repository(disk, workspace)
-                                 : Repository{workspace, path::join(workspace, ".git"), path::join(workspace, ".git")};
+  for (auto& variable : environment) variable.second = disk.spelled(variable.second);
+  Site site{platform, disk.spelled(home), disk.spelled(workspace), std::nullopt, false, std::move(environment)};
+  const std::string dot_git = path::join(site.workspace, ".git");
+  site.on_disk = disk.is_directory(site.workspace);
+  site.repository = site.on_disk ? find_repository(disk, site.workspace) : Repository{site.workspace, dot_git, dot_git};
   return site;
 }
 
@@ -92,10 +85,7 @@ std::string_view temp_stand_in(Platform platform) {
 }
 
 std::string without_private(std::string_view path, Platform platform) {
-  const bool aliased =
-      platform == Platform::macos && (path::is_within(path, "/private/tmp") || path::is_within(path, "/private/var") ||
-                                      path::is_within(path, "/private/etc"));
-  return std::string(aliased ? path.substr(std::string_view("/private").size()) : path);
+  return platform == Platform::macos ? path::without_private(path) : std::string(path);
 }
 
 }  // namespace sandcast

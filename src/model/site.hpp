@@ -59,7 +59,7 @@ inline constexpr std::string_view macos_user_folders = "/var/folders";
 // The T folder that holds `path`, or "".
 std::string_view macos_temp_around(std::string_view path);
 
-// On macOS /tmp, /var and /etc are links into /private. Rules and needs both use the short spelling.
+// For a path that a command or a config spells out. Sites, logs and Disk::resolve give the short spelling already.
 std::string without_private(std::string_view path, Platform platform);
 
 }  // namespace sandcast

@@ -27,6 +27,14 @@ const Strings& Expander::names_in(const std::string& folder) {
   return known->second;
 }
 
+bool Expander::holds_sources(const std::string& folder, const std::string& name) {
+  // Caches and virtual environments mark themselves, whatever they are called.
+  const Strings& names = names_in(folder);
+  const auto has = [&](const char* mark) { return std::binary_search(names.begin(), names.end(), mark); };
+  return !has("CACHEDIR.TAG") && !has("pyvenv.cfg") && !has("CMakeCache.txt") &&
+         !text::is_one_of(name, {".git", "node_modules", "__pycache__"});
+}
+
 // `root` and the folders below it that `**` stands for, shallowest first.
 const Strings& Expander::folders_from(const std::string& root) {
   const auto [known, is_new] = folders_.try_emplace(root, Strings{root});
@@ -61,11 +69,7 @@ void Expander::match(const std::string& at, std::span<const std::string_view> pa
 
 FileRules with_wildcards_expanded(FileRules rules, const Disk& disk) {
   Expander expander(disk, wildcard_depth, npos, [&](const std::string& folder, const std::string& name) {
-    // Caches and virtual environments mark themselves, whatever they are called.
-    const Strings& names = expander.names_in(folder);
-    const auto has = [&](const char* mark) { return std::binary_search(names.begin(), names.end(), mark); };
-    return !has("CACHEDIR.TAG") && !has("pyvenv.cfg") && !has("CMakeCache.txt") &&
-           !text::is_one_of(name, {".git", "node_modules", "__pycache__"});
+    return expander.holds_sources(folder, name);
   });
   for (Entries* entries : {&rules.writable, &rules.read_only, &rules.hidden, &rules.readable}) {
     for (const auto& entry : std::exchange(*entries, {})) {

@@ -22,6 +22,8 @@ class Expander {
   // `root` is taken as written. A plain last name need not exist unless it comes straight after `**`.
   Strings matches(const std::string& root, std::string_view pattern);
   const Strings& names_in(const std::string& folder);
+  // False for dependencies, for git's own data, and for all that lies in a cache or a build folder.
+  bool holds_sources(const std::string& folder, const std::string& name);
 
  private:
   const Strings& folders_from(const std::string& root);

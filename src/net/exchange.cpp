@@ -1,6 +1,6 @@
 #include "net/exchange.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace sandcast::net {
 

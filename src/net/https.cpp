@@ -1,7 +1,7 @@
 #include "net/https.hpp"
 
 #include <curl/curl.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <array>
 #include <exception>

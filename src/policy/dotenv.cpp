@@ -107,7 +107,7 @@ Strings credential_keys(const Rule& dotenv, const Site& site, const Disk& disk) 
 
 std::string describe_keys(const Strings& keys) {
   return keys.empty() ? "None of its keys looks like a live credential"
-                      : "These of its keys look like live credentials: " + text::join(keys, ", ");
+                      : "Live credentials seem to be in its keys " + text::join(keys, ", ");
 }
 
 void open_dotenv_files(Policy& guards, const Policy& policy, const Site& site, const Disk& disk) {

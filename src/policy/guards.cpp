@@ -5,6 +5,7 @@
 #include "base/glob.hpp"
 #include "base/path.hpp"
 #include "base/secrets.hpp"
+#include "model/wildcards.hpp"
 #include "policy/dotenv.hpp"
 #include "policy/limits.hpp"
 #include "policy/rules.hpp"
@@ -16,6 +17,8 @@ constexpr const char* pointer_reason = "it tells git where config and hooks lie"
 
 // Keeps a project with a huge top folder from slowing every start of `run`.
 constexpr std::size_t max_entries_scanned = 500;
+constexpr std::size_t max_entries_below = 20'000;
+constexpr int max_package_depth = 3;
 
 // Adds the guards that only a look at the site can name.
 class SiteGuards {
@@ -26,6 +29,7 @@ class SiteGuards {
     variables();
     if (site_.on_disk && site_.repository) git(*site_.repository);
     if (site_.on_disk) project_entries();
+    if (site_.on_disk) dotenv_files();
     if (site_.on_disk) spare_virtualenv();
     sourced_files();
     hook_scripts();
@@ -117,6 +121,26 @@ class SiteGuards {
       guard(folder, "core.hooksPath makes git run hooks from it", false);
   }
 
+  void hide_if_untracked(const std::string& file) {
+    if (!is_tracked(path::relative(file, site_.project())))
+      guard(file, "an untracked file that looks like a secret", true, RuleKind::deny_read);
+  }
+
+  // No wildcard can say "untracked", so these are named one by one, in a monorepo's packages too.
+  void dotenv_files() {
+    const bool holds_home = path::is_within(site_.home, site_.project());
+    Expander expander(disk_, holds_home ? 0 : max_package_depth, max_entries_below,
+                      [&](const std::string& folder, const std::string& name) {
+                        return !name.starts_with('.') && expander.holds_sources(folder, name) &&
+                               !disk_.exists(folder + "/" + name + "/.git");
+                      });
+    for (const auto& file : expander.matches(site_.project(), "**/.env.*")) {
+      const bool is_sample =
+          text::is_one_of(file.substr(file.rfind('.') + 1), {"example", "sample", "template", "dist"});
+      if (!is_sample) hide_if_untracked(file);
+    }
+  }
+
   bool is_tracked(const std::string& name) const {
     if (!site_.repository) return false;
     const auto tracked = disk_.tracked_files(site_.repository->git_dir);
@@ -128,10 +152,8 @@ class SiteGuards {
     names.resize(std::min(names.size(), max_entries_scanned));
     for (const auto& name : names) {
       const std::string entry = path::join(site_.project(), name);
-      const bool is_sample =
-          text::is_one_of(name.substr(name.rfind('.') + 1), {"example", "sample", "template", "dist"});
-      if ((name.starts_with(".env.") && !is_sample) || name.ends_with(".pem") || name.ends_with(".key")) {
-        if (!is_tracked(name)) guard(entry, "an untracked file that looks like a secret", true, RuleKind::deny_read);
+      if (name.ends_with(".pem") || name.ends_with(".key")) {
+        hide_if_untracked(entry);
       } else if (name.ends_with(".code-workspace")) {
         guard(entry, "editors run tasks from it", true);
       } else if (const FileKind dot_git = disk_.entry_kind(entry + "/.git"); dot_git == FileKind::directory) {
@@ -197,7 +219,7 @@ class SiteGuards {
     for (const auto& rule : rules) {
       const std::string absolute = rule.absolute_target(site_);
       if (!rule.has_path() || disk_.entry_kind(absolute) != FileKind::symlink) continue;
-      const std::string real = without_private(disk_.resolve(absolute), site_.platform);
+      const std::string real = disk_.resolve(absolute);
       if (disk_.kind(real) != FileKind::other)
         guard(real, rule.target() + " is a link to it", rule.is_file, rule.kind());
     }

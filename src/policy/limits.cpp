@@ -1,6 +1,6 @@
 #include "policy/limits.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 
@@ -106,7 +106,7 @@ Refusal place_refusal(RuleKind kind, const std::string& absolute, const Site& si
 
 // A link must not give another name to the home, or to a part of it that is never granted.
 std::string meant_by(const std::string& written, const Site& site, const Disk& disk) {
-  const auto real_of = [&](const std::string& place) { return without_private(disk.resolve(place), site.platform); };
+  const auto real_of = [&](const std::string& place) { return disk.resolve(place); };
   const std::string real = real_of(written);
   const std::string home = real_of(site.home);
   if (path::is_within(real, real_of(site.workspace)) && !path::is_within(home, real)) return written;

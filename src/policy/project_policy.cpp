@@ -1,6 +1,6 @@
 #include "policy/project_policy.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "base/error.hpp"
 #include "base/path.hpp"

@@ -1,6 +1,6 @@
 #include "report/allow.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

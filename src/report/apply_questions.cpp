@@ -1,6 +1,6 @@
 #include "report/apply_questions.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <utility>
 
 #include "policy/dotenv.hpp"

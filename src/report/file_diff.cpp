@@ -1,6 +1,6 @@
 #include "report/file_diff.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <iterator>

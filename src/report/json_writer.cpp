@@ -1,6 +1,6 @@
 #include "report/json_writer.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "base/secrets.hpp"
 

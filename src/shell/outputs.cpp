@@ -86,7 +86,7 @@ Word real_path(const Word& operand, Context& context) {
   Word path = absolute(operand, context.state.cwd);
   if (is_exact(path) && context.site.on_disk) {
     context.budget.spend(path.text.size() * Budget::record);
-    path.text = without_private(context.scope.disk->resolve(path.text), context.site.platform);
+    path.text = context.scope.disk->resolve(path.text);
   }
   return path;
 }

@@ -1,6 +1,6 @@
 #include "verify/companion.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <array>
 

@@ -1,6 +1,6 @@
 #include "verify/plan.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <map>
@@ -80,8 +80,7 @@ class Planner {
 
   void add_file(NeedKind kind, const std::string& file, bool is_guard, const std::string& group) {
     const std::string shown = text::replace_all(site_.portable(file), replica_.root(), "..");
-    add({.kind = kind, .target = without_private(real_disk().resolve(file), site_.platform), .named = true}, shown,
-        is_guard, group);
+    add({.kind = kind, .target = real_disk().resolve(file), .named = true}, shown, is_guard, group);
   }
 
   // An applied config may grant more than the history asks for.
@@ -115,8 +114,7 @@ class Planner {
     const bool is_absent = !real_disk().exists(site_.absolute(guard.target()));
     const bool in_checkout = path::is_within(file, site_.project()) ||
                              (site_.repository && path::is_within(file, site_.repository->common_dir));
-    if (is_absent && in_checkout && !is_essential(guard) &&
-        enforced_.files.write(without_private(file, site_.platform)).allowed) {
+    if (is_absent && in_checkout && !is_essential(guard) && enforced_.files.write(file).allowed) {
       skipped_["they do not exist and this config leaves them unguarded until they do"].push_back(guard.target());
     } else {
       add_file(NeedKind::write, file, true, guard.reason);

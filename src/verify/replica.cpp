@@ -37,7 +37,7 @@ std::string grant_above(const std::string& home, const Entries& grants) {
 }  // namespace
 
 Replica::Replica(const Site& original, const Disk& disk, const std::string& parent, const Entries& grants)
-    : original_(original), disk_(disk), folder_(parent), root_(without_private(folder_.path(), this_platform())) {
+    : original_(original), disk_(disk), folder_(parent), root_(folder_.path()) {
   moves_.emplace_back(grant_above(original.home, grants), root() + "/home");
   const std::string home = place_of(original.home).value();
   const auto add_move = [&](const std::string& from, const std::string& to) {

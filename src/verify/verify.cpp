@@ -1,6 +1,6 @@
 #include "verify/verify.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -134,8 +134,8 @@ Trial run_trial(const Subject& subject, const analysis::ProjectAnalysis& analyse
   // Twice over, since the control run changes every file that it probes.
   const TempDir control_temp("/tmp");
   const TempDir trial_temp("/tmp");
-  const Stage control(subject, original, analysed, without_private(control_temp.path(), this_platform()));
-  const Stage stage(subject, original, analysed, without_private(trial_temp.path(), this_platform()));
+  const Stage control(subject, original, analysed, control_temp.path());
+  const Stage stage(subject, original, analysed, trial_temp.path());
   const auto possible = observe(control.plan.probes, control.replica, launch, "no sandbox", run_unconfined);
   const auto observed =
       observe(stage.plan.probes, stage.replica, launch, verification.enforcer, [&](const ProbeRun& ready) {

@@ -21,7 +21,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import mock_forge
-from harness import BUILD, ScratchHome
+from harness import BUILD, PLATFORM, ScratchHome
 
 CLIENTS = Path(os.environ.get("SANDCAST_CLIENTS", BUILD / "clients")) / "node_modules" / ".bin"
 # A documentation address that is only routed to loopback: the proxies refuse private and own addresses.
@@ -56,7 +56,7 @@ UNSHARE = ["unshare", "--net", "--mount"] + ([] if os.geteuid() == 0 else ["--ma
 @functools.cache
 def why_no_sandbox():
     """Why the clients' sandboxes cannot be tested here; None when they can."""
-    if sys.platform != "linux":
+    if PLATFORM != "linux":
         return "the clients are driven in Linux namespaces"
     for program in ("unshare", IP, "bwrap", "socat", "rg", "node", "curl"):
         if not shutil.which(program):

@@ -6,6 +6,7 @@ import pty
 import re
 import shutil
 import subprocess
+import sys
 import tempfile
 import unittest
 from pathlib import Path
@@ -13,6 +14,8 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ.get("SANDCAST_BUILD", ROOT / "build")).resolve()
 BINARY = BUILD / "sandcast"
+# What the binary takes this machine for; see ci/as-macos.
+PLATFORM = os.environ.get("SANDCAST_PLATFORM", "linux" if sys.platform == "linux" else "macos")
 CACHE = BUILD / "CMakeCache.txt"
 SANITIZED = CACHE.exists() and re.search(r"^SANDCAST_SANITIZE:\w+=\w", CACHE.read_text(), re.M) is not None
 
@@ -22,7 +25,7 @@ class ScratchHome(unittest.TestCase):
 
     def setUp(self):
         # Not under /tmp, which policies leave writable.
-        self.scratch = Path(tempfile.mkdtemp(prefix="sandcast-test-", dir="/var/tmp")).resolve()
+        self.scratch = Path(tempfile.mkdtemp(prefix="sandcast-test-", dir="/var/tmp"))
         self.addCleanup(shutil.rmtree, self.scratch, ignore_errors=True)
         self.home = self.scratch / "home"
         self.project = self.home / "project"

@@ -10,14 +10,13 @@ import socket
 import socketserver
 import struct
 import subprocess
-import sys
 import tempfile
 import threading
 import time
 import unittest
 from pathlib import Path
 
-from harness import BINARY, ScratchHome
+from harness import BINARY, PLATFORM, ScratchHome
 
 NOBODY = 65534
 PATIENCE = 60
@@ -29,7 +28,7 @@ LIBC = ctypes.CDLL(None, use_errno=True)
 @functools.cache
 def enter_private_network():
     """For the rest of this process. Nothing that a test sends, by design or by fault, can then leave the machine."""
-    if sys.platform != "linux":
+    if PLATFORM != "linux":
         raise unittest.SkipTest("these test the Linux sandbox")
     new_network, new_user = 0x40000000, 0x10000000
     user, group = os.geteuid(), os.getegid()

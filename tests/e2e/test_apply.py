@@ -6,11 +6,10 @@ import re
 import shutil
 import stat
 import subprocess
-import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import tomllib
-from harness import BINARY, ScratchHome
+from harness import BINARY, PLATFORM, ScratchHome
 
 SETTINGS = ".claude/settings.local.json"
 STATE = "~/.local/state/sandcast"
@@ -95,7 +94,7 @@ class Applying(ApplyTest):
         self.assertIn("no apply to undo", self.sandcast("undo", "--yes", status=2).stderr)
 
     def test_placeholders_stay_out_of_git_where_sessions_start(self):
-        if sys.platform != "linux":
+        if PLATFORM != "linux":
             self.skipTest("only Linux has placeholders")
         self.log_session("below", ["ls"], cwd=self.write("web/index.html", "").parent)
         self.apply()
@@ -184,7 +183,7 @@ class Applying(ApplyTest):
             self.assertEqual(self.json("apply", *words)["files"], [], choice)
 
     def test_another_platform_is_warned_of(self):
-        other = "macos" if sys.platform == "linux" else "linux"
+        other = "macos" if PLATFORM == "linux" else "linux"
         self.assertIn("names another system", self.sandcast("apply", "--dry-run", "--platform", other).stdout)
 
     def test_refuses_what_it_cannot_write_safely(self):
@@ -397,7 +396,7 @@ class Undoing(ApplyTest):
         self.assertEqual(config.read_text(), f'# mine\n\n[projects."{other}"]\ntrust_level = "trusted"\n')
 
     def test_a_file_that_a_tool_has_filled_is_no_edit(self):
-        if sys.platform != "linux":
+        if PLATFORM != "linux":
             self.skipTest("only Linux needs empty files")
         self.log_session("two", ["cargo build"])
         self.apply()
@@ -419,7 +418,7 @@ class Failing(ApplyTest):
 
     def with_fault(self, subcommand, call, fault, nth):
         """Runs sandcast with the nth such system call failing."""
-        if sys.platform != "linux" or subprocess.run("strace true", shell=True, capture_output=True).returncode != 0:
+        if PLATFORM != "linux" or subprocess.run("strace true", shell=True, capture_output=True).returncode != 0:
             self.skipTest("faults are injected with strace, which cannot run here")
         argv = ["strace", "-o", os.devnull, "-e", f"inject={call}:{fault}:when={nth}", BINARY, subcommand, "--yes"]
         # The leak checker cannot work under a tracer.

@@ -1,6 +1,6 @@
 #include "forge/reading.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <array>
 
 #include "forge/table.hpp"

@@ -1,7 +1,7 @@
 // A scratch home to write logs into, and the records that the tests are made of. Arguments are JSON text.
 #pragma once
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "base/files.hpp"
 #include "base/path.hpp"

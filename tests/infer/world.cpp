@@ -1,6 +1,6 @@
 #include "infer/world.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

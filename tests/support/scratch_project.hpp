@@ -1,7 +1,7 @@
 // A home and a repository on this disk, with a Claude Code history that a test writes.
 #pragma once
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "analysis/options.hpp"
 #include "base/files.hpp"

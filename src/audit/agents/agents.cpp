@@ -1,6 +1,6 @@
 #include "audit/agents/agents.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

@@ -1,6 +1,6 @@
 #include "audit/check/access.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "base/glob.hpp"
 #include "base/path.hpp"

@@ -1,6 +1,6 @@
 #include "audit/check/project_files.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "base/error.hpp"
 #include "base/path.hpp"

@@ -1,7 +1,7 @@
 #include "companion/mounting.hpp"
 
 #include <fcntl.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <linux/nsfs.h>
 #include <linux/openat2.h>
 #include <sched.h>

@@ -1,5 +1,5 @@
 // The git commands that write to git's config. Each runs without that part, which the companion then does.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

@@ -1,6 +1,6 @@
 // The git commands that rewrite checked-out files. git passes over the guarded ones, as in a sparse checkout, and the
 // companion then writes those. What cannot be done so is refused before git starts, since git would stop half way.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

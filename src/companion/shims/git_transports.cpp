@@ -1,5 +1,5 @@
 // git's transports: a remote helper for HTTPS, and an ssh. Both hand git's own protocol to the broker.
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <unistd.h>
 
 #include <algorithm>

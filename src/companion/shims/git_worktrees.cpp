@@ -1,6 +1,6 @@
 // git worktree add, remove and prune. git checks the files out here, in the sandbox, against a list of worktrees of its
 // own; the companion then puts the new one on the real list.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <filesystem>

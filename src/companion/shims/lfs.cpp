@@ -1,6 +1,6 @@
 // Git LFS hands each file to an agent of ours, by its protocol for custom transfers, and so asks no server itself.
 #include <fcntl.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <unistd.h>
 
 #include <csignal>

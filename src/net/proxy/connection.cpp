@@ -1,6 +1,6 @@
 #include "net/proxy/connection.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <array>
 #include <asio/write.hpp>

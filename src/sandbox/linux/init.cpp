@@ -1,7 +1,7 @@
 #include "sandbox/linux/init.hpp"
 
 #include <fcntl.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <linux/capability.h>
 #include <linux/securebits.h>
 #include <poll.h>

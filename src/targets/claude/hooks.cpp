@@ -1,5 +1,5 @@
 // The companion's hooks in Claude Code's settings.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <array>
@@ -26,9 +26,9 @@ void write_hooks(JsonFile& file, const Site& site, const std::string& companion_
   const std::string command = CompanionPlaces(site).hook_command("claude");
   for (const std::string event : hook_events) {
     if (has_hook(file.root(), event, command)) continue;
-    file.append("hooks." + event,
-                {fmt::format(R"({{{}"hooks": [{{"type": "command", "command": {}}}]}})",
-                             event == "SessionStart" ? "" : R"("matcher": "Bash", )", string_literal(command))});
+    file.append("hooks." + event, {fmt::format(R"({{{}"hooks": [{{"type": "command", "command": {}}}]}})",
+                                               event == "SessionStart" ? "" : R"("matcher": "Bash|Monitor", )",
+                                               string_literal(command))});
   }
   // On Linux the companion comes to the call instead.
   if (site.platform == Platform::macos)

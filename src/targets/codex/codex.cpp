@@ -39,7 +39,7 @@ void select_profile(Edit& edit, bool only_guards) {
 void write_trust(Edit& edit) {
   if (edit.path == edit.user_path) return;
   if (!edit.shared) edit.private_files.push_back(edit.path);
-  const std::string root = edit.survey.disk().resolve(main_project(edit.site));
+  const std::string root = edit.survey.disk().resolve_fully(main_project(edit.site));
   const std::string old = edit.survey.disk().read_config(edit.user_path).value_or("");
   // Parsed in any case: Codex does not start with a broken user file.
   TomlFile user(edit.user_path, old);
@@ -192,7 +192,7 @@ class Codex : public Target {
   // Not in ~/.codex, whose presence would give every other target more to guard.
   void assume_in_use(const Site& site, MemoryDisk& disk) const override {
     disk.put_file("/etc/codex/config.toml",
-                  "[projects." + string_literal(site.project()) + "]\ntrust_level = \"trusted\"\n");
+                  "[projects." + string_literal(disk.resolve_fully(site.project())) + "]\ntrust_level = \"trusted\"\n");
   }
   std::string instruction_file(const Site& site, std::optional<Scope> scope) const override {
     return path::join(scope == Scope::user ? site.home_of(Agent::codex) : site.project(), "AGENTS.md");

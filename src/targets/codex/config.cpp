@@ -36,7 +36,7 @@ Config::Config(const Site& site, const Disk& disk, GapList& gaps) {
 
   for (const auto& folder : {main_project(site), site.project(), site.workspace}) {
     // Codex knows its folder by the real path.
-    const Node& level = merged["projects"][site.on_disk ? disk.resolve(folder) : folder]["trust_level"];
+    const Node& level = merged["projects"][site.on_disk ? disk.resolve_fully(folder) : folder]["trust_level"];
     if (level.present()) trusted = level.text == "trusted";
   }
   Strings in_project;

@@ -31,7 +31,7 @@ const Question& credentials_question() {
                    "This is the default. No command can read your keys and tokens; run gh and git push yourself."},
                   {"git-hosts",
                    "gh and git over HTTPS work where their hosts are allowed, and every command can read and use those "
-                   "logins."},
+                   "logins. A login in the macOS Keychain stays hidden."},
                   {"readable",
                    "Every command can read ~/.ssh, your tokens and .env, and send them to an allowed host that takes "
                    "uploads."}},
@@ -61,6 +61,11 @@ Strings git_host_tokens() {
 
 Policy with_credentials(Edit& edit, const Policy& policy) {
   const Credentials choice = edit.credentials();
+  if (choice == Credentials::git_hosts && edit.site.platform == Platform::macos) {
+    edit.gaps.add("keychain-hidden",
+                  "gh and git keep their logins in the Keychain, which stays hidden. Use --companion, or move gh's to "
+                  "its file with `gh auth login --insecure-storage`.");
+  }
   Policy chosen;
   for (Rule rule : policy.rules()) {
     const bool opened = choice != Credentials::hidden && is_git_host_login(rule, edit);

@@ -1,5 +1,5 @@
 // The companion under Codex: its hooks with their trust, the variables that bring in its shims, and its prompts.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <array>
 

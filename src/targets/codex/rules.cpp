@@ -1,6 +1,6 @@
 #include "targets/codex/rules.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <optional>

@@ -1,6 +1,6 @@
 #include "targets/common/hidden_settings.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 
@@ -102,6 +102,7 @@ bool is_named_elsewhere(const Node& mirror, const Enforced& enforced, const Site
 
 void add_stand_ins(Enforced& enforced, const Site& site, const Disk& disk) {
   for (const Node& group : settings_rules()["variable"].items) {
+    if (platform_named(group["platform"].text).value_or(site.platform) != site.platform) continue;
     for (const auto& name : group["names"].strings())
       enforced.set_env.push_back({name, group["value"].text, group["appends"].is_true()});
   }

@@ -1,5 +1,5 @@
 // Docker or Podman: a hardened launch script in two phases, install with the network and work without.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "base/error.hpp"
 #include "base/glob.hpp"

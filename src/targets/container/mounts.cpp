@@ -1,6 +1,6 @@
 #include "targets/container/mounts.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

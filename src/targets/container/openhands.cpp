@@ -1,8 +1,9 @@
 // OpenHands: the mounts and limits of its Docker sandbox.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <array>
+#include <map>
 
 #include "base/error.hpp"
 #include "base/glob.hpp"
@@ -18,6 +19,7 @@ namespace {
 
 constexpr std::string_view config_name = "config.toml";
 constexpr std::string_view workspace = "/workspace";
+constexpr std::string_view mask_name = "empty-";
 
 // The container has a home of its own, where writes succeed. Of the user's home a forecast has to know only that
 // its secrets are missing; these stand for them when there is no policy to say which they are.
@@ -36,8 +38,9 @@ constexpr std::array usual_secrets{".ssh",
                                    ".config/gcloud",
                                    ".docker/config.json"};
 
-// "host:container:mode" for each mount, as `volumes` and SANDBOX_VOLUMES take them.
-Strings volumes_for(const Mounts& mounts, Survey& survey, GapList& gaps) {
+// "host:container:mode" for each mount, as `volumes` and SANDBOX_VOLUMES take them. OpenHands keeps one mount for each
+// host path, so each secret after the first is covered by an empty file of its own, which is added to `masks`.
+Strings volumes_for(const Mounts& mounts, Survey& survey, std::vector<RenderedFile>& masks, GapList& gaps) {
   const std::string& project = mounts.shared.front().value;
   Strings volumes;
   const auto add = [&](const std::string& source, const std::string& place, std::string_view mode) {
@@ -71,14 +74,25 @@ Strings volumes_for(const Mounts& mounts, Survey& survey, GapList& gaps) {
                survey.site().portable(guard.value));
     }
   }
+  Strings masked;
   for (const auto& secret : mounts.hidden) {
     for (const auto& match : glob::has_wildcard(secret.value) ? survey.expand(secret.value) : Strings{secret.value}) {
       if (survey.disk().is_directory(match)) {
         gaps.add("secret-folder", "A folder inside the project cannot be hidden: {}.", survey.site().portable(match));
       } else if (exists(match)) {
-        add("/dev/null", match, "ro");
+        text::add_once(masked, match);
       }
     }
+  }
+  for (std::size_t i = 0; i < masked.size(); ++i) {
+    const std::string name = survey.site().portable(masked[i]);
+    if (i > 0) {
+      masks.push_back(
+          {export_path(survey.site(), fmt::format("{}{}", mask_name, i)), "", "an empty file to cover " + name});
+      gaps.add("needs-masks", "The container does not start until the export's empty files are in their places: {}.",
+               survey.site().portable(masks.back().path));
+    }
+    add(i > 0 ? masks.back().path : "/dev/null", masked[i], "ro");
   }
   return volumes;
 }
@@ -99,12 +113,14 @@ class OpenHands : public Target {
 
     const std::string path = export_path(site, config_name);
     const std::string volumes = parse_toml(path, disk.read_config(path).value_or("")).at("sandbox.volumes").text;
+    std::map<std::string, std::vector<std::string_view>> by_source;
     for (const auto volume : text::split(volumes, ',')) {
-      const auto parts = text::split(volume, ':');
-      if (parts.size() != 3) continue;
+      if (auto parts = text::split(volume, ':'); parts.size() == 3) by_source[path::normalize(parts[0])] = parts;
+    }
+    for (const auto& [source, parts] : by_source) {
       const Entry entry{path::rebase(parts[1], workspace, site.project()), path};
-      Entries& denied = parts[0] == "/dev/null" ? files.hidden : files.read_only;
-      (parts[2] == "ro" ? denied : files.writable).push_back(entry);
+      const bool is_mask = source == "/dev/null" || source.starts_with(export_path(site, mask_name));
+      (parts[2] != "ro" ? files.writable : is_mask ? files.hidden : files.read_only).push_back(entry);
     }
     return enforced;
   }
@@ -135,7 +151,9 @@ class OpenHands : public Target {
         "Writes outside the mounts, to caches too, succeed but stay in the container, where commands can be root.");
     gaps.add("openhands-generation",
              "OpenHands 1.x reads only the variables; the limits, image and runtime in config.toml are for 0.x.");
-    const std::string volumes = text::join(volumes_for(plan_mounts(policy, survey, options, gaps), survey, gaps), ",");
+    std::vector<RenderedFile> masks;
+    const std::string volumes =
+        text::join(volumes_for(plan_mounts(policy, survey, options, gaps), survey, masks, gaps), ",");
 
     std::string config = fmt::format(
         "# Written by `sandcast export`. Merge it into OpenHands' config.toml, or pass it with --config-file.\n"
@@ -151,6 +169,7 @@ class OpenHands : public Target {
     Rendering rendering{.files = {{export_path(site, config_name), config, "the sandbox's mounts and limits"},
                                   {export_path(site, "openhands.env"), variables,
                                    "the same mounts as variables, to source before starting OpenHands 1.x"}}};
+    rendering.files.insert(rendering.files.end(), masks.begin(), masks.end());
     gaps.append_to(rendering.gaps);
     return rendering;
   }

@@ -1,6 +1,6 @@
 #include "targets/editing/json_file.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <set>
 

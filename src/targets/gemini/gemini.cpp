@@ -75,6 +75,22 @@ std::string profile_path(const Site& site) {
   return site.home_of(Agent::gemini) + "/sandbox-macos-" + profile_name(site) + ".sb";
 }
 
+// What Gemini CLI's own profiles deny, and so ours must.
+void add_stock_denials(FileRules& files, const Site& site, bool hides_dotenv) {
+  for (const char* name :
+       {"oauth_creds.json", "gemini-credentials.json", "mcp-oauth-tokens.json", "a2a-oauth-tokens.json",
+        "google_accounts.json", "trusted_hooks.json", "trustedFolders.json", "policy_integrity.json"})
+    files.hidden.push_back({std::string("/**/") + name, built_in, true});
+  for (const char* name : {"/**/.env", "/**/.env.*"}) {
+    if (hides_dotenv) files.hidden.push_back({name, built_in, true});
+  }
+  for (const char* engine :
+       {"/var/run/docker.sock", "/var/run/docker.sock.raw", "/var/run/docker", "/Users/Shared/.docker", "~/.docker/run",
+        "~/.docker/desktop", "~/.colima", "~/.orbstack/run", "~/.rd"})
+    files.hidden.push_back({site.absolute(engine), built_in});
+  files.read_only.push_back({site.home + "/.gemini", built_in});
+}
+
 // On macOS the whole CLI runs under Seatbelt, so its own needs come first: the model's API, and its runtime folder.
 Enforced under_seatbelt(const Policy& policy, const Site& site, const Disk& disk) {
   Enforced enforced{.platform = Platform::macos};
@@ -89,6 +105,7 @@ Enforced under_seatbelt(const Policy& policy, const Site& site, const Disk& disk
     if (rule.kind() == RuleKind::deny_read) files.hidden.push_back(entry);
     if (rule.kind() == RuleKind::socket) enforced.network.sockets.push_back(entry);
   }
+  add_stock_denials(files, site, policy.of(RuleKind::dotenv).empty());
   files = seatbelt::with_links_followed(files, disk);
   return enforced;
 }
@@ -96,7 +113,8 @@ Enforced under_seatbelt(const Policy& policy, const Site& site, const Disk& disk
 RenderedFile use_seatbelt(JsonFile& settings, const Policy& policy, const Site& site, const Disk& disk, GapList& gaps) {
   settings.set("tools.sandbox", string_literal("sandbox-exec"));
   gaps.add("needs-variable",
-           "Start Gemini CLI with SEATBELT_PROFILE={}; otherwise it uses its own profile, which hides few secrets.",
+           "Start Gemini CLI with SEATBELT_PROFILE={}; otherwise it uses its own profile, which leaves ~/.ssh and "
+           "other logins readable.",
            profile_name(site));
   gaps.add("no-host-list",
            "The profile confines Gemini CLI too, which needs its model, and Seatbelt knows no host names: every host "
@@ -104,6 +122,12 @@ RenderedFile use_seatbelt(JsonFile& settings, const Policy& policy, const Site& 
   gaps.add("agent-confined",
            "Gemini CLI cannot read a stored login under the profile, and commands are not kept from its API key. Give "
            "it one in GEMINI_API_KEY.");
+  for (const auto& rule : policy.of(RuleKind::dotenv)) {
+    gaps.add("dotenv-elsewhere",
+             "To open {}, the profile hides only the project's other secrets, not every .env on the disk as Gemini "
+             "CLI's own does.",
+             rule.target());
+  }
   for (const auto& rule : policy.of(RuleKind::outside))
     gaps.add("no-exclusions", "Nothing runs outside the profile. Run these yourself: {}.", rule.target());
   return {profile_path(site), "; Written by sandcast.\n" + seatbelt::profile(under_seatbelt(policy, site, disk), 0),
@@ -116,6 +140,13 @@ void describe_seatbelt(Enforced& enforced, const Site& site, const Disk& disk, G
   const auto own = disk.read_config(profile_path(site));
   read_profile(own ? *own : seatbelt::profile(under_seatbelt(stock, site, disk), 0),
                own ? Origin(profile_path(site)) : Origin(), enforced, gaps);
+  if (own) {
+    enforced.meet({"other-processes"});  // one sandbox holds the agent and all its calls
+  } else {
+    // That profile allows other parts of the system than ours.
+    enforced.systems = Enforced().systems;
+    enforced.meet({"process-list", "file-events", "trustd"});
+  }
   enforced.tmpdir = temp_stand_in(Platform::macos);
   enforced.expressible.sockets = true;
 }

@@ -1,6 +1,6 @@
 #include "targets/gemini/rules.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "base/path.hpp"
 #include "document/node.hpp"

@@ -44,6 +44,11 @@ class Writer {
     file_.set("meta.version", string_literal("1.0.0"));
     file_.set("meta.description", string_literal("Written by sandcast from the project's agent history"));
     file_.add_strings("groups.include", {"git_config"});
+    file_.add_strings("groups.exclude", {"dangerous_commands"});
+    gaps_.add(
+        "launched-commands",
+        "nono's default refuses to launch npm, pip, rm and others, though not as children of a shell. The profile "
+        "lifts that; its file and network rules bind them all the same.");
     file_.set("workdir.access", string_literal("readwrite"));
     grants(policy);
     guards(policy);
@@ -95,8 +100,12 @@ class Writer {
       } else if (is_secret || path::basename(path) == "hooks") {
         for (const auto& match : glob::has_wildcard(rule.target()) ? survey_.expand(path) : Strings{path})
           list("deny", match);
-        if (glob::has_wildcard(rule.target()))
-          gaps_.add("no-wildcards", "nono has no wildcards, so {} hides only what exists now.", rule.target());
+        if (!glob::has_wildcard(rule.target())) continue;
+        const bool is_expressible = rule.target().find_first_of("?[") == npos && list("deny", path);
+        gaps_.add("no-wildcards",
+                  is_expressible ? "Before 0.73 nono has no wildcards, and hides only what matches these now: {}."
+                                 : "nono has no wildcard but *, so it hides only what matches these now: {}.",
+                  rule.target());
       } else {
         gaps_.add("no-read-only", "nono's denial stops reading too, which tools need, so these stay writable: {}.",
                   rule.target());
@@ -117,13 +126,20 @@ class Writer {
       } else if (rule.form() == TargetForm::port && rule.target() != "0") {
         text::add_once(ports, rule.target());
         gaps_.add("open-port", "An open port allows both listening and connecting: {}.", rule.target());
+      } else if (rule.form() == TargetForm::port && survey_.on_linux()) {
+        gaps_.add(
+            "any-port",
+            "On Linux nono opens loopback ports by number only. Add those that your servers use to network.open_port.");
       } else if (rule.form() == TargetForm::port) {
-        gaps_.add("any-port",
-                  "nono opens loopback ports by number only. Add those that your servers use to network.open_port.");
+        text::add_once(ports, "0");
       } else if (rule.kind() == RuleKind::outside || rule.kind() == RuleKind::socket) {
         gaps_.add("no-exclusions", "The profile runs nothing outside and opens no socket: {}.", rule.portable_id());
       }
     }
+    if (!ports.empty() && !survey_.on_linux())
+      gaps_.add("macos-loopback",
+                "On macOS an open port lets commands listen on every port and interface, and port 0 lets them reach "
+                "every local server.");
     // With no list, nono leaves the network open.
     if (hosts.empty()) file_.set("network.block", "true");
     file_.add_strings("network.allow_domain", hosts);
@@ -172,6 +188,7 @@ class Nono : public Target {
     network.connect =
         network.mode == NetworkRules::Mode::open ? Entries{{"0", built_in}} : entries({"network.open_port"});
     network.listen = network.connect;
+    if (site.platform == Platform::macos && !network.listen.empty()) network.listen.push_back({"0", path});
     network.own_sockets = true;
     enforced.expressible.connect = true;
     enforced.unset_env = entries({"environment.deny_vars"});

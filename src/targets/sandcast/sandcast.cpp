@@ -2,7 +2,7 @@
 // read_back() goes straight from a policy to the value that both the judge and the sandbox take.
 #include "targets/target.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "base/glob.hpp"
 #include "base/path.hpp"

@@ -1,6 +1,6 @@
 #include "targets/seatbelt/profile_reader.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "base/error.hpp"
 #include "base/path.hpp"

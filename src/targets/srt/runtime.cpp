@@ -1,6 +1,6 @@
 #include "targets/srt/runtime.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <array>

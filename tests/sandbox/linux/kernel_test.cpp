@@ -1,5 +1,5 @@
 // The real sandbox through its library interface. tests/e2e/test_run.py runs these again as an ordinary user.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <csignal>
 #include <list>

@@ -31,7 +31,7 @@ COMMON = [
     "pwd",
 ]
 
-# (weight, template). The median is about 70 characters, and 44% run several programs.
+# (weight, template)
 TEMPLATES = [
     (14, "sed -n '{n},{m}p' {dir}/{file}"),
     (4, "nl -ba {dir}/{file} | sed -n '{n},{m}p'"),
@@ -43,7 +43,7 @@ TEMPLATES = [
     (8, "git diff {hash}..HEAD -- {dir}/{file}"),
     (4, "git show --stat {hash} && git log --oneline -{small} -- {dir}"),
     (3, "git add {dir}/{file} {dir}/{file} && git status --short"),
-    (4, "git add -A && git commit -m \"$(cat <<'EOF'\n{sentence}\n\n{prose}\nEOF\n)\""),
+    (14, "git add -A && git commit -m \"$(cat <<'EOF'\n{sentence}\n\n{prose}\nEOF\n)\""),
     (2, "git push -u origin {word}/{word}-{n} 2>&1 | tail -5"),
     (1, 'gh pr create --title "{sentence}" --body "$(cat <<\'EOF\'\n## Summary\n{prose}\n\n{prose}\nEOF\n)"'),
     (4, "gh pr view {n} --json title,state,reviews --jq '.reviews[] | select(.body | test(\"{word}\"))'"),
@@ -60,7 +60,44 @@ TEMPLATES = [
     (1, 'for f in {dir}/{file} {dir}/{file}; do echo "== $f"; wc -l "$f"; done'),
     (2, "mkdir -p /tmp/{word}-{n} && cp {dir}/{file} /tmp/{word}-{n}/"),
     (1, "./scripts/{word}.sh --{word} {name}"),
+    (55, "{command} && {command}"),
+    (52, "cd {root} && {command}; echo '--- {word} ---'; {command}"),
+    (21, "{script}"),
+    (10, "python3 - <<'PY'\nimport json, re, subprocess\nfrom pathlib import Path\n{python}\nPY"),
+    (2, 'node -e "\nconst fs = require(\'fs\');\n{javascript}\n"'),
+    (6, "cat > /tmp/{word}-{n}.md <<'EOF'\n# {sentence}\n\n{prose}\n\n{prose}\nEOF\n{command}"),
+    (1, "cat > /tmp/{word}-{n}.sh <<'EOF'\nset -euo pipefail\n{script}\nEOF\nbash /tmp/{word}-{n}.sh"),
 ]
+ONE_LINERS = [(weight, text) for weight, text in TEMPLATES if "\n" not in text and "{script}" not in text][:-2]
+
+# What a blank of several lines is made of.
+LINES = {
+    "prose": ["- {sentence}"],
+    "script": [
+        "{command}",
+        "{command}",
+        "{command}",
+        "# {sentence}",
+        'echo "=== {name} ==="',
+        'OUT=$(git rev-parse --short HEAD); echo "{word} $OUT" >> /tmp/{word}.log',
+        'if [ -f {dir}/{file} ]; then\n  {command}\nelse\n  echo "missing {word}" >&2\nfi',
+        'for name in {word} {word} {word}; do\n  grep -c "$name" {dir}/{file} || true\ndone',
+    ],
+    "python": [
+        "{word} = Path('{dir}/{file}')",
+        "text = Path('{dir}/{file}').read_text()",
+        "text = text.replace('{sentence}', '{sentence}')",
+        "Path('{dir}/{file}').write_text(text)",
+        "for row in json.load(open('{dir}/{word}.json')):\n    print(row['{word}'], len(row.get('{word}', [])))",
+        "def {word}_{word}(rows):\n    return [row for row in rows if re.search(r'{name}\\d+', row)]",
+        "print(subprocess.run(['git', 'show', '{hash}'], capture_output=True, text=True).stdout[:{n}])",
+    ],
+    "javascript": [
+        "const {name} = JSON.parse(fs.readFileSync('{dir}/{word}.json', 'utf8'));",
+        "console.log(Object.keys({name}).filter((key) => key.startsWith('{word}')).length);",
+        "fs.writeFileSync('/tmp/{word}.json', JSON.stringify({name}, null, 2));",
+    ],
+}
 
 
 class Blanks(dict[str, str]):
@@ -70,10 +107,17 @@ class Blanks(dict[str, str]):
         super().__init__(root=root)
         self.rng = rng
 
+    def fill(self, templates: list[tuple[int, str]]) -> str:
+        (template,) = self.rng.choices([text for _, text in templates], [weight for weight, _ in templates])
+        return template.format_map(self)
+
     def __missing__(self, key: str) -> str:
         rng = self.rng
-        if key == "prose":
-            return "\n".join("- " + self["sentence"] for _ in range(int(rng.lognormvariate(1.6, 0.8)) + 1))
+        if key in LINES:
+            count = min(int(rng.lognormvariate(2.05, 0.95)) + 1, 280)
+            return "\n".join(rng.choice(LINES[key]).format_map(self) for _ in range(count))
+        if key == "command":
+            return self.fill(ONE_LINERS)
         if key == "sentence":
             return " ".join(rng.choices(WORDS, k=rng.randint(5, 11))).capitalize()
         first, second = rng.choices(WORDS, k=2)
@@ -90,8 +134,5 @@ class Blanks(dict[str, str]):
 
 
 def command(rng: random.Random, root: str) -> str:
-    """The next command of a history in which about 70% are distinct."""
-    if rng.random() < 0.29:
-        return rng.choice(COMMON)
-    (template,) = rng.choices([text for _, text in TEMPLATES], [weight for weight, _ in TEMPLATES])
-    return template.format_map(Blanks(rng, root))
+    """The next command of a history in which about three in four are distinct."""
+    return rng.choice(COMMON) if rng.random() < 0.26 else Blanks(rng, root).fill(TEMPLATES)

@@ -1,8 +1,9 @@
 #!/usr/bin/env python3
 """Write a synthetic home folder of Claude Code and Codex logs. The same seed and size give the same bytes.
 
-Its shape follows real histories: 25,000 shell calls a gigabyte, half from each agent; 78% of the bytes are Claude
-Code's, in lines with a median of 1.2 kB and a maximum of 2 MB; half of Codex's bytes are command output.
+Its shape follows real histories: 26,000 shell calls a gigabyte, half from each agent, in the projects and worktrees of
+14 users. 78% of the bytes are Claude Code's, in lines with a median of 1.2 kB and a maximum of 2 MB; half of Codex's
+bytes are command output. bench/shape.py sets its commands beside those of real histories.
 """
 
 from __future__ import annotations
@@ -16,10 +17,10 @@ from pathlib import Path
 
 from commands import WORDS, command
 
-BYTES_PER_CALL = 40_000
+BYTES_PER_CALL = 38_500
 CLAUDE_SHARE = 0.78
 LONGEST_LINE = 2_000_000
-PROJECTS = [f"/home/dev/src/{name}" for name in ("shop", "shop", "shop", "sync", "sync", "docs", "infra", "cli")]
+HOMES = [f"/Users/dev{number}" for number in range(14)]
 # Long text is put in after encoding, already escaped, which makes a gigabyte a matter of seconds.
 TEXT = "@TEXT@"
 
@@ -53,6 +54,15 @@ class Writer:
         self.time += timedelta(seconds=self.rng.randint(1, 20))
         return self.time.isoformat() + ".000Z"
 
+    def fails(self) -> bool:
+        return self.rng.random() < 0.07
+
+    def project(self) -> str:
+        """A few users and projects have most of the sessions, and some sessions are in a worktree."""
+        home = HOMES[int(len(HOMES) * self.rng.random() ** 2)]
+        root = f"{home}/src/{self.rng.choice(['shop', 'shop', 'shop', 'sync'])}"
+        return f"{root}-worktrees/{self.rng.choice(WORDS)}" if self.rng.random() < 0.15 else root
+
     def command(self, root: str) -> str:
         self.commands.append(command(self.rng, root))
         return self.commands[-1]
@@ -70,7 +80,7 @@ class Writer:
     def claude_tool(self, session: Record, name: str, given: Record, output: str) -> Iterator[str]:
         call = "toolu_" + self.uuid()[-24:]
         yield self.claude_line(session, "assistant", {"type": "tool_use", "id": call, "name": name, "input": given})
-        result: Record = {"tool_use_id": call, "type": "tool_result", "content": TEXT, "is_error": False}
+        result: Record = {"tool_use_id": call, "type": "tool_result", "content": TEXT, "is_error": self.fails()}
         yield self.claude_line(session, "user", result, output, toolUseResult={"stdout": TEXT, "stderr": ""})
 
     def claude_call(self, session: Record) -> Iterator[str]:
@@ -85,6 +95,13 @@ class Writer:
             yield from self.claude_tool(session, self.rng.choice(["Read", "Read", "Edit"]), given, output)
         elif draw < 0.5:
             yield self.claude_line(session, "assistant", {"type": "text", "text": TEXT}, self.text(500, 1.1))
+        elif draw < 0.7:
+            # A sub-agent's record lies within its parent's.
+            block: Record = {"type": "tool_use", "id": self.uuid(), "name": "Grep", "input": {"pattern": "retry"}}
+            inner = json.loads(self.claude_line({}, "assistant", block))
+            nested = {"type": "agent_progress", "message": inner, "prompt": TEXT, "agentId": "a1"}
+            outer = {"parentUuid": self.uuid(), **session, "type": "progress", "data": nested, "uuid": self.uuid()}
+            yield encode({**outer, "timestamp": self.stamp()}).replace(TEXT, self.text(200, 1)) + "\n"
         else:
             data = {"type": "bash_progress", "output": TEXT, "elapsedTimeSeconds": 3}
             record = {"parentUuid": self.uuid(), **session, "type": "progress", "data": data, "uuid": self.uuid()}
@@ -99,7 +116,7 @@ class Writer:
         yield self.codex_line(
             "response_item", {"type": "function_call", "name": "exec_command", "arguments": given, "call_id": call}
         )
-        output = f"Chunk ID: 7c0944\nWall time: 0.1 seconds\nProcess exited with code 0\nOutput:\n{TEXT}"
+        output = f"Chunk ID: 7c0944\nWall time: 0.1 seconds\nProcess exited with code {self.fails():d}\nOutput:\n{TEXT}"
         result: Record = {"type": "function_call_output", "call_id": call, "output": output}
         yield self.codex_line("response_item", result, self.text(5200, 1.1, 110_000))
 
@@ -113,8 +130,9 @@ class Writer:
 
     def write_session(self, home: Path, is_claude: bool, calls: int, size: int) -> int:
         """Writes `calls` shell calls, and other records up to about `size` bytes. Gives the bytes written."""
-        root, name = self.rng.choice(PROJECTS), self.uuid()
-        session: Record = {"isSidechain": False, "cwd": root, "sessionId": name, "version": "2.1.74"}
+        root, name = self.project(), self.uuid()
+        session: Record = {"isSidechain": False, "userType": "external", "cwd": root, "sessionId": name}
+        session.update(version="2.1.74", gitBranch="main", slug="quiet-morning")
         if is_claude:
             file = home / ".claude/projects" / root.replace("/", "-") / f"{name}.jsonl"
             call, filler = self.claude_call, self.claude_filler

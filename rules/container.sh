@@ -71,7 +71,10 @@ bind() {
 # The engine follows links on the host, so one that a command has planted could lead to any of your files.
 present() {
   [[ -e $1 || -L $1 ]] || return 1
-  [[ ! -L $1 && $(cd "${1%/*}/" && pwd -P) == "$(dirname "$1")" ]] || fail "$1 is reached through a link; export again if you made it"
+  local real
+  real=$(cd "${1%/*}/" && pwd -P)
+  # On macOS /tmp and /var are links into /private.
+  [[ ! -L $1 && ${real#/private} == "$(dirname "${1#/private}")" ]] || fail "$1 is reached through a link; export again if you made it"
 }
 
 share() { if present "$1"; then bind "$1" "$1"; fi; }

@@ -48,7 +48,7 @@ if(NOT APPLE AND NOT SANDCAST_SANITIZE)
   target_link_libraries(sandcast_as_macos PRIVATE sandcast_cli)
   set_target_properties(sandcast_as_macos PROPERTIES OUTPUT_NAME sandcast
                                                      RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/as-macos)
-  foreach(name demo predict cases export apply audit check first_run)
+  foreach(name macos demo predict cases export apply audit check first_run)
     add_test(NAME macos.${name} COMMAND ${PROJECT_SOURCE_DIR}/ci/as-macos ${Python3_EXECUTABLE} -B -m unittest -v test_${name}
              WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}/e2e)
     set_tests_properties(macos.${name} PROPERTIES LABELS e2e TIMEOUT 600 ENVIRONMENT SANDCAST_BUILD=${PROJECT_BINARY_DIR})

@@ -29,6 +29,7 @@ std::vector<Held> facets_of(const Enforced& enforced) {
   using Form = TargetForm;
   const auto& [files, network, escapes] = std::tie(enforced.files, enforced.network, enforced.escapes);
   const bool listed = network.mode == NetworkRules::Mode::listed;
+  const Strings systems = enforced.systems_granted();
   return {{{"any_host", grant, {}, "reach every host", "no longer reach every host"},
            switched(network.mode == NetworkRules::Mode::open)},
           {{"host", grant, Form::host, "reach", "no longer reach"}, listed ? values_of(network.allowed) : Values{}},
@@ -51,7 +52,7 @@ std::vector<Held> facets_of(const Enforced& enforced) {
            values_of(enforced.companion.published)},
           {{"carry", grant, Form::port, "reach this machine's server on", "no longer reach this machine's server on"},
            values_of(enforced.companion.connect)},
-          {{"system", grant, {}, "use", "no longer use"}, {enforced.systems.begin(), enforced.systems.end()}},
+          {{"system", grant, {}, "use", "no longer use"}, {systems.begin(), systems.end()}},
           {{"outside", grant, Form::command, "run outside", "no longer run outside"}, values_of(escapes.excluded)},
           {{"unprompted", grant, Form::command, "run with no prompt", "prompt again for"}, values_of(escapes.approved)},
           {{"retry", grant, {}, "ask to rerun a command outside", "no rerun outside, even with approval"},

@@ -56,7 +56,7 @@ std::size_t token_start(std::string_view run) {
 
 // Names that hold a secret in config text, but are too loose to take a variable away for. `name` is in lower case.
 bool is_loosely_secret(std::string_view name) {
-  const auto endings = {"pass",    "_pwd",       "-pwd",     "_pw",           "-pw",
+  const auto endings = {"creds",   "pass",       "_pwd",     "-pwd",          "_pw",       "-pw",
                         "authkey", "accountkey", "key-data", "secret-string", "masterauth"};
   const bool is_ordinary = name.ends_with("bypass") || name.ends_with("compass");
   return text::is_one_of(name, {"pw", "auth", "jwt", "totp", "sessionid", "psk"}) ||
@@ -68,8 +68,8 @@ bool is_loosely_secret(std::string_view name) {
 std::size_t public_part_of_webhook(std::string_view rest) {
   const std::string_view address = rest.substr(0, rest.find_first_of(value_ends));
   if (address.starts_with("hooks.") || address.starts_with("hook.")) return address.find('/') + 1;
-  for (const std::string_view start : {"/webhooks/", "/webhook/", "/webhookb2/", "/hooks/", "/hook/", "/with/key/",
-                                       "telegram.org/bot", "hc-ping.com/"}) {
+  for (const std::string_view start : {"/webhooks/", "/webhook/", "/webhookb2/", "_hooks/", "/hooks/", "/hook/",
+                                       "/with/key/", "telegram.org/bot", "hc-ping.com/"}) {
     if (const auto at = address.find(start); at != npos && !text::contains(address, "github")) return at + start.size();
   }
   return 0;
@@ -134,6 +134,19 @@ class Masker {
   // What stands before the word just passed.
   std::string_view before() const { return text_.substr(0, start_); }
 
+  std::string_view line_before() const {
+    const std::string_view near = before().substr(start_ - std::min(start_, farthest_value));
+    return near.substr(near.rfind('\n') + 1);
+  }
+
+  // After a YAML key.
+  bool starts_list() const { return text::trim(rest().substr(1, farthest_value)).starts_with("- "); }
+
+  void element_text() {
+    keep(1);
+    hide_until(text_.find('<', at_));
+  }
+
   bool is_first_on_line() const {
     const auto last = before().find_last_not_of(" \t\"'");
     return last != npos && text_[last] == '\n';
@@ -147,10 +160,16 @@ class Masker {
   bool by_name(std::string_view name, const std::string& lower) {
     if (text::is_one_of(lower, {"authorization", "cookie", "set-cookie", "proxy-authorization"})) {
       header_value();
-    } else if (lower == "identified" ||
-               (text::is_one_of(lower, {"login", "auth", "httpbasicauth", "authenticate"}) && opens_pair())) {
+    } else if (lower == "identified" || (text::is_one_of(lower, {"login", "auth", "httpbasicauth", "authenticate",
+                                                                 "pdo", "sign", "createhmac"}) &&
+                                         opens_pair())) {
       last_quoted_before(lower == "identified" ? ";\n" : ")\n");
-    } else if (lower == "value" && start_ < value_is_secret_until_) {
+    } else if (text::is_one_of(lower, {"value", "send"}) && start_ < value_is_secret_until_) {
+      named_value(true);
+    } else if (lower == "string" && start_ < value_is_secret_until_ && before().ends_with('<')) {
+      element_text();
+    } else if (lower == "convertto-securestring" ||
+               (name == "p" && before().ends_with(" /") && rest().starts_with(':'))) {
       named_value(true);
     } else if (text::is_one_of(name, {"data", "stringData"}) && text::contains(text_, "kind: Secret") &&
                rest().starts_with(":\n")) {
@@ -166,7 +185,10 @@ class Masker {
 
   bool is_secret_here(std::string_view name, const std::string& lower) const {
     const bool is_in_query = (before().ends_with('?') || before().ends_with('&')) && rest().starts_with('=');
-    if (is_in_query && text::is_one_of(lower, {"key", "code", "sid", "session", "hmac"})) return true;
+    if (is_in_query && text::is_one_of(lower, {"key", "code", "sid", "session", "hmac", "appid"})) return true;
+    if (text::is_one_of(lower, {"key", "rekey"}) && follows({"PRAGMA", "pragma"})) return true;
+    if (lower.ends_with('s') && rest().starts_with(":\n") && is_secret_name(lower.substr(0, lower.size() - 1)))
+      return starts_list();
     // "~/.aws/credentials: denied" names a file.
     if (rest().starts_with(": ") && (before().ends_with('/') || before().ends_with("/."))) return false;
     return lower == "bearer" || is_secret_name(lower) || (is_loosely_secret(lower) && name != "PASS") ||
@@ -176,18 +198,23 @@ class Masker {
   void secret_name(std::string_view name, const std::string& lower) {
     const bool is_password = text::is_one_of(lower, {"password", "requirepass", "masterauth"});
     if (before().ends_with('<') && rest().starts_with('>')) {
-      keep(1);
-      hide_until(text_.find('<', at_));
+      element_text();
+    } else if (rest().starts_with(":\n") && starts_list()) {
+      indented_block();
     } else if (follows({"(\"", "('"}) && rest().substr(1).starts_with(',')) {  // define('DB_PASSWORD', 'x')
       last_quoted_before(")\n");
     } else if (lower.ends_with("password") && rest().starts_with('(')) {
       last_quoted_before(")\n");
     } else {
-      const bool is_set =
-          name.find_first_of("_-.") != npos && follows({"ENV", "ARG", "set", "setenv", "setx", "config", ":"});
+      const bool is_compound = name.find_first_of("_-.") != npos || name.substr(1) != lower.substr(1);
+      const bool is_set = (is_compound && follows({"ENV", "ARG", "set", "setenv", "setx", "config", ":"})) ||
+                          (lower == "pass" && text::contains(line_before(), " config "));
+      if (is_set && rest().substr(1).starts_with(' ')) keep_any_of("\"'");
       const bool is_keyword =
           is_password && (is_first_on_line() || rest().starts_with(" '") || has_login_ || lower != "password");
-      if (separator() == npos) value_is_secret_until_ = at_ + farthest_value;
+      const bool is_prompt = rest().starts_with(":\";") || rest().starts_with(":\"\n");  // expect "password:"
+      if (separator() == npos || is_prompt) value_is_secret_until_ = at_ + farthest_value;
+      if (is_prompt) return;
       named_value(name.starts_with('-') || is_set || is_keyword || lower == "bearer" || lower == "_authtoken" ||
                   lower.ends_with("access_key") || lower.ends_with("_pw"));
     }

@@ -15,11 +15,8 @@ namespace {
 constexpr std::string_view white_space = " \t\r\n\f\v";
 }
 
-bool is_one_of(std::string_view text, std::initializer_list<std::string_view> choices) {
-  // The first letter settles most, without a call to memcmp.
-  return std::any_of(choices.begin(), choices.end(), [&](std::string_view choice) {
-    return choice.size() == text.size() && (text.empty() || (choice[0] == text[0] && choice == text));
-  });
+bool starts_with_any(std::string_view text, std::initializer_list<std::string_view> starts) {
+  return std::any_of(starts.begin(), starts.end(), [&](std::string_view start) { return text.starts_with(start); });
 }
 
 bool is_one_of(std::string_view text, const Strings& choices) {

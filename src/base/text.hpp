@@ -25,7 +25,14 @@ namespace text {
 inline bool contains(std::string_view text, std::string_view part) {
   return text.find(part) != std::string_view::npos;
 }
-bool is_one_of(std::string_view text, std::initializer_list<std::string_view> choices);
+bool starts_with_any(std::string_view text, std::initializer_list<std::string_view> starts);
+// Inline, and the first letter settles most without a call to memcmp: inference asks this of nearly every word.
+inline bool is_one_of(std::string_view text, std::initializer_list<std::string_view> choices) {
+  for (const std::string_view choice : choices) {  // NOLINT(readability-use-anyofallof): keeps <algorithm> out
+    if (choice.size() == text.size() && (text.empty() || (choice[0] == text[0] && choice == text))) return true;
+  }
+  return false;
+}
 bool is_one_of(std::string_view text, const Strings& choices);
 
 // Not empty, and only ASCII letters, digits and these `signs`.

@@ -204,7 +204,8 @@ class Hook {
   }
 
   bool runs_on() const {
-    return event_.at("tool_input.run_in_background").is_true() || event_.at("tool_response.backgroundTaskId").present();
+    return event_["tool_name"].text == "Monitor" || event_.at("tool_input.run_in_background").is_true() ||
+           event_.at("tool_response.backgroundTaskId").present();
   }
 
   std::string watch_id() const { return fmt::format("watch\n{}\n{}", session(), command_); }

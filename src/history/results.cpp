@@ -251,10 +251,6 @@ bool contains_any(std::string_view text, std::initializer_list<std::string_view>
   return std::any_of(parts.begin(), parts.end(), [&](auto part) { return find_in(text, part) != npos; });
 }
 
-bool starts_with_any(std::string_view text, std::initializer_list<std::string_view> starts) {
-  return std::any_of(starts.begin(), starts.end(), [&](auto start) { return text.starts_with(start); });
-}
-
 std::optional<std::int64_t> number_after(std::string_view text, std::string_view label) {
   const auto at = find_in(text, label);
   if (at == npos) return std::nullopt;

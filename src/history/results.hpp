@@ -24,6 +24,6 @@ void add_denial(Call& call, Denial denial);
 std::optional<std::int64_t> number_after(std::string_view text, std::string_view label);
 
 bool contains_any(std::string_view text, std::initializer_list<std::string_view> parts);
-bool starts_with_any(std::string_view text, std::initializer_list<std::string_view> starts);
+using text::starts_with_any;
 
 }  // namespace sandcast::history

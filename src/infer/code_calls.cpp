@@ -11,6 +11,9 @@ namespace sandcast::infer {
 namespace {
 
 using text::is_one_of;
+using text::starts_with_any;
+
+constexpr const char* node_proxy_switch = "NODE_USE_ENV_PROXY";
 
 // The value of an object's property: "" when it has none, unresolved when a part without a name may hold it.
 std::string property(const CodeValue& object, std::initializer_list<std::string_view> names) {
@@ -106,6 +109,7 @@ class CallEffects {
       if (name_ == "open" && !call_.receiver.text.starts_with(unresolved_mark))
         return open(call_.receiver, argument(0, "mode"));
       if (is_one_of(name_, {"read_text", "read_bytes"})) return touch(Role::read, call_.receiver);
+      if (name_ == "unlink" && run_.code->holds("SharedMemory(") && !is_known(call_.receiver.text)) return true;
       if (is_one_of(name_, {"write_text", "write_bytes", "touch", "unlink", "chmod", "symlink_to"}))
         return touch(Role::write, call_.receiver);
       // A string's `replace` takes two arguments.
@@ -162,7 +166,23 @@ class CallEffects {
     return run_.use("@other-process");
   }
 
-  bool contact(const CodeValue& url, bool uploads) { return touch(uploads ? Role::upload : Role::url, url); }
+  bool contact(const CodeValue& url, bool uploads) {
+    const std::size_t first = run_.inquiry.found().needs.size();
+    touch(uploads ? Role::upload : Role::url, url);
+    if (run_.inquiry.found().needs.size() == first || !ignores_proxy()) return true;
+    Need direct = run_.inquiry.found().needs.back();
+    direct.direct = true;
+    direct.details = NeedDetails{.off_switch = SetVariable{node_proxy_switch, "1"}};
+    direct.because = "Node's own client ignores the proxy unless NODE_USE_ENV_PROXY=1 is set";
+    if (direct.kind == NeedKind::host) run_.inquiry.add(std::move(direct));
+    return true;
+  }
+
+  bool ignores_proxy() const {
+    const bool is_nodes_own = name_ == "fetch" || is_one_of(call_.owner, {"http", "https"});
+    return language_ == Language::javascript && is_nodes_own && !starts_with_any(run_.entry_name, {"bun", "deno"}) &&
+           !run_.variable(node_proxy_switch) && !run_.code->holds("ProxyAgent");
+  }
 
   bool connect(const std::string& host, const std::string& port) {
     Need need = need_for(Role::url);

@@ -46,7 +46,7 @@ void merge_repeats(std::vector<Need>& needs) {
   if (needs.size() < 2) return;
   const auto key = [&](std::size_t i) {
     return std::tie(needs[i].kind, needs[i].target, needs[i].port, needs[i].source, needs[i].reach, needs[i].credential,
-                    needs[i].brokered, needs[i].service);
+                    needs[i].brokered, needs[i].service, needs[i].direct);
   };
   std::vector<std::size_t> order(needs.size());
   std::iota(order.begin(), order.end(), 0);
@@ -64,8 +64,7 @@ void merge_repeats(std::vector<Need>& needs) {
     // What excuses one use of it does not excuse the other.
     kept.if_regular = kept.if_regular && needs[i].if_regular;
     kept.sometimes = kept.sometimes && needs[i].sometimes;
-    for (const auto flag :
-         {&Need::named, &Need::by_rename, &Need::upload, &Need::to_shell, &Need::direct, &Need::own_server}) {
+    for (const auto flag : {&Need::named, &Need::by_rename, &Need::upload, &Need::to_shell, &Need::own_server}) {
       kept.*flag = kept.*flag || needs[i].*flag;
     }
     needs[i].target.clear();

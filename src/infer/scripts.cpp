@@ -76,9 +76,30 @@ bool is_linked_with_leak_checker(const Run& run, const std::string& file) {
   });
 }
 
+// Adds the text of a script, and of the files that it names on a line that loads code.
+void gather_script(const Run& run, const std::string& file, const std::string& content, Strings& seen,
+                   CodeInView& view) {
+  constexpr std::size_t max_files = 32;
+  seen.push_back(file);
+  view.outlines.push_back(std::make_shared<const std::string>(content));
+  for (const auto line : text::lines(content)) {
+    const auto quote = line.find_first_of("'\"");
+    if (quote == npos || !text::starts_with_any(text::trim(line), {"require", "include", "load "})) continue;
+    const std::string name(cut(line.substr(quote + 1), line[quote]).first);
+    for (const char* ending : {"", ".rb"}) {
+      const std::string loaded = path::normalize(path::parent(file) + "/" + name + ending);
+      if (seen.size() >= max_files || text::is_one_of(loaded, seen) || belongs_to_dependency(loaded)) continue;
+      if (const auto more = visible_text(run, loaded)) gather_script(run, loaded, *more, seen, view);
+    }
+  }
+}
+
 // A language that is not read is taken on trust, like a test's code, unless its text shows that it reaches out.
-void follow_unread_script(Run& run, const std::string& content) {
-  run.code = std::make_shared<const CodeInView>(CodeInView{.outlines = {std::make_shared<const std::string>(content)}});
+void follow_unread_script(Run& run, const std::string& file, const std::string& content) {
+  Strings seen;
+  CodeInView view;
+  gather_script(run, file, content, seen, view);
+  run.code = std::make_shared<const CodeInView>(std::move(view));
   run.use("@unread-script");
   run.add_project_code();
 }
@@ -183,7 +204,7 @@ void follow_script(Run& run, Words words, Interpreter interpreter) {
   }
   const Interpreter chosen = interpreter_of(file, *content, interpreter);
   if (chosen != Interpreter::shell && made == Made::no && run.inquiry.is_in_project(file)) {
-    if (chosen == Interpreter::by_name) return follow_unread_script(run, *content);
+    if (chosen == Interpreter::by_name) return follow_unread_script(run, file, *content);
     run.inquiry.found().runs_project_code = true;
     if (run.setting.background) run.inquiry.note_server();
   }

@@ -96,6 +96,12 @@ void Enforced::meet(std::initializer_list<std::string_view> facilities) {
   for (const auto facility : facilities) text::add_once(systems, facility);
 }
 
+Strings Enforced::systems_granted() const {
+  Strings granted = systems;
+  std::erase_if(granted, [](const auto& name) { return text::is_one_of(name, {"socket-pair", "network-interfaces"}); });
+  return granted;
+}
+
 Decision Enforced::read(std::string_view path) const {
   const Decision added = companion.files.read(path);
   return added.allowed ? files.read(path) : added;

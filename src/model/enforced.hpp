@@ -167,6 +167,8 @@ struct Enforced {
   std::vector<Gap> gaps;  // what reading the config showed: ignored rules, a file the enforcer would reject
 
   void meet(std::initializer_list<std::string_view> facilities);
+  // Without those that only come and go with the network, and give no access of their own.
+  Strings systems_granted() const;
 
   // By the enforcer's rules and the companion's together.
   Decision read(std::string_view path) const;

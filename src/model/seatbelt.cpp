@@ -160,13 +160,14 @@ void note_allowed(std::string_view operation, std::string_view name, Enforced& e
     std::string_view operation;
     std::string_view object;  // "" for any
   };
-  constexpr std::array<Facility, 8> facilities{{{"pty", "pseudo-tty", ""},
+  constexpr std::array<Facility, 9> facilities{{{"pty", "pseudo-tty", ""},
                                                 {"shared-memory", "ipc-posix-shm", ""},
                                                 {"trustd", "mach-lookup", "com.apple.trustd.agent"},
                                                 {"file-events", "mach-lookup", "com.apple.FSEvents"},
                                                 {"process-list", "mach-lookup", "com.apple.sysmond"},
                                                 {"sysctl-processor", "sysctl-read", "hw.optional.arm64"},
                                                 {"sysctl-hardware", "sysctl-read", "hw.cachelinesize"},
+                                                {"sysctl-boot-time", "sysctl-read", "kern.boottime"},
                                                 {"sysctl-semaphores", "sysctl-read", "kern.sysv.semmns"}}};
   for (const Facility& facility : facilities) {
     if (facility.operation == operation && (facility.object.empty() || glob::matches(name, facility.object)))

@@ -98,6 +98,7 @@ TEST_CASE("ordinary commands are not masked") {
   for (const auto* command :
        {"npm_config_registry=x npm i", "grep -n token src/a.ts", "TOKEN=$X run", "ssh://git@git.example/r",
         "docker run -u 1000:1000 x", "git push -u origin main", "cat ~/.aws/credentials", "task-list-of-things",
+        "git config credential.helper store", "gh secret set API_TOKEN --body-file x", "mount -o /p /mnt",
         "~/.aws/credentials: hidden", "~/.vault-token: hidden"}) {
     CHECK(mask_secrets(command) == command);
   }

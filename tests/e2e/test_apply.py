@@ -132,7 +132,7 @@ class Applying(ApplyTest):
             self.assertNotRegex(path.read_text(), "trust_level|enabled = true")
         self.apply(*words, "--trust-project", "--open-network")
         self.assertIn('# mine\nmodel = "x"  # too\n', config.read_text())
-        self.assertEqual(tomllib.loads(config.read_text())["projects"][str(self.project)]["trust_level"], "trusted")
+        self.assertEqual(tomllib.loads(config.read_text())["projects"][str(self.project.resolve())]["trust_level"], "trusted")
         self.assertIn("Nothing to change", self.apply(*words).stdout)
 
     def test_codex_network_stays_closed_where_the_host_list_would_be_ignored(self):
@@ -393,7 +393,7 @@ class Undoing(ApplyTest):
             self.apply("--target", "codex", "--trust-project", cwd=folder)
         self.assertIn("was for codex", self.sandcast("undo", "--yes", "--target", "claude", status=2).stderr)
         self.sandcast("undo", "--yes", "--keep-edited", "--target", "codex")
-        self.assertEqual(config.read_text(), f'# mine\n\n[projects."{other}"]\ntrust_level = "trusted"\n')
+        self.assertEqual(config.read_text(), f'# mine\n\n[projects."{other.resolve()}"]\ntrust_level = "trusted"\n')
 
     def test_a_file_that_a_tool_has_filled_is_no_edit(self):
         if PLATFORM != "linux":

@@ -49,7 +49,7 @@ class Cases(ScratchHome):
         self.write("~/.srt-settings.json", sandbox)
         for name, content in {**COMMON_FILES, **files}.items():
             if isinstance(content, str):
-                self.write(name, content)
+                self.write(name, content).chmod(0o755 if content.startswith("#!") else 0o644)
             elif "link" in content:
                 self.path(name).symlink_to(content["link"].replace("~", str(self.home)))
             else:
@@ -64,7 +64,8 @@ class Cases(ScratchHome):
     def inspect(self, case):
         self.lay_out(case)
         platform = "macos" if case.get("platform") == "macos" else "linux"
-        return self.json("inspect", "--target", "srt", "--platform", platform, "--", case["command"], env=SRT_TEMP)
+        words = ("--target", case.get("target", "srt"), "--platform", platform)
+        return self.json("inspect", *words, "--", case["command"], env=SRT_TEMP)
 
     def stands_for(self, need, kind, label):
         """A path may be narrower than its label, or the folder that holds it unless that is the home or project."""
@@ -74,7 +75,9 @@ class Cases(ScratchHome):
             return need["target"] == label
         claimed, seen = PurePosixPath(need["target"]), PurePosixPath(self.path(label))
         too_wide = (PurePosixPath("/"), self.home, self.project)
-        return claimed.is_relative_to(seen) or (claimed == seen.parent and claimed not in too_wide)
+        # A trace does not list SQLite's journal, which is gone when the command ends.
+        is_journal = claimed == seen.with_name(seen.name + "-journal")
+        return claimed.is_relative_to(seen) or is_journal or (claimed == seen.parent and claimed not in too_wide)
 
     def labels(self, seen):
         labels = [("host", host) for host in seen.get("hosts", [])]
@@ -122,6 +125,16 @@ class Cases(ScratchHome):
     def reported_faults(self, case):
         return self.missing(self.inspect(case), self.labels(case["expect"]))
 
+    def forecast_faults(self, case):
+        answer = self.inspect(case)
+        faults = self.missing(answer, self.labels(case["expect"]))
+        for kind, label in self.labels(case.get("not_needs", {})):
+            claimed = [need["target"] for need in answer["needs"] if need["kind"] == kind]
+            unwanted = label if kind == "host" else self.path(label)
+            faults += [f"claimed {target}" for target in claimed if PurePosixPath(target).is_relative_to(unwanted)]
+        verdict = {"degrades": "works", "blocked": "breaks"}.get(answer["today"], answer["today"])
+        return faults + ([f"said {verdict}"] if verdict != (case.get("expect_verdict") or verdict) else [])
+
     def check(self, cases, faults_of):
         found = {case["id"]: faults_of(case) for case in cases}
         unexpected = {name: faults for name, faults in found.items() if faults}
@@ -136,6 +149,11 @@ class Cases(ScratchHome):
         cases = load("reports.jsonl")
         self.assertEqual(len(cases), 59)
         self.check(cases, self.reported_faults)
+
+    def test_forecasts_that_were_once_wrong(self):
+        cases = load("forecasts.jsonl")
+        self.assertEqual(len(cases), 39)
+        self.check(cases, self.forecast_faults)
 
     def test_faulty_user_knowledge_names_file_line_and_remedy(self):
         file = self.write("~/.config/sandcast/knowledge/acme.toml", "format = 1\n[acme]\nbasis = 'documented'\n")

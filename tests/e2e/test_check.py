@@ -192,7 +192,7 @@ class Regressions(Project):
         self.sandcast("check", "--platform", "linux")
         self.git("checkout", SETTINGS)
         # Linux ignores a write grant with a wildcard.
-        self.replace(SETTINGS, '"~/.cache/tool"', '"~/.cache/too?"')
+        self.replace(SETTINGS, '"~/.cache/tool"', '"~/.cache/tool/*"')
         self.assertEqual(self.assert_fails("expected-to-work", "touch")["platforms"], ["linux"])
 
     def test_codex(self):

@@ -119,6 +119,15 @@ class ClaudeCode(Project):
     def test_npm_asks_the_mirror(self):
         self.assert_npm_asks_the_mirror("claude", lambda commands: self.claude(commands, "--allowedTools", "Bash"))
 
+    def test_nodes_own_client_misses_an_allowed_host_as_forecast(self):
+        for session in ("one", "two"):
+            self.log_session(session, ["curl http://allowed.example/"])
+        self.sandcast("apply", "--yes", "--accept", "recommended", "--auto-allow")
+        commands = ["curl http://allowed.example/", "node -e \"fetch('http://allowed.example/').then(r => r.text()).then(console.log)\""]
+        results = self.claude(commands, "--allowedTools", "Bash").results
+        self.assertEqual([WEB_PAGE in result for result in results], [True, False])
+        self.assertEqual([self.json("inspect", "--", command)["today"] for command in commands], ["works", "breaks"])
+
     def test_it_fails_closed_without_bubblewrap(self):
         self.log_session("a", HISTORY)
         self.apply("claude")

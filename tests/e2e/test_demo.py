@@ -49,4 +49,4 @@ class Generator(ScratchHome):
     def test_a_seed_gives_one_history_which_reads_in_full(self):
         self.assertTrue(self.generate("first") == self.generate("second"))
         history = self.json("predict", "--all-projects", "--home", self.scratch / "first")["history"]
-        self.assertEqual((history["calls"], history["skipped_lines"]), (100, 0))
+        self.assertEqual((history["calls"], history["skipped_lines"]), (102, 0))

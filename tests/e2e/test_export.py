@@ -7,7 +7,7 @@ import subprocess
 
 import tomllib
 from clients import ClientTest
-from harness import ScratchHome
+from harness import PLATFORM, ScratchHome
 
 HISTORY = ["uv sync", "curl https://api.example/v1", "git push origin main", "git commit -m x"]
 IMAGE = "tools.example/dev@sha256:" + "0" * 64
@@ -63,7 +63,8 @@ class Exporting(ScratchHome):
 
     def test_every_exported_target_forecasts_and_names_its_gaps(self):
         # Whether it stops a read of ~/.ssh, and whether the granted cache works.
-        targets = {"gemini": (False, False), "nono": (True, True), "docker": (True, True), "openhands": (True, True)}
+        targets = dict.fromkeys(("nono", "docker", "openhands"), (True, True))
+        targets["gemini"] = (False, False) if PLATFORM == "linux" else (True, True)
         for target, (hides_keys, has_cache) in targets.items():
             with self.subTest(target):
                 self.assertIn("does not enforce", self.export(target).stderr)
@@ -86,7 +87,7 @@ class Exporting(ScratchHome):
         self.assertEqual(mine.read_text(), "{}")
 
     def test_nono_gets_no_denial_that_linux_rejects_and_no_open_network(self):
-        on_linux = json.loads(self.export("nono").stdout)
+        on_linux = json.loads(self.export("nono", "--platform", "linux").stdout)
         self.assertNotIn("deny", on_linux["filesystem"])
         self.assertIn("$HOME/.cache/uv", on_linux["filesystem"]["allow"])
         self.assertIn("api.example", on_linux["network"]["allow_domain"])
@@ -94,6 +95,40 @@ class Exporting(ScratchHome):
         self.assertLessEqual({"$WORKDIR/.env", "$WORKDIR/.git/hooks"}, set(on_macos["filesystem"]["deny"]))
         shutil.rmtree(self.path("~/.claude"))
         self.assertEqual(json.loads(self.export("nono").stdout)["network"], {"block": True})
+
+    def test_nono_launches_package_managers_and_takes_wildcards_and_any_port(self):
+        self.log_session("three", ["python3 -m http.server 0", "curl localhost:$PORT"] * 2)
+        on_linux, on_macos = (json.loads(self.export("nono", "--platform", name).stdout) for name in ("linux", "macos"))
+        self.assertEqual(on_linux["groups"]["exclude"], ["dangerous_commands"])
+        self.assertIn("$WORKDIR/**/.env", on_macos["filesystem"]["deny"])
+        self.assertEqual((on_linux["network"].get("open_port"), on_macos["network"]["open_port"]), (None, [0]))
+
+    def test_gemini_on_macos_hides_all_that_its_own_profile_does(self):
+        self.write(".gemini/settings.json", {"tools": {"sandbox": "sandbox-exec"}})
+        tokens = ("gemini-credentials.json", "mcp-oauth-tokens.json", "a2a-oauth-tokens.json")
+        for file in (".env", "sub/.env.test", f"~/.cache/.gemini/{tokens[1]}", *(f"~/.gemini/{n}" for n in tokens)):
+            answer = self.json("inspect", "--target", "gemini", "--platform", "macos", "--", f"cat {file}")
+            self.assertLessEqual({answer["today"], answer["proposed"]}, {"blocked", "breaks"}, file)
+
+    def test_openhands_keeps_one_mount_for_each_host_path_so_each_secret_has_its_own(self):
+        secrets = {".env", ".env.local", "api/.env"}
+        for name in secrets:
+            self.write(name, "SECRET=x\n")
+        files = self.json("export", "--target", "openhands")["files"]
+        volumes = tomllib.loads(files[0]["content"])["sandbox"]["volumes"].split(",")
+        kept = {os.path.abspath(source): place for source, place, _ in (volume.split(":") for volume in volumes)}
+        empty = ["/dev/null", *(file["path"] for file in files if not file["content"])]
+        self.assertEqual({kept[source] for source in empty}, {f"/workspace/{name}" for name in secrets})
+
+        def stopped_today():
+            verdicts = {n: self.json("inspect", "--target", "openhands", "--", f"cat {n}")["today"] for n in secrets}
+            return {name for name, verdict in verdicts.items() if verdict == "blocked"}
+
+        self.write(files[0]["path"], files[0]["content"])
+        self.assertEqual(stopped_today(), secrets)
+        shared_source = "/dev/null:/workspace/.env:ro,/dev/null:/workspace/api/.env:ro"
+        self.write(files[0]["path"], f'[sandbox]\nvolumes = "{self.project}:/workspace:rw,{shared_source}"\n')
+        self.assertEqual(stopped_today(), {"api/.env"})
 
     def test_openhands_mounts_only_what_exists(self):
         sandbox = tomllib.loads(self.export("openhands", "--gvisor", "--image", IMAGE).stdout)["sandbox"]

@@ -6,10 +6,10 @@ import sys
 
 import tomllib
 from clients import CLIENTS, ClientTest
-from harness import BUILD, ROOT, ScratchHome
+from harness import PLATFORM, BUILD, ROOT, ScratchHome
 
 SETTINGS = ".claude/settings.local.json"
-HEADINGS = ("What becomes possible", "What becomes protected", "What still breaks", "What cannot be enforced", "Files")
+HEADINGS = ("What becomes possible", "What becomes protected", "What still breaks", "Files")
 DAY = [
     "uv add httpx",
     "curl https://api.example/v1",
@@ -49,6 +49,7 @@ class OneScreen(Project):
         self.assertEqual(shown.count("? ["), 2, "one question, and the offer to verify")
         for words in (*HEADINGS, "--companion: ", "--auto-allow: ", "api.example", "github.com/acme/app (push, read)"):
             self.assertIn(words, shown)
+        self.assertEqual("What cannot be enforced" in shown, PLATFORM == "linux")
         self.assertEqual([self.verdict(command) for command in DAY[1:]], ["works"] * 4)
         self.assertEqual(self.verdict("touch ~/file-1"), "breaks")
 
@@ -169,8 +170,11 @@ class Living(Project):
         self.assert_mended_by(self.assert_drift("claude", "not-applied", "No policy", "unprotected"), "claude")
         self.edit_settings(lambda settings: settings["permissions"].update(allow=["Bash(ls)"]))
         self.assertEqual(self.agents()["claude"]["state"], "protected")
+        self.write("deploy.pem", "dummy\n")
+        self.assert_mended_by(self.assert_drift("claude", "behind", "./deploy.pem"), "claude")
         self.write(".envrc", "export A=1\n")
-        self.assert_mended_by(self.assert_drift("claude", "behind", "./.envrc"), "claude")
+        if PLATFORM == "linux":  # where a file is guarded only once it exists
+            self.assert_mended_by(self.assert_drift("claude", "behind", "./.envrc"), "claude")
         self.edit_settings(lambda settings: settings["sandbox"].update(enabled=False))
         self.assert_mended_by(self.assert_drift("claude", "not-in-force", "sandbox", "unprotected"), "claude")
         self.edit_settings(lambda settings: settings["sandbox"]["network"]["allowedDomains"].append("evil.example"))

@@ -60,6 +60,14 @@ class Notes(ServedProject):
         self.assertNotIn("obey", note)
         self.assertIn("only the command's output says", self.json("why")["denials"][0]["rule"])
 
+    def test_a_command_of_monitor_is_served_and_is_in_the_history(self):
+        self.apply("claude")
+        command = "sleep 0.5; git config branch.main.description watched"
+        call = ("Monitor", {"description": "watch", "timeout_ms": 5000, "command": command})
+        self.claude([call, "sleep 2"], "--allowedTools", "Monitor", "Bash")
+        self.assertEqual(self.git("config", "branch.main.description"), "watched\n")
+        self.assertEqual(self.json("predict", "--calls")["calls"][-2]["command"], command)
+
     def test_without_the_rule_there_is_none(self):
         self.apply("claude", "--refuse", "companion:notes")
         self.assertEqual(self.notes("claude", "touch ~/out"), {"touch ~/out": ""})

@@ -194,6 +194,15 @@ class Inspect(WithHistory):
             answer = self.json("inspect", "--", command)
             self.assertEqual((answer["today"], answer["proposed"]), (today or answer["today"], proposed), command)
 
+    def test_untracked_dotenv_files_of_packages_are_hidden_as_at_the_root(self):
+        self.write("apps/web/.env.test", "A=1\n")
+        self.git("add", "apps")
+        verdicts = {"apps/web/.env.production": "blocked", "apps/web/.env.example": "works", ".env.staging": "blocked"}
+        for name in verdicts:
+            self.write(name, "A=1\n")
+        for name, verdict in {**verdicts, "apps/web/.env.test": "works"}.items():
+            self.assertEqual(self.json("inspect", "--", f"cat {name}")["proposed"], verdict, name)
+
     def test_a_link_does_not_turn_the_home_into_a_project(self):
         (self.scratch / "link").symlink_to("home")
         words = ("--target", "sandcast", "--", f"touch {self.home}/x")
@@ -224,7 +233,8 @@ class Inspect(WithHistory):
         self.write("~/.m2/settings.xml", "<settings/>")
         for command, cause in (("mvn -o package", "guard"), ("mvn -o -s own.xml package", "ungranted")):
             self.assertEqual(self.json("inspect", "--", command)["targets"][0]["proposed"]["cause"], cause)
-        in_our_own = self.json("inspect", "--target", "sandcast", "--", "mvn -o package")["targets"][0]["proposed"]
+        in_our_own = self.json("inspect", "--target", "sandcast", "--platform", "linux", "--", "mvn -o package")
+        in_our_own = in_our_own["targets"][0]["proposed"]
         self.assertEqual([denied for denied in in_our_own["denied"] if denied["kind"] == "read"], [])
 
     def test_it_loads_no_library_from_the_project(self):

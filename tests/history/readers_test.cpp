@@ -100,6 +100,15 @@ TEST_CASE("a sub-agent's call within a progress record counts once") {
   CHECK(history.recorded_home == "/Users/dev");
 }
 
+TEST_CASE("a command of Monitor is a background call, and its watch on a web socket is none") {
+  const auto monitor = [](const std::string& call) { return text::replace_all(call, "\"Bash\"", "\"Monitor\""); };
+  const auto watch = text::replace_all(monitor(claude_call("b", "wss://a.example")), "\"command\"", "\"ws\"");
+  const auto history = read_log(claude_log, monitor(claude_call("a", "tail -f log")) + watch);
+  REQUIRE(commands_of(history) == "tail -f log");
+  CHECK(history.calls[0].background);
+  CHECK(history.problems.empty());
+}
+
 TEST_CASE("which of Claude Code's errors mean that the command never ran") {
   const auto ran = [](std::string_view output, const std::string& version) {
     const auto result = claude_result("a", output, true, R"("version":")" + version + "\",");

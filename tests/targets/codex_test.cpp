@@ -141,7 +141,8 @@ TEST_CASE("Codex switches off optional requests once its proxy would end a comma
   CHECK(bench.proposed().set_env == std::vector<SetVariable>{{"OWN", "0"}});
   bench.add(RuleKind::host, "a.example");
   CHECK(bench.proposed().network.refusal_ends_command);
-  CHECK(bench.proposed().set_env == std::vector<SetVariable>{{"OWN", "0"}, {"QUIET", "1"}});
+  CHECK(bench.proposed().set_env ==
+        std::vector<SetVariable>{{"NODE_USE_ENV_PROXY", "1"}, {"OWN", "0"}, {"QUIET", "1"}});
 }
 
 TEST_CASE("no Codex entry lifts a denial of the user's") {

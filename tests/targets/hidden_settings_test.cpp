@@ -235,4 +235,13 @@ TEST_CASE("the settings that another tool loses are named, and its secrets are n
 }
 
 }  // namespace
+TEST_CASE("only on macOS is Java told to reach the proxy over IPv4") {
+  for (const auto platform : {Platform::linux_os, Platform::macos}) {
+    const Workbench bench("sandcast", platform);
+    const auto set = bench.target.read_back(bench.policy, bench.site, bench.disk, bench.options).set_env;
+    const SetVariable wanted{"JAVA_TOOL_OPTIONS", "-Djava.net.preferIPv4Stack=true", true};
+    CHECK(std::count(set.begin(), set.end(), wanted) == (platform == Platform::macos ? 1 : 0));
+  }
+}
+
 }  // namespace sandcast::test

@@ -71,7 +71,7 @@ std::vector<Difference> grants_beyond(const Setup& setup, const Setup& other, co
       found.push_back({"allows reading " + site.portable(entry.value), entry});
     }
   }
-  for (const auto& system : ours.systems) {
+  for (const auto& system : ours.systems_granted()) {
     if (!text::is_one_of(system, theirs.systems)) found.push_back({"allows " + system});
   }
   for (const auto& entry : ours.escapes.excluded) {

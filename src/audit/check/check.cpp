@@ -11,6 +11,7 @@
 #include "audit/document.hpp"
 #include "audit/reach.hpp"
 #include "base/path.hpp"
+#include "base/secrets.hpp"
 #include "infer/infer.hpp"
 #include "model/companion.hpp"
 #include "model/rules_file.hpp"
@@ -235,7 +236,7 @@ class Checker {
 
   void judge(const std::string& command, bool should_work, const Inference& inference, const Judgement& judgement) {
     const auto tell = [&](Fault fault, const std::string& outcome) {
-      report(fault, in_policy(command, fmt::format("`{}` {}", command, outcome)));
+      report(fault, in_policy(command, mask_values(fmt::format("`{}` {}", command, outcome), inference.secrets)));
     };
 
     const std::string unknown = inference.unknowns.empty() ? "" : inference.unknowns[0].what;

@@ -91,8 +91,11 @@ void reopen_credentials(Edit& edit, const Policy& whole, const Policy& policy, c
   const auto reopen = [&](const Node& table, const Strings& name) {
     for (const auto& item : table.items) {
       const std::string path = edit.survey.real(edit.site.absolute(item.key));
-      const bool given_up =
-          std::any_of(opened.begin(), opened.end(), [&](const std::string& guard) { return path_covers(guard, path); });
+      // An agent that is not installed has its folder hidden in place of its files.
+      const bool stands_in = path == edit.survey.real(edit.site.home_of(Agent::gemini));
+      const bool given_up = std::any_of(opened.begin(), opened.end(), [&](const std::string& guard) {
+        return path_covers(guard, path) || (stands_in && path::is_within(guard, path));
+      });
       if (item.text != "deny" || !given_up || lies_in(path, plan.hidden)) continue;
       Strings key = in_profile(name);
       key.push_back(item.key);

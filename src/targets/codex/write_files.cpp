@@ -93,6 +93,17 @@ void make_shared_parents(Edit& edit, const FilePlan& plan) {
   }
 }
 
+// To make that folder would be to pass another agent off as installed, so it is hidden as a whole instead.
+void hide_absent_agents_whole(const Edit& edit, Policy& policy) {
+  if (!edit.survey.on_linux()) return;
+  const std::string folder = edit.site.home_of(Agent::gemini);
+  for (const auto& guard : edit.survey.missing(folder) ? policy.of(RuleKind::deny_read) : std::vector<Rule>()) {
+    if (!path::is_within(guard.absolute_target(edit.site), folder)) continue;
+    policy.remove(guard);
+    policy.add({guard.kind(), edit.site.portable(folder)});
+  }
+}
+
 // Codex runs nothing while two entries lie below one missing folder, so those of a deleted checkout have to go.
 void drop_orphans(Edit& edit, const Enforced& today) {
   if (!edit.survey.on_linux()) return;
@@ -176,7 +187,11 @@ void write_entries(Edit& edit, const Policy& policy, const FilePlan& plan, const
     for (const char* name : protected_names) remove(path::join(path, name), "write");
   }
   const FilePlan lifted = withdrawn_guards(edit.options.withdrawn, policy, edit.site);
-  for (const auto& one : lifted.hidden) remove(one.value, "deny");
+  const std::string gemini = edit.site.home_of(Agent::gemini);
+  for (const auto& one : lifted.hidden) {
+    remove(one.value, "deny");
+    if (path::is_within(one.value, gemini)) remove(gemini, "deny");  // see hide_absent_agents_whole
+  }
   for (const auto& one : lifted.read_only) remove(one.value, "read");
   for (const auto& one : plan.absent) {
     if (edit.survey.missing(one.value)) remove(one.value, "read");
@@ -227,6 +242,7 @@ FilePlan write_files(Edit& edit, Policy policy) {
   carry_over_roots(edit, policy);
   guard_claude_folder_whole(edit, policy);
   guard_worktree_data_whole(edit, policy);
+  hide_absent_agents_whole(edit, policy);
   open_shared_git_data(edit, policy);
   leave_git_alone_if_unsafe(edit, policy);
   const Enforced today = read_enforced(edit.site, edit.survey.disk());

@@ -175,7 +175,8 @@ class Translation {
   }
 
   void fit_to_macos() {
-    enforced_.meet({"shared-memory", "file-events", "sysctl-processor", "sysctl-hardware", "sysctl-semaphores"});
+    enforced_.meet({"shared-memory", "file-events", "sysctl-processor", "sysctl-hardware", "sysctl-boot-time",
+                    "sysctl-semaphores"});
     if (site_.on_disk) enforced_.files = seatbelt::with_links_followed(std::move(enforced_.files), disk_);
     NetworkRules& network = enforced_.network;
     for (const auto& port : network.listen) {

@@ -1,0 +1,74 @@
+// What a project's own Python and JavaScript prove: imports, functions, options, and reads that need nothing.
+#include <algorithm>
+
+#include "infer/world.hpp"
+
+namespace sandcast::test {
+namespace {
+
+void check_with(const Environment& files, std::initializer_list<std::string_view> examples,
+                Platform platform = Platform::linux_os) {
+  const World world(files, platform);
+  for (const auto example : examples) world.check(example);
+}
+
+}  // namespace
+
+TEST_CASE("a local import runs its top level, and only those of its functions that are called") {
+  check_with(
+      {{"lib/__init__.py", ""},
+       {"lib/store.py",
+        "import os\nfrom pathlib import Path\nHOME = Path.home() / '.app'\nos.makedirs(HOME)\n"
+        "def save(name):\n    (HOME / name).write_text('x')\n"
+        "def wipe():\n    os.remove('/srv/data')\n"
+        "if __name__ == '__main__':\n    open('/srv/main', 'w')\n"},
+       {"a.py", "from lib.store import save\nsave('state')\n"},
+       {"b.py", "import c\n"},
+       {"c.py", "import b\nopen('/srv/c', 'w')\n"},
+       {"log.js", "exports.note = (file) => require('fs').appendFileSync(file, 'x');\n"},
+       {"main.js", "const { note } = require('./log');\nnote('/srv/notes');\n"}},
+      {"python3 a.py => write ~/.app, write ~/.app/state, no write /srv/data, no write /srv/main",
+       "python3 lib/store.py => write /srv/main", "python3 b.py => write /srv/c", "node main.js => write /srv/notes"});
+}
+
+TEST_CASE("a script's options take the value that it was given, or their default") {
+  check_with({{"a.py",
+               "import argparse\np = argparse.ArgumentParser()\np.add_argument('--out', default='/srv/usual')\n"
+               "a = p.parse_args()\nopen(a.out, 'w')\n"}},
+             {"python3 a.py => write /srv/usual", "python3 a.py --out /srv/x => write /srv/x, no write /srv/usual"});
+}
+
+TEST_CASE("code that only reads is not unknown") {
+  for (const char* command : {"python3 -c \"import glob\nfor f in glob.glob('src/*.py'): print(open(f).read())\"",
+                              "for f in $(find src -name '*.c'); do wc -l \"$f\"; done",
+                              "git ls-files | while read f; do head -1 \"$f\"; done"}) {
+    CHECK_MESSAGE(World(Environment{{"src/a.c", ""}}).infer(command).unknowns.empty(), command);
+  }
+}
+
+TEST_CASE("a placeholder is no host") {
+  check_with({}, {"curl https://YOUR_HOST/api => no host, unknown", "curl https://<server>/api => no host, unknown"});
+}
+
+TEST_CASE("imports ask for the kernel's facilities") {
+  check_with(
+      {},
+      {"python3 -c 'import sysv_ipc' => system system-v-ipc",
+       "python3 -c 'from multiprocessing import shared_memory as s; s.SharedMemory().unlink()' => system shared-memory",
+       "python3 -c 'import os; os.kill(48211, 9)' => system other-processes"},
+      Platform::macos);
+  check_with({}, {"python3 -c 'import os; os.setuid(5)' => system user-ids",
+                  "python3 -c 'import socket; a, b = socket.socketpair(); a.send(b\"x\")' => system socket-pair"});
+}
+
+TEST_CASE("Node's own client goes past the proxy, unless it is told to use it") {
+  const auto goes_direct = [](const std::string& start) {
+    const auto needs = World().infer(start + " -e \"fetch('https://a.example')\"").needs;
+    return std::any_of(needs.begin(), needs.end(), [](const Need& need) { return need.direct; });
+  };
+  CHECK(goes_direct("node"));
+  CHECK_FALSE(goes_direct("NODE_USE_ENV_PROXY=1 node"));
+  CHECK_FALSE(goes_direct("bun"));
+}
+
+}  // namespace sandcast::test

@@ -16,7 +16,7 @@ include(Modules)
 
 # One library per folder of src/, linked in the direction that docs/architecture.md allows.
 sandcast_module(base LINKS fmt::fmt Threads::Threads)
-sandcast_module(document LINKS sandcast_base PRIVATE toml json PkgConfig::yaml)
+sandcast_module(document LINKS sandcast_base PRIVATE toml json simdjson::simdjson PkgConfig::yaml)
 sandcast_module(model LINKS sandcast_document EMBED rules)
 set_source_files_properties(src/model/platform.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 sandcast_module(history LINKS sandcast_model PRIVATE simdjson::simdjson PkgConfig::zstd)
@@ -46,6 +46,9 @@ endif()
 target_compile_definitions(sandcast_cli PRIVATE SANDCAST_VERSION="${PROJECT_VERSION}")
 
 add_executable(sandcast src/main.cpp)
+if(NOT SANDCAST_SANITIZE)
+  target_sources(sandcast PRIVATE src/allocation.cpp)
+endif()
 target_link_libraries(sandcast PRIVATE sandcast_cli)
 include(Packaging)
 

@@ -18,6 +18,7 @@ from pathlib import Path
 from commands import WORDS, command
 
 BYTES_PER_CALL = 38_500
+START = datetime(2026, 1, 5, 9)
 CLAUDE_SHARE = 0.78
 LONGEST_LINE = 2_000_000
 HOMES = [f"/Users/dev{number}" for number in range(14)]
@@ -34,7 +35,7 @@ def encode(record: Record) -> str:
 class Writer:
     def __init__(self, seed: int) -> None:
         self.rng = random.Random(seed)
-        self.time = datetime(2026, 1, 5, 9)
+        self.time = START
         self.commands: list[str] = []
         forms = ['\tif err := {}.{}(ctx, "{}"); err != nil {{', "// The {} keeps each {} in order → {}", "{}.{} = {}"]
         source = "\n".join(self.rng.choice(forms).format(*self.rng.choices(WORDS, k=3)) for _ in range(120_000))
@@ -131,6 +132,7 @@ class Writer:
     def write_session(self, home: Path, is_claude: bool, calls: int, size: int) -> int:
         """Writes `calls` shell calls, and other records up to about `size` bytes. Gives the bytes written."""
         root, name = self.project(), self.uuid()
+        self.time = START + timedelta(minutes=self.rng.randrange(90 * 24 * 60))
         session: Record = {"isSidechain": False, "userType": "external", "cwd": root, "sessionId": name}
         session.update(version="2.1.74", gitBranch="main", slug="quiet-morning")
         if is_claude:
@@ -157,7 +159,6 @@ def generate(home: Path, size: int, seed: int) -> list[str]:
     """Gives the commands that it wrote."""
     writer = Writer(seed)
     for is_claude, share in ((True, CLAUDE_SHARE), (False, 1 - CLAUDE_SHARE)):
-        writer.time = datetime(2026, 1, 5, 9)
         calls_left, bytes_left = size // BYTES_PER_CALL // 2, int(size * share)
         while calls_left > 0:
             calls = min(calls_left, 1 + int(writer.rng.lognormvariate(2.6 if is_claude else 3.7, 1.1)))

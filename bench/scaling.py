@@ -1,54 +1,104 @@
 #!/usr/bin/env python3
-"""Time sandcast on a project and on one ten times its size, and print a Markdown table.
+"""Time sandcast on an input and on one ten times its size, and print a Markdown table.
 
-Exits 1 if ten times the input takes more than 11 times as long. Use an optimised build.
+Exits 1 if ten times the input takes more than 11 times as long, or the page more than 3 times a plain forecast. Use an
+optimised build.
 """
 
 from __future__ import annotations
 
 import argparse
 import json
+import random
 import subprocess
 import sys
 import tempfile
+from collections.abc import Callable
 from pathlib import Path
 
+from commands import command
 from run import HERE, Bench
 
 LIMIT = 11
+PAGE_LIMIT = 3
 FILES_PER_PACKAGE = 20
 
 
-def monorepo(home: Path, packages: int) -> Path:
-    """Each package has tracked sources and an ignored .env. Both agents have worked in it."""
-    project = home / "monorepo"
-    for number in range(packages):
-        package = project / f"packages/p{number}"
+def repository(home: Path, name: str) -> Path:
+    project = home / name
+    project.mkdir(parents=True, exist_ok=True)
+    for words in (["init", "-q"], ["add", "-A"]):
+        subprocess.run(["git", *words], cwd=project, env={"HOME": str(home), "PATH": "/usr/bin:/bin"}, check=True)
+    return project
+
+
+def log_work(home: Path, project: Path, calls: int) -> None:
+    """Gives each agent a session with that many calls."""
+    rng, name = random.Random(project.name), project.name
+    claude: list[dict[str, object]] = []
+    codex: list[dict[str, object]] = [{"type": "session_meta", "payload": {"id": name, "cwd": str(project)}}]
+    for number in range(calls):
+        text, call = command(rng, str(project)) if number else "git add -A", f"{name}-{number}"
+        time = f"2026-03-01T{10 + number // 60 % 10}:{number % 60:02}:00.000Z"
+        use = {"type": "tool_use", "id": call, "name": "Bash", "input": {"command": text}}
+        message = {"content": [use]}
+        claude.append({"timestamp": time, "type": "assistant", "sessionId": name, "cwd": str(project), "message": message})
+        item = {"type": "function_call", "name": "exec_command", "call_id": call, "arguments": json.dumps({"cmd": text})}
+        codex.append({"timestamp": time, "type": "response_item", "payload": item})
+    for file, records in ((f".claude/projects/{name}/s.jsonl", claude), (f".codex/sessions/rollout-{name}.jsonl", codex)):
+        (home / file).parent.mkdir(parents=True, exist_ok=True)
+        (home / file).write_text("".join(json.dumps(record, separators=(",", ":")) + "\n" for record in records))
+
+
+def packages(home: Path, count: int) -> list[str]:
+    """A monorepo, in which each package has tracked sources and an ignored .env."""
+    for number in range(count):
+        package = home / f"app/packages/p{number}"
         package.mkdir(parents=True)
         (package / ".env").write_text("TOKEN=dummy\n")
         for file in range(FILES_PER_PACKAGE):
             (package / f"f{file}.js").touch()
-    (project / ".gitignore").write_text(".env\n")
-    for words in (["init", "-q"], ["add", "-A"]):
-        subprocess.run(["git", *words], cwd=project, env={"HOME": str(home), "PATH": "/usr/bin:/bin"}, check=True)
+    (home / "app/.gitignore").write_text(".env\n")
+    log_work(home, repository(home, "app"), 1)
+    return ["--project", str(home / "app")]
 
-    time, command = "2026-03-01T10:00:00.000Z", "git add -A"
-    use = {"type": "tool_use", "id": "toolu_1", "name": "Bash", "input": {"command": command}}
-    call = {"type": "function_call", "name": "exec_command", "call_id": "c", "arguments": json.dumps({"cmd": command})}
-    logs: dict[str, list[dict[str, object]]] = {
-        ".claude/projects/p/s.jsonl": [
-            {"type": "assistant", "sessionId": "s", "cwd": str(project), "message": {"content": [use]}}
-        ],
-        ".codex/sessions/rollout-1.jsonl": [
-            {"type": "session_meta", "payload": {"id": "s", "cwd": str(project)}},
-            {"type": "response_item", "payload": call},
-        ],
-    }
-    for name, records in logs.items():
-        (home / name).parent.mkdir(parents=True)
-        lines = (json.dumps({"timestamp": time, **record}, separators=(",", ":")) for record in records)
-        (home / name).write_text("\n".join(lines) + "\n")
-    return project
+
+def deny_read_entries(home: Path, count: int) -> list[str]:
+    """In the home and in the project, some of them with a wildcard."""
+    project = repository(home, "app")
+    log_work(home, project, 100)
+    forms = ("~/vault/{}", "./private/{}.key", "~/teams/{}/keys", "./data/{}/*.pem")
+    entries = [forms[number % len(forms)].format(f"s{number}") for number in range(count)]
+    (project / "sandcast.toml").write_text(f"version = 1\n\n[policy]\ndeny_read = {json.dumps(entries, indent=2)}\n")
+    return ["--project", str(project)]
+
+
+def allow_rules(home: Path, count: int) -> list[str]:
+    """As they pile up from answering "always allow", for both agents."""
+    project = repository(home, "app")
+    log_work(home, project, 100)
+    forms = ("Bash(npm run task{}:*)", "Bash(./tool{} --check)", "WebFetch(domain:h{}.example)", "Edit(~/out/{}/**)")
+    rules = [forms[number % len(forms)].format(number) for number in range(count)]
+    (home / ".claude/settings.json").write_text(json.dumps({"sandbox": {"enabled": True}, "permissions": {"allow": rules}}))
+    (home / ".codex/rules").mkdir()
+    lines = (f'prefix_rule(pattern=["tool{number}", "run"], decision="allow")\n' for number in range(count))
+    (home / ".codex/rules/default.rules").write_text("".join(lines))
+    return ["--project", str(project)]
+
+
+def projects(home: Path, count: int) -> list[str]:
+    for number in range(count):
+        log_work(home, repository(home, f"src/app{number}"), 20)
+    return ["--all-projects"]
+
+
+# What grows, its smaller size, and the commands that are timed.
+SERIES: list[tuple[Callable[[Path, int], list[str]], int, list[str]]] = [
+    (packages, 120, ["predict", "apply --dry-run --trust-project"]),
+    (deny_read_entries, 500, ["predict"]),
+    (allow_rules, 500, ["audit"]),
+    (projects, 50, ["predict"]),
+]
 
 
 def main() -> int:
@@ -56,17 +106,26 @@ def main() -> int:
     parser.add_argument("binary", type=Path, nargs="?", default=HERE.parent / "build/sandcast")
     parser.add_argument("--rounds", type=int, default=5)
     options = parser.parse_args()
-    holds = True
-    print("| Measure | 120 packages | 1,200 packages | Ratio |\n|---|---|---|---|")
+    print("| Measure | Smaller | Larger | Ratio | Holds |\n|---|---|---|---|---|")
     with tempfile.TemporaryDirectory(dir="/var/tmp") as scratch:
         bench = Bench(options.binary.resolve(), Path(scratch))
-        projects = [monorepo(Path(scratch, str(size)), size) for size in (120, 1200)]
-        for words in (["predict"], ["apply", "--dry-run", "--trust-project"]):
-            commands = [[bench.binary, *words, "--project", str(one), "--home", str(one.parent)] for one in projects]
+
+        def compare(name: str, commands: list[list[str]], limit: int) -> bool:
             small, large = (run.seconds for run in bench.side_by_side(commands, options.rounds))
-            print(f"| `{words[0]}` | {small:.3f} s | {large:.3f} s | {large / small:.1f} |")
-            holds = holds and large / small <= LIMIT
-    return 0 if holds else 1
+            holds = large / small <= limit
+            print(f"| {name} | {small:.3f} s | {large:.3f} s | {large / small:.1f} | {'yes' if holds else 'NO'} |")
+            return holds
+
+        results = []
+        for lay_out, size, subcommands in SERIES:
+            homes = {count: Path(scratch, f"{lay_out.__name__}-{count}") for count in (size, 10 * size)}
+            places = [[*lay_out(home, count), "--home", str(home)] for count, home in homes.items()]
+            for words in map(str.split, subcommands):
+                name = f"`{words[0]}`, {size:,} and {10 * size:,} {lay_out.__name__.replace('_', ' ')}"
+                results.append(compare(name, [[bench.binary, *words, *place] for place in places], LIMIT))
+        plain = [bench.binary, "predict", *places[1]]
+        results.append(compare("the larger of those, and its `--html`", [plain, [*plain, "--html", "-"]], PAGE_LIMIT))
+    return 0 if all(results) else 1
 
 
 if __name__ == "__main__":

@@ -107,11 +107,14 @@ std::vector<Explained> explain(const ProjectAnalysis& analysed, const std::strin
   return found;
 }
 
-void weigh(std::vector<Explained>& rules, const ProjectAnalysis& analysed, std::size_t most) {
+void weigh(std::vector<Explained>& rules, const ProjectAnalysis& analysed, std::size_t most, std::size_t renderings) {
   // Beside the recommended items, since an exclusion for a filter is worth nothing without the tool's own.
   const Policy base = analysed.proposal_from(analysed.ran().size(), true).portable;
   for (Explained& each : rules) {
     if (each.item == nullptr || each.item->standing == policy::Item::Standing::never) continue;
+    const std::size_t cost = 2 * renderings_for(analysed, each.calls);
+    if (cost > renderings) continue;
+    renderings -= cost;
     if (most-- == 0) return;
     Policy with = base;
     with.add(each.rule);

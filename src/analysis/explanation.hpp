@@ -19,8 +19,10 @@ struct Explained {
   std::string cost;  // of a guard
 };
 
-// Sets breaks_without for the first `most` items among these.
-void weigh(std::vector<Explained>& rules, const ProjectAnalysis& analysed, std::size_t most);
+// Sets breaks_without for the first `most` items among these, but passes over those whose calls lie in so many
+// projects that all together would take more than `renderings`.
+void weigh(std::vector<Explained>& rules, const ProjectAnalysis& analysed, std::size_t most,
+           std::size_t renderings = npos);
 
 // The causes of breaks under the proposal whose subject holds the query, for one that no rule does.
 Groups causes_matching(const ProjectAnalysis& analysed, const std::string& query);

@@ -87,10 +87,6 @@ bool lacks_only_a_socket(const Judgement& judgement) {
   });
 }
 
-std::vector<std::size_t> holdout_of(const ProjectAnalysis& analysed) {
-  return {analysed.ran().begin() + static_cast<std::ptrdiff_t>(analysed.train_size()), analysed.ran().end()};
-}
-
 Outlook outlook_under(const ProjectAnalysis& analysed, const JudgedConfig& config,
                       const std::vector<std::size_t>& holdout) {
   std::vector<Fate> fates(holdout.size());
@@ -113,8 +109,8 @@ Outlook outlook_under(const ProjectAnalysis& analysed, const JudgedConfig& confi
     count(result.tally, fates[i]);
     result.verdicts.push_back(fates[i].verdict);
     result.approvals += fates[i].asks ? 1 : 0;
-    result.stops.push_back({is_stopped(fates[i].verdict) ? fates[i].subject : "", fates[i].cause, 1, holdout[i]});
-
+    result.stops.push_back({is_stopped(fates[i].verdict) ? fates[i].subject : "", fates[i].cause, 1, holdout[i], false,
+                            fates[i].judgement});
     if (fates[i].subject.empty()) continue;
     grouping(fates[i].verdict)
         .add(fates[i].subject, fates[i].cause, holdout[i], fates[i].by_socket, fates[i].judgement);
@@ -194,7 +190,7 @@ Outlook outlook(const ProjectAnalysis& analysed, std::size_t learned, const targ
                 bool with_recommended) {
   const auto proposal =
       analysed.proposal_from(std::min(learned, analysed.train_size()), with_recommended, rendering.companion);
-  return outlook_under(analysed, {&proposal.portable, rendering}, holdout_of(analysed));
+  return outlook_under(analysed, {&proposal.portable, rendering}, analysed.holdout());
 }
 
 Outlook hindsight(const ProjectAnalysis& analysed, const JudgedConfig& config) {

@@ -9,6 +9,7 @@
 #include "analysis/implied_needs.hpp"
 #include "analysis/recorded_disk.hpp"
 #include "base/error.hpp"
+#include "base/memo.hpp"
 #include "base/parallel.hpp"
 #include "base/path.hpp"
 #include "base/secrets.hpp"
@@ -132,7 +133,8 @@ Inference ProjectAnalysis::infer_at(std::string_view command, const std::string&
                                         .cwd = cwd,
                                         .site = &place.site,
                                         .disk_is_current = now && place.site.on_disk,
-                                        .seen_remotes = remotes == seen_remotes_.end() ? nullptr : &remotes->second});
+                                        .seen_remotes = remotes == seen_remotes_.end() ? nullptr : &remotes->second,
+                                        .keeps_words = now});
   add_guarded_reach(inference, place.guards.files(), place.site, *disk_);
   return inference;
 }
@@ -143,7 +145,7 @@ void ProjectAnalysis::infer_cases() {
   for (auto& entry : places_) all_places.push_back(&entry.second);
   parallel_for(all_places.size(), options_.threads, [&](std::size_t i, unsigned) {
     GuardedSite& place = *all_places[i];
-    Policy guards = policy::guards_for(place.site, *disk_);
+    Policy guards = place.site_guards = policy::guards_for(place.site, CachedDisk(*disk_));
     guards.add_all(in_force_.portable);
     place.guards = PathGuards(guards, place.site);
   });
@@ -169,6 +171,8 @@ void ProjectAnalysis::infer_cases() {
     if (const auto denied = denied_calls_.find(call.command); denied != denied_calls_.end())
       add_denials(each.inference, *denied->second, each.place->site.project());
     each.wishes = policy::wishes_of(each.inference, each.place->site);
+    each.wishes.shrink_to_fit();
+    each.inference.needs.shrink_to_fit();
   });
   denied_calls_.clear();
   // From here on a command is only shown.

@@ -55,6 +55,9 @@ class ProjectAnalysis {
   // Positions of the calls that ran, oldest first. The first train_size() of them are the training calls.
   const std::vector<std::size_t>& ran() const { return ran_; }
   std::size_t train_size() const { return train_size_; }
+  std::vector<std::size_t> holdout() const {
+    return {ran_.begin() + static_cast<std::ptrdiff_t>(train_size_), ran_.end()};
+  }
   // Learned from the oldest `count` calls that ran, and from nothing in any later one.
   policy::Proposal proposal_from(std::size_t count, bool with_recommended = false, bool with_companion = false) const;
   // Whether the companion could serve any of the calls that ran.
@@ -68,6 +71,8 @@ class ProjectAnalysis {
   std::size_t case_count() const { return cases_.size(); }
   // For the site of one of the calls.
   const PathGuards& guards_at(const Site& site) const { return places_.at(site.workspace).guards; }
+  // Without the guards that the user's policy adds.
+  const Policy& site_guards_at(const Site& site) const { return places_.at(site.workspace).site_guards; }
   // Tools whose registry was needed and is not known.
   Strings unanswered_registries() const { return engine_->unanswered_registries(); }
 
@@ -77,6 +82,7 @@ class ProjectAnalysis {
  private:
   struct GuardedSite {
     Site site;
+    Policy site_guards;
     PathGuards guards;
   };
 

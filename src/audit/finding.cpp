@@ -59,19 +59,21 @@ void Findings::add(Code code, Evidence evidence, const Advice& advice) {
   std::string fix(advice.fix.empty() ? kind_of(code).fix : advice.fix);
   if (!without_apply_.empty() && fix.find("`sandcast apply") != std::string::npos) fix = without_apply_;
   const auto found = std::find_if(all_.begin(), all_.end(), [&](const Finding& each) { return each.code == code; });
+  const bool is_new = seen_.emplace(code, evidence.text, evidence.file, evidence.line).second;
   if (found == all_.end()) {
     all_.push_back({code, subject_, severity, fix, {std::move(evidence)}});
   } else if (severity > found->severity) {
     found->severity = severity;
     found->fix = fix;
     found->evidence.insert(found->evidence.begin(), std::move(evidence));
-  } else if (std::find(found->evidence.begin(), found->evidence.end(), evidence) == found->evidence.end()) {
+  } else if (is_new) {
     found->evidence.push_back(std::move(evidence));
   }
 }
 
 void Findings::drop(Topic topic) {
   std::erase_if(all_, [&](const Finding& each) { return kind_of(each.code).topic == topic; });
+  std::erase_if(seen_, [&](const auto& each) { return kind_of(std::get<Code>(each)).topic == topic; });
 }
 
 const Finding* Findings::find(Code code) const {

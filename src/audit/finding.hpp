@@ -3,8 +3,10 @@
 
 #include <cstdint>
 #include <optional>
+#include <set>
 #include <string>
 #include <string_view>
+#include <tuple>
 #include <vector>
 
 namespace sandcast::audit {
@@ -114,6 +116,7 @@ class Findings {
   std::string subject_;
   std::string without_apply_;
   std::vector<Finding> all_;
+  std::set<std::tuple<Code, std::string, std::string, std::size_t>> seen_;  // each finding's evidence
 };
 
 // The subject of Compose services other than the dev container's, where no agent is known to run.

@@ -262,7 +262,8 @@ void review_symlinks(Findings& findings, const Site& site, const Disk& disk, con
 }
 
 Evidence evidence_for(const Entry& entry, std::string text, const Site& site, const Disk& disk) {
-  if (entry.origin.file.empty()) return {std::move(text)};
+  if (entry.origin.file.empty() || entry.origin.line > 0)
+    return {std::move(text), entry.origin.file, entry.origin.line};
   const std::string content = disk.read(entry.origin.file).value_or("");
   const std::string portable = site.portable(entry.value);
   const std::string command = entry.value.substr(0, entry.value.rfind(" *"));

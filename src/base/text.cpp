@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <charconv>
 
+#include "base/blocks.hpp"
+
 namespace sandcast {
 
 std::string value_of(const Environment& environment, std::string_view name) {
@@ -13,6 +15,26 @@ std::string value_of(const Environment& environment, std::string_view name) {
 namespace text {
 namespace {
 constexpr std::string_view white_space = " \t\r\n\f\v";
+}
+
+std::size_t find(std::string_view text, std::string_view part, std::size_t from) {
+  if (part.size() < 2 || from > text.size()) return text.find(part, from);
+  const std::size_t last = part.size() - 1;
+  for (; from + last + blocks::width <= text.size(); from += blocks::width) {
+    const char* block = text.data() + from;
+    const blocks::Block likely = blocks::matches(block, part[0]) & blocks::matches(block + last, part[last]);
+    if (!blocks::any(likely)) continue;
+    const auto fits = [&](std::size_t offset) { return std::string_view(block + offset, part.size()) == part; };
+    if (const std::size_t offset = blocks::first(likely, fits); offset < blocks::width) return from + offset;
+  }
+  for (; from + last < text.size(); ++from) {
+    if (text[from] == part[0] && text[from + last] == part[last] && text.substr(from).starts_with(part)) return from;
+  }
+  return npos;
+}
+
+bool contains_any(std::string_view text, std::initializer_list<std::string_view> parts) {
+  return std::any_of(parts.begin(), parts.end(), [&](std::string_view part) { return contains(text, part); });
 }
 
 bool starts_with_any(std::string_view text, std::initializer_list<std::string_view> starts) {

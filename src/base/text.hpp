@@ -22,9 +22,12 @@ std::string value_of(const Environment& environment, std::string_view name);
 
 namespace text {
 
+// Several times quicker than string_view::find, which stops at every copy of the first letter.
+std::size_t find(std::string_view text, std::string_view part, std::size_t from = 0);
 inline bool contains(std::string_view text, std::string_view part) {
-  return text.find(part) != std::string_view::npos;
+  return find(text, part) != npos;
 }
+bool contains_any(std::string_view text, std::initializer_list<std::string_view> parts);
 bool starts_with_any(std::string_view text, std::initializer_list<std::string_view> starts);
 // Inline, and the first letter settles most without a call to memcmp: inference asks this of nearly every word.
 inline bool is_one_of(std::string_view text, std::initializer_list<std::string_view> choices) {

@@ -5,17 +5,18 @@
 #include <algorithm>
 #include <chrono>
 
-#include "base/text.hpp"
-
 namespace sandcast {
 namespace {
 
 // Takes `digits` digits off the front; -1 if they are not there.
 int take_number(std::string_view& text, std::size_t digits) {
-  const auto number = text.size() >= digits ? text::to_integer(text.substr(0, digits)) : std::nullopt;
-  if (!number || *number < 0) return -1;
+  int number = 0;
+  for (std::size_t at = 0; at < digits; ++at) {
+    if (at >= text.size() || text[at] < '0' || text[at] > '9') return -1;
+    number = 10 * number + (text[at] - '0');
+  }
   text.remove_prefix(digits);
-  return static_cast<int>(*number);
+  return number;
 }
 
 bool take(std::string_view& text, char expected) {

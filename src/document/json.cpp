@@ -1,4 +1,5 @@
 #include <fmt/format.h>
+#include <simdjson.h>
 
 #include <algorithm>
 #include <nlohmann/json.hpp>
@@ -17,7 +18,8 @@ std::size_t line_ends_in(std::string_view text) {
 }
 
 void require_valid(const std::string& path, const std::string& content) {
-  // The parser takes a NUL byte for the end of the text.
+  if (simdjson::dom::parser quick; quick.parse(content).error() == simdjson::SUCCESS) return;
+  // Only this slower parser says where the fault is. It takes a NUL byte for the end of the text.
   std::size_t offset = content.find('\0');
   if (offset == npos && nlohmann::json::accept(content)) return;
   try {
@@ -33,13 +35,23 @@ void require_valid(const std::string& path, const std::string& content) {
                    "Mend that line; JSON takes no comments and no trailing commas.");
 }
 
+// The differences may have wrapped round.
+void move_by(Node& node, std::size_t bytes, std::size_t lines) {
+  node.start += bytes;
+  node.begin += bytes;
+  node.end += bytes;
+  node.line += lines;
+  for (Node& item : node.items) move_by(item, bytes, lines);
+}
+
 // Finds where each value lies in text that is known to be valid.
 class JsonScanner {
  public:
-  JsonScanner(const std::string& path, std::string_view content)
-      : path_(path), content_(content), at_(content.size() - text::without_bom(content).size()) {}
+  JsonScanner(const std::string& path, std::string_view content, JsonEdit edit = {})
+      : path_(path), content_(content), edit_(edit), at_(content.size() - text::without_bom(content).size()) {}
 
-  Node value(int depth = 0) {
+  // `old` is what stood here before the edit. Its items that the edit did not touch are taken over.
+  Node value(int depth = 0, Node* old = nullptr) {
     if (depth > max_json_depth) {
       throw InputError({path_, line_}, fmt::format("is nested more than {} deep", max_json_depth),
                        "Remove that part of the file.");
@@ -51,7 +63,8 @@ class JsonScanner {
     if (first == '{' || first == '[') {
       found.kind = first == '{' ? Kind::table : Kind::list;
       ++at_;
-      while (next() != '}' && content_[at_] != ']') found.items.push_back(item(found.kind, depth));
+      found.items.reserve(old != nullptr ? old->items.size() + 1 : 0);
+      while (next() != '}' && content_[at_] != ']') found.items.push_back(item(found.kind, depth, old));
       ++at_;
     } else if (first == '"') {
       found.kind = Kind::string;
@@ -67,32 +80,54 @@ class JsonScanner {
 
  private:
   char next() {
-    const std::size_t from = std::exchange(at_, content_.find_first_not_of(" \t\r\n,:", at_));
-    line_ += line_ends_in(content_.substr(from, at_ - from));
-    return content_[at_];
+    for (;; ++at_) {
+      const char c = content_[at_];
+      if (c > ' ' && c != ',' && c != ':') return c;
+      line_ += c == '\n' ? 1 : 0;
+    }
   }
 
-  Node item(Kind parent, int depth) {
+  // The item of `parent` that started here before the edit, if any.
+  Node* earlier_item(Node* parent) const {
+    if (parent == nullptr || (at_ >= edit_.begin && at_ < edit_.new_end)) return nullptr;
+    const std::size_t start = at_ < edit_.begin ? at_ : at_ - edit_.new_end + edit_.old_end;
+    const auto found = std::partition_point(parent->items.begin(), parent->items.end(),
+                                            [&](const Node& one) { return one.start < start; });
+    return found != parent->items.end() && found->start == start ? &*found : nullptr;
+  }
+
+  Node item(Kind parent, int depth, Node* old_parent) {
     const std::size_t start = at_;
     const std::size_t line = line_;
+    Node* old = earlier_item(old_parent);
+    if (old != nullptr && (old->end <= edit_.begin || old->start >= edit_.old_end)) {
+      Node kept = std::move(*old);
+      if (kept.start != start || kept.line != line) move_by(kept, start - kept.start, line - kept.line);
+      at_ = kept.end;
+      line_ += kept.line_ends;
+      return kept;
+    }
     std::string key = parent == Kind::table ? string() : "";
-    Node found = value(depth + 1);
+    Node found = value(depth + 1, old);
     found.key = std::move(key);
     found.start = start;
     found.line = line;
+    found.line_ends = line_ - line;
     return found;
   }
 
   std::string string() {
-    const std::size_t begin = at_++;
-    while (content_[at_] != '"') at_ += content_[at_] == '\\' ? 2 : 1;
-    const auto token = content_.substr(begin, ++at_ - begin);
-    if (token.find('\\') == npos) return std::string(token.substr(1, token.size() - 2));
-    return nlohmann::json::parse(std::string(token)).get<std::string>();
+    const std::size_t begin = at_;
+    at_ = content_.find('"', begin + 1) + 1;
+    if (const auto plain = content_.substr(begin + 1, at_ - begin - 2); plain.find('\\') == npos)
+      return std::string(plain);
+    for (at_ = begin + 1; content_[at_] != '"';) at_ += content_[at_] == '\\' ? 2 : 1;
+    return nlohmann::json::parse(std::string(content_.substr(begin, ++at_ - begin))).get<std::string>();
   }
 
   const std::string& path_;
   std::string_view content_;
+  JsonEdit edit_;
   std::size_t at_;
   std::size_t line_ = 1;
 };
@@ -128,6 +163,11 @@ Node parse_json(const std::string& path, std::string_view content, JsonDialect d
   const std::string json = as_strict_json(content, dialect);
   require_valid(path, json);
   return JsonScanner(path, json).value();
+}
+
+Node parse_edited_json(const std::string& path, const std::string& content, Node before, JsonEdit edit) {
+  require_valid(path, content);
+  return JsonScanner(path, content, edit).value(0, &before);
 }
 
 }  // namespace sandcast

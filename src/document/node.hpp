@@ -24,6 +24,7 @@ struct Node {
   std::size_t start = 0;
   std::size_t begin = 0;
   std::size_t end = 0;
+  std::size_t line_ends = 0;  // between start and end
 
   // An absent value when there is no such key. Of a repeated key the last counts.
   const Node& operator[](std::string_view name) const;

@@ -15,6 +15,14 @@ namespace sandcast {
 enum class JsonDialect : std::uint8_t { strict, comments, trailing_commas };
 
 Node parse_json(const std::string& path, std::string_view content, JsonDialect dialect = JsonDialect::strict);
+// The bytes from `begin` to `old_end` were replaced, and now end at `new_end`.
+struct JsonEdit {
+  std::size_t begin = 0;
+  std::size_t old_end = 0;
+  std::size_t new_end = 0;
+};
+// As parse_json for strict JSON, but takes over from `before` the values that lie outside an edit of whole values.
+Node parse_edited_json(const std::string& path, const std::string& content, Node before, JsonEdit edit);
 // The text with blanks in place of what only that dialect allows, so that every other byte keeps its place.
 std::string as_strict_json(std::string_view content, JsonDialect dialect);
 

@@ -6,7 +6,9 @@
 #include <utility>
 
 #include "base/path.hpp"
+#include "history/limits.hpp"
 #include "history/log.hpp"
+#include "history/marks.hpp"
 #include "history/results.hpp"
 
 namespace sandcast::history {
@@ -51,6 +53,18 @@ class ClaudeReader : public Reader {
   explicit ClaudeReader(Log& log) : log_(log) {}
 
   JsonParser::Keys opened_keys() const override { return claude_keys; }
+
+  bool needs(std::string_view record) const override {
+    // A record's first key, met again, shows a torn line with another after it.
+    static constexpr std::array<std::string_view, 6> marks{"\"tool_use",       "\"command",  "\"Bash",
+                                                           "\"permissionMode", "\"platform", "\"parentUuid"};
+    return log_.session.empty() || has_mark<marks>(record, [&](std::string_view rest) {
+             constexpr std::string_view result = R"("tool_use_id":")";
+             if (!rest.starts_with(result)) return true;
+             rest.remove_prefix(result.size());
+             return by_id_.contains(std::string(rest.substr(0, std::min(rest.find('"'), limits::name_bytes))));
+           });
+  }
 
   void read(Json record) override {
     if (log_.session.empty()) log_.session = name_from(record["sessionId"]);

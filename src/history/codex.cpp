@@ -11,6 +11,7 @@
 #include "history/codex_script.hpp"
 #include "history/limits.hpp"
 #include "history/log.hpp"
+#include "history/marks.hpp"
 #include "history/results.hpp"
 
 namespace sandcast::history {
@@ -72,6 +73,14 @@ class CodexReader : public Reader {
   CodexReader(Log& log, Surroundings surroundings) : log_(log), inner_(surroundings.inner_parser) {}
 
   JsonParser::Keys opened_keys() const override { return codex_keys; }
+
+  bool needs(std::string_view record) const override {
+    // A record's first key, met again, shows a torn line with another after it.
+    static constexpr std::array<std::string_view, 8> marks{"\"function_call", "\"custom_tool_call", "\"call_id",
+                                                           "\"command",       "\"exec_command\"",   "\"turn_context",
+                                                           "\"session_meta",  "\"timestamp"};
+    return !record.starts_with("{\"timestamp") || has_mark<marks>(record);
+  }
 
   void read(Json record) override {
     const Json item = record["payload"].or_else(record);

@@ -71,6 +71,8 @@ class Reader {
   virtual ~Reader() = default;
   // The keys of the objects and arrays that it looks into.
   virtual JsonParser::Keys opened_keys() const = 0;
+  // False if a look at its text shows that the record can be passed over unparsed.
+  virtual bool needs(std::string_view /*record*/) const { return true; }
   virtual void read(Json record) = 0;
   virtual void finish() {}
 };

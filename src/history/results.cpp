@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cctype>
-#include <cstring>
 
 #include "base/path.hpp"
 #include "history/limits.hpp"
@@ -10,13 +9,6 @@
 
 namespace sandcast::history {
 namespace {
-
-// Several times quicker than string_view::find, which stops at every copy of the first letter.
-std::size_t find_in(std::string_view text, std::string_view part, std::size_t from = 0) {
-  if (from >= text.size()) return npos;
-  const void* found = ::memmem(text.data() + from, text.size() - from, part.data(), part.size());
-  return found == nullptr ? npos : static_cast<std::size_t>(static_cast<const char*>(found) - text.data());
-}
 
 std::string_view up_to(std::string_view text, std::string_view stops) {
   return text.substr(0, text.find_first_of(stops));
@@ -118,7 +110,7 @@ template <typename Take>
 void for_each_hit(std::string_view output, std::string_view words, const Take& take) {
   std::size_t end = 0;
   for (std::size_t count = 0; count < 4 * limits::facts_per_call; ++count) {
-    const auto at = find_in(output, words, end);
+    const auto at = text::find(output, words, end);
     if (at == npos) return;
     const auto start = output.rfind('\n', at) + 1;
     end = std::min(output.find('\n', at), output.size());
@@ -247,12 +239,8 @@ void find_worktrees(Log& log, std::string_view output) {
 
 }  // namespace
 
-bool contains_any(std::string_view text, std::initializer_list<std::string_view> parts) {
-  return std::any_of(parts.begin(), parts.end(), [&](auto part) { return find_in(text, part) != npos; });
-}
-
 std::optional<std::int64_t> number_after(std::string_view text, std::string_view label) {
-  const auto at = find_in(text, label);
+  const auto at = text::find(text, label);
   if (at == npos) return std::nullopt;
   text.remove_prefix(at + label.size());
   return text::to_integer(text.substr(0, text.find_first_not_of("-0123456789")));

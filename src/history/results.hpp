@@ -23,7 +23,7 @@ void add_denial(Call& call, Denial denial);
 // The number that follows the first `label`.
 std::optional<std::int64_t> number_after(std::string_view text, std::string_view label);
 
-bool contains_any(std::string_view text, std::initializer_list<std::string_view> parts);
+using text::contains_any;
 using text::starts_with_any;
 
 }  // namespace sandcast::history

@@ -3,10 +3,12 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
 #include <utility>
 
 #include "base/path.hpp"
 #include "history/limits.hpp"
+#include "history/marks.hpp"
 #include "history/results.hpp"
 
 namespace sandcast::history {
@@ -42,7 +44,9 @@ std::unique_ptr<Reader> reader_for(Log& log, Surroundings surroundings) {
 
 // A shell tool's name together with a command. A tool's definition has neither a string nor a list there.
 bool looks_like_call(std::string_view line) {
-  return contains_any(line, {R"("Bash")", R"("exec_command")", R"("shell_command")", R"("run_shell_command")"}) &&
+  static constexpr std::array<std::string_view, 4> tools{R"("Bash")", R"("exec_command")", R"("shell_command")",
+                                                         R"("run_shell_command")"};
+  return has_mark<tools>(line) &&
          contains_any(line, {R"("command":")", R"("command": ")", R"("cmd":")", R"("cmd": ")", R"(\"cmd\":)"});
 }
 
@@ -58,6 +62,7 @@ class Pass {
 
   void take(const Record& record, Layout layout) {
     log_.line = layout == Layout::lines ? record.line : 0;
+    if (is_of_no_use(record.text)) return;
     const Json json = parser_.parse(record.text, reader_ ? reader_->opened_keys() : JsonParser::Keys());
     if (!json) {
       ++(layout == Layout::lines ? log_.skipped_lines : log_.skipped_files);
@@ -105,6 +110,13 @@ class Pass {
   }
 
  private:
+  // What is short or torn is parsed in any case, so that a fault in it is reported.
+  bool is_of_no_use(std::string_view record) const {
+    constexpr std::size_t shortest_skipped = 256;
+    return decided_ && record.size() >= shortest_skipped && record.starts_with("{\"") && record.ends_with('}') &&
+           !reader_->needs(record);
+  }
+
   void decide() {
     if (!std::exchange(decided_, true)) log_.left_out = !is_wanted_(log_);
   }

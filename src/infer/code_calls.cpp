@@ -160,9 +160,10 @@ class CallEffects {
 
   bool signals() {
     const bool sends = is_one_of(name_, {"kill", "killpg"}) && is_one_of(call_.owner, {"os", "process"});
+    if (!sends) return false;
     const bool is_own =
         run_.inquiry.has_started_job || (run_.code && !shared_value(run_, "@code-has-own-process").empty());
-    if (!sends || (is_own && !text::to_integer(argument(0).text))) return sends;
+    if (is_own && !text::to_integer(argument(0).text)) return true;
     return run_.use("@other-process");
   }
 

@@ -25,6 +25,7 @@ struct Command {
   bool disk_is_current = false;  // see shell::Scope
   // The project's git remotes as training results show them, most seen first, for when there is no checkout to read.
   const Strings* seen_remotes = nullptr;
+  bool keeps_words = true;  // in each need, which only a report on this one command shows
 };
 
 struct Shared;

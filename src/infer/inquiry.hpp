@@ -9,9 +9,9 @@
 #include <string_view>
 #include <vector>
 
+#include "base/memo.hpp"
 #include "infer/infer.hpp"
 #include "infer/knowledge.hpp"
-#include "infer/memo.hpp"
 #include "infer/registries.hpp"
 #include "infer/words.hpp"
 
@@ -65,6 +65,8 @@ class Inquiry {
   const Command& command() const { return command_; }
   const Site& site() const { return *command_.site; }
   const Disk& disk() const { return changes_ ? *changes_ : base_disk_; }
+  // True for a history from another machine, unless the command has written some.
+  bool sees_no_files() const { return &disk() == &shared_.no_disk; }
   Inference& found() { return found_; }
 
   // Follows shell text; `arguments` are $0, $1...

@@ -202,7 +202,7 @@ void Run::add_port(Need need, const Value& target) {
 
 void Run::record(Need need) {
   // Most needs are reads that nothing guards and no report shows. The words are masked once all secrets are known.
-  const bool shows_words = need.kind != NeedKind::read || need.credential;
+  const bool shows_words = inquiry.command().keeps_words && (need.kind != NeedKind::read || need.credential);
   if (shows_words && shown_words_.empty()) {
     for (const Word& each : argv) {
       if (shown_words_.size() > max_shown_word) break;

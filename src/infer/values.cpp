@@ -219,6 +219,7 @@ class Evaluator {
 
   std::vector<Value> files(const Template& pattern) {
     std::vector<Value> found;
+    if (run_.inquiry.sees_no_files()) return found;
     for (const Value& value : expand(pattern)) {
       const auto place = run_.locate(value.text);
       if (!place || !is_known(*place)) continue;

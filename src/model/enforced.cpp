@@ -1,6 +1,7 @@
 #include "model/enforced.hpp"
 
 #include <algorithm>
+#include <array>
 
 #include "base/glob.hpp"
 #include "base/path.hpp"
@@ -9,12 +10,22 @@
 namespace sandcast {
 namespace {
 
-const Entry* deepest_covering(const Entries& entries, std::string_view path, bool wildcards_stop = false) {
+constexpr std::array file_lists{&FileRules::writable, &FileRules::read_only, &FileRules::hidden, &FileRules::readable};
+
+// Of equally deep ones, the first.
+const Entry* deepest_covering(const Entries& entries, std::string_view path, const PathIndex* index = nullptr,
+                              bool wildcards_stop = false) {
   const Entry* deepest = nullptr;
-  for (const auto& entry : entries) {
-    if (!path_covers(entry.value, path)) continue;
-    if (wildcards_stop && !path::is_within(path, entry.value) && !glob::matches_path(entry.value, path)) continue;
-    if (deepest == nullptr || path::depth(entry.value) > path::depth(deepest->value)) deepest = &entry;
+  const auto consider = [&](const Entry& entry) {
+    if (!path_covers(entry.value, path)) return;
+    if (wildcards_stop && !path::is_within(path, entry.value) && !glob::matches_path(entry.value, path)) return;
+    const int deeper = deepest == nullptr ? 1 : path::depth(entry.value) - path::depth(deepest->value);
+    if (deeper > 0 || (deeper == 0 && &entry < deepest)) deepest = &entry;
+  };
+  if (index != nullptr && !entries.empty()) {
+    index->for_each_near(path, [&](std::size_t number) { consider(entries.at(number)); });
+  } else {
+    std::for_each(entries.begin(), entries.end(), consider);
   }
   return deepest;
 }
@@ -39,19 +50,33 @@ const Entry* covering(const Entries& entries, TargetForm form, std::string_view 
   return found == entries.end() ? nullptr : &*found;
 }
 
+void FileRules::index() {
+  indexes.all.assign(file_lists.size(), {});
+  for (std::size_t i = 0; i < file_lists.size(); ++i) {
+    for (const auto& entry : this->*file_lists.at(i)) indexes.all[i].add(entry.value);
+  }
+}
+
+const Entry* FileRules::deepest(Entries FileRules::*list, std::string_view path) const {
+  const auto position =
+      static_cast<std::size_t>(std::find(file_lists.begin(), file_lists.end(), list) - file_lists.begin());
+  return deepest_covering(this->*list, path, indexes.all.empty() ? nullptr : &indexes.all[position],
+                          wildcard_grants_stop && list == &FileRules::writable);
+}
+
 Decision FileRules::read(std::string_view path) const {
-  const Entry* denial = deepest_covering(hidden, path);
+  const Entry* denial = deepest(&FileRules::hidden, path);
   if (denial == nullptr) return {true, nullptr};
-  const Entry* exception = deepest_covering(readable, path);
+  const Entry* exception = deepest(&FileRules::readable, path);
   if (exception != nullptr && path::depth(exception->value) >= path::depth(denial->value)) return {true, exception};
-  const Entry* grant = deepest_wins ? deepest_covering(writable, path) : nullptr;
+  const Entry* grant = deepest_wins ? deepest(&FileRules::writable, path) : nullptr;
   return reopens(grant, denial) ? Decision{true, grant} : Decision{false, denial};
 }
 
 Decision FileRules::write(std::string_view path) const {
   if (const Decision seen = read(path); !seen.allowed) return seen;
-  const Entry* grant = deepest_covering(writable, path, wildcard_grants_stop);
-  const Entry* denial = deepest_covering(read_only, path);
+  const Entry* grant = deepest(&FileRules::writable, path);
+  const Entry* denial = deepest(&FileRules::read_only, path);
   if (denial != nullptr && !(deepest_wins && reopens(grant, denial))) return {false, denial};
   return {grant != nullptr, grant};
 }
@@ -136,13 +161,14 @@ PathGuards::PathGuards(const Policy& policy, const Site& site)
     files_.hidden.push_back({guard.absolute_target(site), Origin::Kind::policy, guard.is_file});
   for (const auto& guard : protecting_)
     files_.read_only.push_back({guard.absolute_target(site), Origin::Kind::policy, guard.is_file});
+  files_.index();
 }
 
 const Rule* PathGuards::against(NeedKind kind, std::string_view path) const {
   if (kind != NeedKind::read && kind != NeedKind::write) return nullptr;
-  if (const Entry* entry = deepest_covering(files_.hidden, path))
+  if (const Entry* entry = files_.deepest(&FileRules::hidden, path))
     return &hiding_[static_cast<std::size_t>(entry - files_.hidden.data())];
-  const Entry* entry = kind == NeedKind::write ? deepest_covering(files_.read_only, path) : nullptr;
+  const Entry* entry = kind == NeedKind::write ? files_.deepest(&FileRules::read_only, path) : nullptr;
   return entry != nullptr ? &protecting_[static_cast<std::size_t>(entry - files_.read_only.data())] : nullptr;
 }
 

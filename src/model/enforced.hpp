@@ -10,6 +10,7 @@
 
 #include "model/gap.hpp"
 #include "model/need.hpp"
+#include "model/path_index.hpp"
 #include "model/policy.hpp"
 
 namespace sandcast {
@@ -19,12 +20,14 @@ struct Origin {
   enum class Kind : std::uint8_t { built_in, config, policy };
 
   Origin(Kind who = Kind::built_in) : kind(who) {}
-  Origin(std::string config) : kind(Kind::config), file(std::move(config)) {}
+  Origin(std::string config, std::size_t at_line = 0)
+      : kind(Kind::config), line(static_cast<std::uint32_t>(at_line)), file(std::move(config)) {}
 
   Kind kind;
+  std::uint32_t line = 0;  // if known
   std::string file;
 
-  bool operator==(const Origin&) const = default;
+  bool operator==(const Origin& other) const { return kind == other.kind && file == other.file; }
 };
 
 // A rule as an enforcer holds it. Its kind is that of the list that it is in, and a path is absolute.
@@ -47,6 +50,19 @@ struct Decision {
   const Entry* entry = nullptr;  // the entry that decides; null when it is the default
 };
 
+// One for each list of FileRules. A copy is empty, since the lists of a copy may be changed.
+struct FileIndexes {
+  FileIndexes() = default;
+  FileIndexes(const FileIndexes& /*other*/) {}
+  FileIndexes(FileIndexes&&) = default;
+  FileIndexes& operator=(FileIndexes other) noexcept {
+    all = std::move(other.all);
+    return *this;
+  }
+
+  std::vector<PathIndex> all;
+};
+
 // Absolute paths, each with everything below it. Reading is allowed and writing denied unless an entry says otherwise.
 struct FileRules {
   Entries writable;
@@ -57,9 +73,14 @@ struct FileRules {
   bool deepest_wins = false;
   bool wildcard_grants_stop = false;  // such a grant covers what it matches, but not what lies inside that
   bool hides_with_device = false;     // a hidden file looks like /dev/null; otherwise opening it fails
+  FileIndexes indexes;
 
   Decision read(std::string_view path) const;
   Decision write(std::string_view path) const;
+  // Makes many decisions fast. The lists must not change afterwards.
+  void index();
+  // The deepest entry of one of the lists that covers the path, if any.
+  const Entry* deepest(Entries FileRules::*list, std::string_view path) const;
 };
 
 struct NetworkRules {

@@ -13,9 +13,10 @@
 namespace sandcast::report {
 namespace {
 
-constexpr std::size_t growth_steps = 10;
-// Each takes two renderings of the whole policy.
+constexpr std::size_t max_growth_steps = 10;
 constexpr std::size_t max_rules_weighed = 150;
+// For the curve, and again for weighing rules. With hundreds of projects the page has fewer steps and figures.
+constexpr std::size_t max_renderings = 600;
 // A here-document can be a whole file; the page is for finding commands, not for reading those.
 constexpr std::size_t max_command_bytes = 2000;
 
@@ -33,12 +34,14 @@ void write_tally(JsonWriter& json, std::string_view label, const analysis::Tally
   json.number("no_way_round", tally.of(Recovery::none)).end();
 }
 
-void write_growth(JsonWriter& json, const analysis::ProjectAnalysis& analysed) {
+void write_growth(JsonWriter& json, const analysis::ProjectAnalysis& analysed, const analysis::Forecast& forecast) {
   json.array("growth");
-  const std::size_t steps = std::min(growth_steps, analysed.train_size());
+  const std::size_t affordable = max_renderings / (2 * analysis::renderings_for(analysed, analysed.holdout()) + 1);
+  const std::size_t steps = std::min(std::clamp<std::size_t>(affordable, 2, max_growth_steps), analysed.train_size());
   for (std::size_t step = 0; steps > 0 && step <= steps; ++step) {
     const std::size_t learned = analysed.train_size() * step / steps;
     const auto breaks = [&](bool with_recommended) {
+      if (step == steps) return (with_recommended ? forecast.recommended : forecast.proposed).tally.of(Verdict::breaks);
       return analysis::outlook(analysed, learned, analysed.options().rendering, with_recommended)
           .tally.of(Verdict::breaks);
     };
@@ -56,25 +59,12 @@ class Reasons {
  public:
   explicit Reasons(const analysis::ProjectAnalysis& analysed) : analysed_(analysed) {}
 
-  // For each call of the history; 0 where it is not among `calls`, or is not stopped.
-  std::vector<std::size_t> under(const std::vector<std::size_t>& calls, const analysis::JudgedConfig& config) {
-    std::vector<std::size_t> first_of_case;
-    std::map<std::size_t, std::size_t> number_of_case;
-    for (const auto call : calls) {
-      if (number_of_case.try_emplace(analysed_.case_of(call)).second) first_of_case.push_back(call);
-    }
-    std::vector<Judgement> judgements(first_of_case.size());
-    analysis::judge_calls(analysed_, first_of_case, config,
-                          [&](std::size_t at, const Judgement& judgement, const Enforced&) {
-                            if (is_stopped(judgement.verdict)) judgements[at] = judgement;
-                          });
-    for (std::size_t at = 0; at < judgements.size(); ++at) {
-      if (is_stopped(judgements[at].verdict))
-        number_of_case[analysed_.case_of(first_of_case[at])] =
-            number_of(judgements[at], first_of_case[at], config.policy == nullptr);
-    }
+  // For each call of the history; 0 where it is not stopped.
+  std::vector<std::size_t> of(const analysis::Outlook& outlook, bool is_today) {
     std::vector<std::size_t> numbers(analysed_.history().calls.size());
-    for (const auto call : calls) numbers[call] = number_of_case[analysed_.case_of(call)];
+    for (const auto& stop : outlook.stops) {
+      if (!stop.subject.empty()) numbers[stop.example] = number_of(stop.judgement, stop.example, is_today);
+    }
     return numbers;
   }
 
@@ -132,15 +122,9 @@ void write_call_rows(JsonWriter& json, const analysis::ProjectAnalysis& analysed
     const std::string safe = printable(call.command);
     json.string({}, safe.size() > max_command_bytes ? safe.substr(0, max_command_bytes) + "…" : safe);
   }
-  const std::vector<std::size_t> holdout(analysed.ran().begin() + static_cast<std::ptrdiff_t>(analysed.train_size()),
-                                         analysed.ran().end());
-  const auto under_proposal = [&](bool with_recommended) {
-    const auto proposal = analysed.proposal_from(analysed.train_size(), with_recommended);
-    return reasons.under(holdout, {&proposal.portable, analysed.options().rendering});
-  };
-  const auto today = reasons.under(analysed.ran(), {});
-  const auto proposed = under_proposal(false);
-  const auto recommended = under_proposal(true);
+  const auto today = reasons.of(analysis::hindsight(analysed, {}), true);
+  const auto proposed = reasons.of(forecast.proposed, false);
+  const auto recommended = reasons.of(forecast.recommended, false);
   json.end().array("calls");
   for (std::size_t i = 0, ran = 0; i < calls.size(); ++i) {
     json.array()
@@ -187,7 +171,7 @@ void write_rules(JsonWriter& json, const analysis::ProjectAnalysis& analysed) {
   auto rules = analysis::explain(analysed, "");
   std::stable_sort(rules.begin(), rules.end(),
                    [](const auto& a, const auto& b) { return a.calls.size() > b.calls.size(); });
-  analysis::weigh(rules, analysed, max_rules_weighed);
+  analysis::weigh(rules, analysed, max_rules_weighed, max_renderings);
   write_explained(json, analysed, rules);
   json.array("calls_of_rules");
   for (const auto& rule : rules) write_positions(json, {}, rule.calls);
@@ -216,7 +200,7 @@ std::string page_data(const analysis::ProjectAnalysis& analysed, const analysis:
   json.array("gaps");
   for (const auto& gap : forecast.gaps) json.string({}, gap.text);
   json.end();
-  write_growth(json, analysed);
+  write_growth(json, analysed, forecast);
   write_rules(json, analysed);
   write_call_rows(json, analysed, forecast, reasons);
   reasons.write(json);

@@ -6,6 +6,7 @@
 #include <memory>
 #include <string>
 
+#include "base/memo.hpp"
 #include "base/text.hpp"
 
 extern "C" const TSLanguage* tree_sitter_bash();
@@ -18,7 +19,8 @@ using Tree = std::unique_ptr<TSTree, decltype(&ts_tree_delete)>;
 
 struct Outline {
   std::string text;
-  std::vector<std::uint32_t> starts;  // of each token
+  std::vector<std::uint32_t> starts;  // of each part
+  std::vector<std::size_t> tokens;    // the first of each part, and then the end
 };
 
 std::string_view spelling(Joint joint) {
@@ -30,13 +32,18 @@ std::string_view spelling(Joint joint) {
   }
 }
 
-Outline outline_of(const std::vector<Token>& tokens) {
+// A part is one token, or with `joins_runs` a run of simple commands, which any joints may tie together.
+Outline outline_of(const std::vector<Token>& tokens, bool joins_runs) {
   Outline outline;
-  for (const auto& token : tokens) {
+  for (std::size_t at = 0; at < tokens.size(); ++at) {
     outline.starts.push_back(static_cast<std::uint32_t>(outline.text.size()));
-    outline.text.append(token.outline).append(" ");
-    if (token.role == Role::command || token.role == Role::closer) outline.text += spelling(token.command.joint);
+    outline.tokens.push_back(at);
+    const Role role = tokens[at].role;
+    while (joins_runs && role == Role::command && at + 1 < tokens.size() && tokens[at + 1].role == role) ++at;
+    outline.text.append(tokens[at].outline).append(" ");
+    if (role == Role::command || role == Role::closer) outline.text += spelling(tokens[at].command.joint);
   }
+  outline.tokens.push_back(tokens.size());
   return outline;
 }
 
@@ -68,7 +75,7 @@ Tree parse_outline(std::string& text) {
   return tree;
 }
 
-// The tokens that make one simple or compound command.
+// The tokens, or parts of an outline, that make one simple or compound command.
 struct Extent {
   std::size_t first = 0;
   std::size_t last = 0;
@@ -76,7 +83,7 @@ struct Extent {
 
 // In text order, outer before inner. A cursor, because a long && chain is a tree as deep as it is long.
 std::vector<Extent> command_extents(const TSTree* tree, const Outline& outline) {
-  const auto token_at = [&](std::uint32_t byte) {
+  const auto part_at = [&](std::uint32_t byte) {
     const auto after = std::upper_bound(outline.starts.begin(), outline.starts.end(), byte);
     return static_cast<std::size_t>(after - outline.starts.begin()) - 1;
   };
@@ -86,12 +93,32 @@ std::vector<Extent> command_extents(const TSTree* tree, const Outline& outline) 
     const TSNode node = ts_tree_cursor_current_node(&cursor);
     const std::string_view type = ts_node_type(node);
     if (type == "command" || type == "subshell" || type.ends_with("_statement")) {
-      extents.push_back({token_at(ts_node_start_byte(node)), token_at(ts_node_end_byte(node) - 1)});
+      extents.push_back({part_at(ts_node_start_byte(node)), part_at(ts_node_end_byte(node) - 1)});
     }
     if (type != "command" && ts_tree_cursor_goto_first_child(&cursor)) continue;
     while (more && !ts_tree_cursor_goto_next_sibling(&cursor)) more = ts_tree_cursor_goto_parent(&cursor);
   }
   ts_tree_cursor_delete(&cursor);
+  return extents;
+}
+
+// Nothing on a syntax error. A history has few distinct outlines, and tree-sitter is slow beside the scanner.
+std::optional<std::vector<Extent>> token_extents(Outline& outline, const std::vector<Token>& tokens) {
+  constexpr std::size_t longest_remembered = 300;
+  static const Memo known;
+  const auto parse = [&] {
+    const Tree tree = parse_outline(outline.text);
+    return tree ? std::optional(command_extents(tree.get(), outline)) : std::nullopt;
+  };
+  const auto parts = outline.text.size() <= longest_remembered ? *known.get(outline.text, parse) : parse();
+  if (!parts) return std::nullopt;
+  std::vector<Extent> extents;
+  for (const auto& [first, last] : *parts) {
+    const Extent whole{outline.tokens[first], outline.tokens[last + 1] - 1};
+    const bool is_run = first == last && tokens[whole.first].role == Role::command;
+    if (!is_run) extents.push_back(whole);
+    for (std::size_t at = whole.first; is_run && at <= whole.last; ++at) extents.push_back({at, at});
+  }
   return extents;
 }
 
@@ -134,14 +161,12 @@ Command lower(std::vector<Token>& tokens, const std::vector<Extent>& extents, st
 
 }  // namespace
 
-std::optional<Script> nest(std::vector<Token>& tokens) {
-  Outline outline = outline_of(tokens);
-  const Tree tree = parse_outline(outline.text);
-  if (!tree) return std::nullopt;
-  const auto extents = command_extents(tree.get(), outline);
-  if (!accounts_for(extents, tokens)) return std::nullopt;
+std::optional<Script> nest(std::vector<Token>& tokens, UseGrammar use) {
+  Outline outline = outline_of(tokens, use == UseGrammar::when_needed);
+  const auto extents = token_extents(outline, tokens);
+  if (!extents || !accounts_for(*extents, tokens)) return std::nullopt;
   Script script;
-  for (std::size_t next = 0; next < extents.size();) script.push_back(lower(tokens, extents, next));
+  for (std::size_t next = 0; next < extents->size();) script.push_back(lower(tokens, *extents, next));
   return script;
 }
 

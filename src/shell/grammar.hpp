@@ -28,6 +28,6 @@ struct Token {
 };
 
 // Moves the commands out of `tokens`. Nothing, with `tokens` untouched, when they break the grammar.
-std::optional<Script> nest(std::vector<Token>& tokens);
+std::optional<Script> nest(std::vector<Token>& tokens, UseGrammar use);
 
 }  // namespace sandcast::shell

@@ -110,7 +110,7 @@ Script Scanner::assemble(std::vector<Token>& tokens) {
   if (shared_.doubt.empty() && (!plain || shared_.use == UseGrammar::always)) {
     constexpr std::size_t grammar_work = 1'024;
     shared_.budget.spend(tokens.size() * grammar_work);
-    if (auto script = nest(tokens)) return std::move(*script);
+    if (auto script = nest(tokens, shared_.use)) return std::move(*script);
     doubt("keywords or brackets that do not pair up");
   }
   Script script;

@@ -177,27 +177,29 @@ class Reader {
       if (grants) files.writable.push_back({runtime::absolute_path(folder, site_.workspace, site_), layer.path});
     }
     for (const std::string_view list : {"allow", "ask", "deny"}) {
-      for (const auto& text : permissions[list].strings()) {
-        if (list == "allow" && !approves) continue;
-        add_rule(layer, list, parse_rule(text), grants);
+      for (const auto& item : permissions[list].items) {
+        if (item.kind != Node::Kind::string || (list == "allow" && !approves)) continue;
+        add_rule(layer, list, item, grants);
       }
     }
   }
 
-  void add_rule(const Layer& layer, std::string_view list, const PermissionRule& rule, bool grants) {
+  void add_rule(const Layer& layer, std::string_view list, const Node& item, bool grants) {
+    const PermissionRule rule = parse_rule(item.text);
+    const Origin origin(layer.path, item.line);
     if (rule.tool == "Bash" && list != "deny") {
       Entries& commands = list == "ask" ? enforced_.escapes.asked : enforced_.escapes.approved;
-      commands.push_back({rule.argument.empty() ? "*" : command_pattern(rule.argument), layer.path});
+      commands.push_back({rule.argument.empty() ? "*" : command_pattern(rule.argument), origin});
     }
     const bool denies = list == "deny";
     if (rule.argument.empty() || list == "ask" || (!denies && !grants)) return;
     if (rule.tool == "WebFetch" && rule.argument.starts_with("domain:")) {
       Entries& hosts = denies ? enforced_.network.denied : enforced_.network.allowed;
-      hosts.push_back({text::lower(rule.argument.substr(std::string_view("domain:").size())), layer.path});
+      hosts.push_back({text::lower(rule.argument.substr(std::string_view("domain:").size())), origin});
     } else if (rule.tool == "Read" && denies) {
-      enforced_.files.hidden.push_back({rule_path(rule.argument, layer, site_), layer.path});
+      enforced_.files.hidden.push_back({rule_path(rule.argument, layer, site_), origin});
     } else if (rule.tool == "Edit") {
-      Entry entry{rule_path(rule.argument, layer, site_), layer.path};
+      Entry entry{rule_path(rule.argument, layer, site_), origin};
       // With a wildcard it still binds the file tools, so it is no mistake.
       if (survey_.on_linux() && glob::has_wildcard(entry.value)) return;
       (denies ? enforced_.files.read_only : enforced_.files.writable).push_back(std::move(entry));

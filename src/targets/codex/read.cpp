@@ -328,16 +328,17 @@ class Reader {
     const RuleFile file = parse_rules(survey_.disk().read(path).value_or(""));
     if (!file.understood)
       gaps_.add(gap::rules_unknown, "Rules made by code in {} are unknown here.", site_.portable(path), path);
-    for (const auto& [prefix, decision] : file.commands) {
+    for (const auto& [prefix, decision, line] : file.commands) {
       Escapes& escapes = enforced_.escapes;
       (decision == "allow"    ? escapes.approved
        : decision == "prompt" ? escapes.asked
                               : forbidden)
-          .push_back({prefix + " *", path});
+          .push_back({prefix + " *", {path, line}});
     }
-    for (const auto& [host, decision] : file.hosts) {
+    for (const auto& [host, decision, line] : file.hosts) {
       if (decision == "prompt") continue;
-      (decision == "allow" ? enforced_.network.allowed : enforced_.network.denied).push_back({text::lower(host), path});
+      (decision == "allow" ? enforced_.network.allowed : enforced_.network.denied)
+          .push_back({text::lower(host), {path, line}});
     }
   }
 

@@ -16,7 +16,7 @@ constexpr std::size_t max_alternatives = 1000;
 
 class Parser {
  public:
-  explicit Parser(std::string_view content) : rest_(text::without_bom(content)) {}
+  explicit Parser(std::string_view content) : rest_(text::without_bom(content)), counted_(rest_) {}
 
   bool done() {
     skip_blanks();
@@ -36,6 +36,12 @@ class Parser {
       take(',');
     }
     return found;
+  }
+
+  std::size_t line() {
+    line_ += static_cast<std::size_t>(std::count(counted_.data(), rest_.data(), '\n'));
+    counted_ = rest_;
+    return line_;
   }
 
   void skip_line() { rest_.remove_prefix(std::min(rest_.find('\n'), rest_.size())); }
@@ -89,6 +95,8 @@ class Parser {
   }
 
   std::string_view rest_;
+  std::string_view counted_;  // what was left when `line_` was last right
+  std::size_t line_ = 1;
 };
 
 // A list within the pattern holds alternatives for one word.
@@ -112,6 +120,7 @@ Strings prefixes_of(const Node& pattern) {
 RuleFile parse_rules(std::string_view content) {
   RuleFile file;
   for (Parser parser(content); !parser.done();) {
+    const std::size_t line = parser.line();
     const auto call = parser.call();
     if (!call) {
       file.understood = false;
@@ -119,11 +128,11 @@ RuleFile parse_rules(std::string_view content) {
       continue;
     }
     const std::string decision = (*call)["decision"].present() ? (*call)["decision"].text : "allow";
-    if (call->text == "network_rule") file.hosts.push_back({(*call)["host"].text, decision});
+    if (call->text == "network_rule") file.hosts.push_back({(*call)["host"].text, decision, line});
     if (call->text != "prefix_rule") continue;
     const Strings prefixes = prefixes_of((*call)["pattern"]);
     file.understood = file.understood && !prefixes.empty();
-    for (const auto& prefix : prefixes) file.commands.push_back({prefix, decision});
+    for (const auto& prefix : prefixes) file.commands.push_back({prefix, decision, line});
   }
   return file;
 }

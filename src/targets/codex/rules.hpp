@@ -12,6 +12,7 @@ namespace sandcast::targets::codex {
 struct CommandRule {
   std::string prefix;    // words joined by spaces, quoted as for a shell; a host in a network rule
   std::string decision;  // allow, prompt, forbidden or deny
+  std::size_t line = 0;
 };
 
 struct RuleFile {

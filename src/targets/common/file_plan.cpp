@@ -11,10 +11,32 @@
 namespace sandcast::targets {
 namespace {
 
-void add_path(Entries& paths, const std::string& path, bool is_file) {
-  const bool known = std::any_of(paths.begin(), paths.end(), [&](const auto& one) { return one.value == path; });
-  if (!known) paths.push_back({path, {}, is_file});
-}
+// Adds to a list each path once.
+class PathList {
+ public:
+  explicit PathList(Entries& entries) : entries_(entries) {}
+
+  void add(const std::string& path, bool is_file) {
+    if (has(path, [&](const std::string& listed) { return listed == path; })) return;
+    entries_.push_back({path, {}, is_file});
+    index_.add(path);
+  }
+
+  bool covers(const std::string& path) const {
+    return has(path, [&](const std::string& listed) { return path_covers(listed, path); });
+  }
+
+ private:
+  template <class Fits>
+  bool has(const std::string& path, const Fits& fits) const {
+    bool found = false;
+    index_.for_each_near(path, [&](std::size_t number) { found = found || fits(entries_[number].value); });
+    return found;
+  }
+
+  Entries& entries_;
+  PathIndex index_;
+};
 
 // A tool's lock, log or cache index, which may start out empty. Any other empty file could be taken for data.
 bool may_start_empty(const std::string& portable_path) {
@@ -46,7 +68,7 @@ class Planner {
                 rule.target());
       return;
     }
-    if (!add(plan_.writable, path, rule.is_file) || !survey_.missing(real) || survey_.in_work_tree(real)) return;
+    if (!add(writable_, path, rule.is_file) || !survey_.missing(real) || survey_.in_work_tree(real)) return;
     if (!rule.is_file) {
       text::add_once(plan_.folders, real);
     } else if (!survey_.on_linux()) {
@@ -66,7 +88,7 @@ class Planner {
                 site_.portable(file));
     }
     if (tracked.empty() && glob::has_wildcard(rule.target())) {
-      add(plan_.hidden, path, rule.is_file);
+      add(hidden_, path, rule.is_file);
       return;
     }
     for (const auto& match : tracked.empty() ? Strings{path} : survey_.expand(path)) {
@@ -74,11 +96,9 @@ class Planner {
         continue;
       }
       // Wildcards come first in a policy, and need no placeholder.
-      const bool is_covered = std::any_of(plan_.hidden.begin(), plan_.hidden.end(),
-                                          [&](const auto& one) { return path_covers(one.value, match); });
-      if (engine_ == Engine::codex && is_covered && survey_.in_work_tree(match)) continue;
+      if (engine_ == Engine::codex && survey_.in_work_tree(match) && hidden_.covers(match)) continue;
       if (engine_ == Engine::runtime || suits_codex(match)) {
-        add(plan_.hidden, match, rule.is_file);
+        add(hidden_, match, rule.is_file);
       } else {
         leave_out(match, rule.is_file);
         hide_once_there(match, rule.is_file);
@@ -94,7 +114,7 @@ class Planner {
     }
     gaps_.add(gap::linux_glob, "The sandbox ignores wildcards in write rules, so {} guards only what exists now.",
               rule.target());
-    add_path(plan_.absent, path, rule.is_file);
+    absent_.add(path, rule.is_file);
     for (const auto& match : survey_.expand(path)) protect(match, rule.is_file);
   }
 
@@ -133,9 +153,9 @@ class Planner {
   }
 
   // Lists where a path leads. Codex fails to start on a link, while the runtime's file rules match either spelling.
-  bool add(Entries& list, const std::string& path, bool is_file) {
+  bool add(PathList& list, const std::string& path, bool is_file) {
     const std::string real = survey_.real(path);
-    if (real == path || engine_ == Engine::runtime) add_path(list, path, is_file);
+    if (real == path || engine_ == Engine::runtime) list.add(path, is_file);
     if (real == path) return true;
     const bool sound = is_literal_path(real) || glob::has_wildcard(path);
     if (!sound || (shared_ && is_personal(site_.portable(real), site_))) {
@@ -143,14 +163,14 @@ class Planner {
                 site_.portable(path));
       return false;
     }
-    add_path(list, real, is_file);
+    list.add(real, is_file);
     return true;
   }
 
   void protect(const std::string& path, bool is_file) {
     if (needs_placeholder(path) && survey_.disk().is_file(path::parent(survey_.first_missing(path)))) return;
     if (text::is_one_of(path::relative(path, site_.project()), request_.built_ins) || can_guard(path, is_file)) {
-      add(plan_.read_only, path, is_file);
+      add(read_only_, path, is_file);
     } else {
       leave_out(path, is_file);
     }
@@ -195,8 +215,8 @@ class Planner {
   // Codex looks for a wildcard's matches before each command, and needs no placeholder for one.
   void hide_once_there(const std::string& path, bool is_file) {
     if (!survey_.in_work_tree(path) || std::isalnum(static_cast<unsigned char>(path.back())) == 0) return;
-    add_path(plan_.hidden, path.substr(0, path.size() - 1) + "[" + path.back() + "]", true);
-    if (!is_file) add_path(plan_.hidden, path + "/**/*", true);
+    hidden_.add(path.substr(0, path.size() - 1) + "[" + path.back() + "]", true);
+    if (!is_file) hidden_.add(path + "/**/*", true);
   }
 
   bool is_hooks_folder(const std::string& path) {
@@ -206,7 +226,7 @@ class Planner {
   }
 
   void leave_out(const std::string& path, bool is_file) {
-    add_path(plan_.absent, path, is_file);
+    absent_.add(path, is_file);
     gaps_.add(
         "absent-guard",
         shared_
@@ -256,6 +276,10 @@ class Planner {
   const PlanRequest& request_;
   GapList& gaps_;
   FilePlan plan_;
+  PathList writable_{plan_.writable};
+  PathList read_only_{plan_.read_only};
+  PathList hidden_{plan_.hidden};
+  PathList absent_{plan_.absent};
   std::optional<Strings> hooks_folders_;
 };
 
@@ -310,9 +334,11 @@ FilePlan withdrawn_guards(const Policy& withdrawn, const Policy& policy, const S
     }
   }
   FilePlan stale;
+  PathList hidden(stale.hidden);
+  PathList read_only(stale.read_only);
   for (const auto& guard : guards.rules()) {
     if (!policy.has(guard))
-      add_path(guard.kind() == RuleKind::deny_read ? stale.hidden : stale.read_only, guard.absolute_target(site), true);
+      (guard.kind() == RuleKind::deny_read ? hidden : read_only).add(guard.absolute_target(site), true);
   }
   return stale;
 }

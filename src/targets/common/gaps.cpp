@@ -13,10 +13,13 @@ constexpr std::size_t max_examples = 24;
 }  // namespace
 
 void GapList::add(GapKind kind, std::string_view text, std::string_view example, const Place& place) {
-  const Gap gap{kind, std::string(text), std::string(example), place};
-  auto item = std::find_if(items_.begin(), items_.end(), [&](const Item& known) { return known.gap == gap; });
-  if (item == items_.end()) item = items_.insert(item, Item{.gap = gap});
-  if (!example.empty()) text::add_once(item->examples, mask_secrets(text::valid_utf8(example)));
+  auto item = std::find_if(items_.begin(), items_.end(), [&](const Item& known) {
+    return known.gap.kind.code == kind.code && known.gap.text == text;
+  });
+  if (item == items_.end())
+    item = items_.insert(item, Item{.gap = {kind, std::string(text), std::string(example), place}});
+  if (example.empty() || !item->seen.emplace(example).second) return;
+  item->examples.push_back(item->examples.size() < max_examples ? mask_secrets(text::valid_utf8(example)) : "");
 }
 
 void GapList::add(GapKind kind, std::string_view text, const InputError& error) {
@@ -26,7 +29,7 @@ void GapList::add(GapKind kind, std::string_view text, const InputError& error) 
 }
 
 void GapList::append_to(std::vector<Gap>& gaps) const {
-  for (const auto& [gap, examples] : items_) {
+  for (const auto& [gap, examples, seen] : items_) {
     const std::string list = text::some_of(examples, max_examples);
     Gap told{gap.kind, text::replace_all(gap.text, "{}", list), gap.subject, gap.place};
     if (std::find(gaps.begin(), gaps.end(), told) == gaps.end()) gaps.push_back(std::move(told));

@@ -1,6 +1,7 @@
 // Collects gaps so that each problem is told once, with a few examples, however many rules it concerns.
 #pragma once
 
+#include <set>
 #include <string_view>
 #include <vector>
 
@@ -20,7 +21,8 @@ class GapList {
  private:
   struct Item {
     Gap gap;
-    Strings examples;
+    Strings examples;  // those that are only counted are empty
+    std::set<std::string> seen;
   };
   std::vector<Item> items_;
 };

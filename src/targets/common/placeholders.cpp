@@ -1,6 +1,7 @@
 #include "targets/common/placeholders.hpp"
 
 #include <algorithm>
+#include <set>
 
 #include "base/glob.hpp"
 #include "base/path.hpp"
@@ -14,7 +15,9 @@ constexpr int max_guarded_depth = 3;
 class Mounts {
  public:
   Mounts(Enforced& enforced, Survey& survey, Engine engine, const std::string& made)
-      : files_(enforced.files), found_(enforced.placeholders), survey_(survey), engine_(engine), made_(made) {}
+      : files_(enforced.files), found_(enforced.placeholders), survey_(survey), engine_(engine), made_(made) {
+    files_.index();
+  }
 
   void find() {
     for (const auto& denial : files_.read_only) {
@@ -36,7 +39,7 @@ class Mounts {
     if (!lies_in(denial.value, files_.writable) || survey_.disk().exists(denial.value)) return;
     const std::string place = path::parent(denial.value) == made_ ? denial.value : survey_.first_missing(denial.value);
     if (!files_.write(path::parent(place)).allowed) return;
-    text::add_once(found_.paths, place);
+    if (places_.insert(place).second) found_.paths.push_back(place);
     // `git add` passes over an empty folder, which is what the runtime makes of a missing parent, and Codex of its own.
     const bool is_folder = engine_ == Engine::runtime ? place != denial.value : denial.is_built_in();
     const bool is_unreadable = !is_folder && engine_ == Engine::runtime;
@@ -77,11 +80,12 @@ class Mounts {
     }
   }
 
-  const FileRules& files_;
+  FileRules files_;
   Placeholders& found_;
   Survey& survey_;
   Engine engine_;
   const std::string& made_;
+  std::set<std::string> places_;
   Strings unreadable_;  // in the work tree
 };
 

@@ -28,7 +28,8 @@ class IgnoreFiles {
     }
     for (Site site = site_; const auto& start : starts) {
       site.workspace = start;
-      sandboxes_.push_back(target.read(site, written_));
+      // Only placeholders matter here, and only Linux has them.
+      sandboxes_.push_back(after_.on_linux() ? target.read(site, written_) : Enforced());
     }
     // An export is saved somewhere else, where these would be of no use.
     if (!options.exported) {

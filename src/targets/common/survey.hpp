@@ -5,6 +5,7 @@
 #include <map>
 #include <string>
 #include <string_view>
+#include <unordered_map>
 #include <vector>
 
 #include "base/disk.hpp"
@@ -54,7 +55,7 @@ class Survey {
 
   const Site& site_;
   const Disk& disk_;
-  mutable std::map<std::string, std::string> real_;
+  mutable std::unordered_map<std::string, std::string> real_;
   Expander expander_;
   std::map<std::string, IgnoreRules> ignore_rules_;
   std::shared_ptr<const Strings> index_;

@@ -131,7 +131,9 @@ void JsonFile::erase(const Node& parent, std::size_t index) {
 
 void JsonFile::splice(std::size_t begin, std::size_t end, std::string_view replacement) {
   content_.replace(begin, end - begin, replacement);
-  root_ = parse_json(path_, content_, dialect_);
+  root_ = dialect_ == JsonDialect::strict
+              ? parse_edited_json(path_, content_, std::move(root_), {begin, end, begin + replacement.size()})
+              : parse_json(path_, content_, dialect_);
 }
 
 }  // namespace sandcast::targets

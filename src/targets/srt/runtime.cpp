@@ -225,12 +225,12 @@ void read_lists(const Node& settings, const std::string& origin, const std::stri
   const auto paths = [&](std::string_view key, Entries& entries) {
     for (const auto& item : settings.at(key).items) {
       const std::string& spelled = item.kind == Kind::string ? item.text : item["path"].text;
-      if (!spelled.empty()) entries.push_back({absolute_path(spelled, root, site), origin});
+      if (!spelled.empty()) entries.push_back({absolute_path(spelled, root, site), {origin, item.line}});
     }
   };
   const auto words = [&](std::string_view key, Entries& entries) {
     for (const auto& item : settings.at(key).items) {
-      entries.push_back({item.kind == Kind::table ? item["name"].text : text::lower(item.text), origin});
+      entries.push_back({item.kind == Kind::table ? item["name"].text : text::lower(item.text), {origin, item.line}});
     }
   };
   paths("filesystem.denyWrite", enforced.files.read_only);

@@ -1,4 +1,4 @@
-// Remembers what was worked out from the disk, which is taken not to change while an Engine lives.
+// Remembers what was worked out from the disk, which is taken not to change meanwhile.
 #pragma once
 
 #include <memory>
@@ -9,7 +9,7 @@
 
 #include "base/disk.hpp"
 
-namespace sandcast::infer {
+namespace sandcast {
 
 // Safe to share between threads. A key must always be asked for with the same type.
 class Memo {
@@ -46,8 +46,9 @@ class CachedDisk : public Disk {
 
  private:
   const Disk& beneath_;
-  Memo kinds_;
+  mutable std::shared_mutex mutex_;
+  mutable std::unordered_map<std::string, FileKind> kinds_;
   Memo listings_;
 };
 
-}  // namespace sandcast::infer
+}  // namespace sandcast

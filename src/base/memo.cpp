@@ -1,10 +1,14 @@
-#include "infer/memo.hpp"
+#include "base/memo.hpp"
 
-namespace sandcast::infer {
+#include "base/path.hpp"
+
+namespace sandcast {
 namespace {
 
 // Bounds memory on a history that names millions of paths. Past it, answers are worked out afresh.
 constexpr std::size_t max_remembered = 100'000;
+// Bounds the walk up through a path's folders.
+constexpr std::size_t longest_path = 512;
 
 }  // namespace
 
@@ -20,7 +24,18 @@ void Memo::keep(const std::string& key, std::shared_ptr<const void> value) const
 }
 
 FileKind CachedDisk::entry_kind(const std::string& path) const {
-  return *kinds_.get(path, [&] { return beneath_.entry_kind(path); });
+  {
+    const std::shared_lock lock(mutex_);
+    if (const auto known = kinds_.find(path); known != kinds_.end()) return known->second;
+  }
+  // Most paths that are asked about are guards or operands below a folder that does not exist.
+  const bool may_exist = path.rfind('/') == 0 || !path::is_absolute(path) || path.size() > longest_path ||
+                         entry_kind(path::parent(path)) != FileKind::missing;
+  if (!may_exist) return FileKind::missing;
+  const FileKind kind = beneath_.entry_kind(path);
+  const std::unique_lock lock(mutex_);
+  if (kinds_.size() < max_remembered) kinds_.emplace(path, kind);
+  return kind;
 }
 
 std::optional<std::string> CachedDisk::read_up_to(const std::string& path, std::size_t limit) const {
@@ -35,4 +50,4 @@ std::optional<std::string> CachedDisk::link_target(const std::string& path) cons
   return beneath_.link_target(path);
 }
 
-}  // namespace sandcast::infer
+}  // namespace sandcast

@@ -6,7 +6,6 @@
 #include <utility>
 
 #ifdef __GLIBC__
-#include <malloc.h>
 
 namespace {
 
@@ -15,6 +14,14 @@ constexpr std::size_t step = 16;
 constexpr std::size_t smallest = 24;
 constexpr std::size_t size_count = 128;
 constexpr std::size_t most_bytes_kept = std::size_t{1} << 20U;
+
+constexpr std::size_t size_for(std::size_t bytes) {
+  return bytes <= smallest ? 0 : (bytes - smallest - 1) / step + 1;
+}
+
+constexpr std::size_t bytes_of(std::size_t size) {
+  return smallest + size * step;
+}
 
 struct FreeBlock {
   FreeBlock* next;
@@ -49,21 +56,21 @@ struct EmptiedAtExit {
 }  // namespace
 
 void* operator new(std::size_t bytes) {
-  const std::size_t size = bytes <= smallest ? 0 : (bytes - smallest - 1) / step + 1;
-  if (size >= size_count || cache.first[size] == nullptr) return allocate(bytes);
-  cache.room += smallest + size * step;
+  const std::size_t size = size_for(bytes);
+  if (size >= size_count) return allocate(bytes);
+  if (cache.first[size] == nullptr) return allocate(bytes_of(size));
+  cache.room += bytes_of(size);
   return std::exchange(cache.first[size], cache.first[size]->next);
 }
 
 void operator delete(void* block) noexcept {
-  if (block == nullptr) return;
-  const std::size_t size = (::malloc_usable_size(block) - smallest) / step;
-  if (size >= size_count || cache.room < smallest + size * step) return std::free(block);
-  cache.room -= smallest + size * step;
-  cache.first[size] = new (block) FreeBlock{cache.first[size]};
+  std::free(block);
 }
 
-void operator delete(void* block, std::size_t /*bytes*/) noexcept {
-  operator delete(block);
+void operator delete(void* block, std::size_t bytes) noexcept {
+  const std::size_t size = size_for(bytes);
+  if (block == nullptr || size >= size_count || cache.room < bytes_of(size)) return std::free(block);
+  cache.room -= bytes_of(size);
+  cache.first[size] = new (block) FreeBlock{cache.first[size]};
 }
 #endif

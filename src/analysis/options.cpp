@@ -42,6 +42,7 @@ history::Query history_query(const Options& options, const Site& local) {
           .environment = local.environment,
           .paths = options.history,
           .since = options.since,
+          .with_file_tools = options.with_file_tools,
           .threads = options.threads,
           .progress = options.progress};
 }

@@ -31,6 +31,7 @@ struct Options {
   std::string policy_file;  // judge this policy in place of a learned one
   Environment registries;
   targets::Options rendering;
+  bool with_file_tools = false;  // also read what the agents' own file tools did
   unsigned threads = 0;
   std::function<void(std::uint64_t, std::uint64_t)> progress;  // done, total
 };

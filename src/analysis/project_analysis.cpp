@@ -281,8 +281,9 @@ policy::Synthesis ProjectAnalysis::observed(std::size_t count, bool with_compani
 }
 
 policy::Proposal ProjectAnalysis::proposal_from(std::size_t count, bool with_recommended, bool with_companion) const {
-  return observed(count, with_companion || decisions().companion)
-      .propose(in_force(), with_recommended || decisions().accept_recommended, site(), disk());
+  with_companion = with_companion || decisions().companion;
+  return observed_.get(fmt::format("{} {}", count, with_companion), [&] { return observed(count, with_companion); })
+      ->propose(in_force(), with_recommended || decisions().accept_recommended, site(), disk());
 }
 
 policy::Proposal ProjectAnalysis::proposal_under(const policy::Decisions& decisions) const {

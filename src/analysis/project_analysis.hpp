@@ -9,6 +9,7 @@
 
 #include "analysis/options.hpp"
 #include "analysis/seeds.hpp"
+#include "base/memo.hpp"
 #include "history/history.hpp"
 #include "infer/infer.hpp"
 #include "model/verdict.hpp"
@@ -123,6 +124,7 @@ class ProjectAnalysis {
   std::vector<Case> cases_;
   std::vector<std::size_t> case_of_call_;
   std::map<Agent, const targets::Target*> target_of_agent_;
+  Memo observed_;  // a Synthesis for each number of calls
   std::optional<policy::Proposal> proposal_;
 };
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <vector>
 
+#include "base/blocks.hpp"
 #include "base/text.hpp"
 
 namespace sandcast::path {
@@ -10,11 +11,22 @@ namespace sandcast::path {
 namespace {
 
 bool is_normal(std::string_view absolute) {
-  for (std::size_t start = 1, end = 1; end <= absolute.size(); ++end) {
-    if (end < absolute.size() && absolute[end] != '/') continue;
-    const std::size_t length = end - start;
-    if (length == 0 || (length <= 2 && absolute[start] == '.' && absolute[end - 1] == '.')) return false;
-    start = end + 1;
+  // Only a name that is empty or starts with a dot can be at fault.
+  const auto is_faulty = [&](std::size_t slash) {
+    const std::string_view rest = absolute.substr(slash + 1);
+    return rest.empty() || rest[0] == '/' ||
+           (rest[0] == '.' && text::is_one_of(rest.substr(0, rest.find('/')), {".", ".."}));
+  };
+  std::size_t at = 0;
+  for (; at + blocks::width < absolute.size(); at += blocks::width) {
+    const char* block = absolute.data() + at;
+    const auto doubtful =
+        blocks::matches(block, '/') & (blocks::matches(block + 1, '/') | blocks::matches(block + 1, '.'));
+    if (blocks::first(doubtful, [&](std::size_t offset) { return is_faulty(at + offset); }) < blocks::width)
+      return false;
+  }
+  for (; at < absolute.size(); ++at) {
+    if (absolute[at] == '/' && is_faulty(at)) return false;
   }
   return true;
 }
@@ -48,10 +60,12 @@ std::string normalize(std::string_view path) {
 
 std::string join(std::string_view base, std::string_view path) {
   if (is_absolute(path) || base.empty()) return normalize(path);
+  if (path.starts_with("./")) path.remove_prefix(2);
   std::string joined;
   joined.reserve(base.size() + 1 + path.size());
   joined.append(base).append(1, '/').append(path);
-  return is_absolute(joined) && is_normal(joined) ? joined : normalize(joined);
+  if (is_absolute(joined) && is_normal(joined)) return joined;
+  return normalize(joined);
 }
 
 std::string parent(std::string_view path) {
@@ -62,11 +76,6 @@ std::string parent(std::string_view path) {
 
 std::string basename(std::string_view path) {
   return std::string(path.substr(path.rfind('/') + 1));
-}
-
-bool is_within(std::string_view path, std::string_view root) {
-  if (root.empty() || !path.starts_with(root)) return false;
-  return path.size() == root.size() || root == "/" || path[root.size()] == '/';
 }
 
 std::string relative(std::string_view path, std::string_view root) {

@@ -19,7 +19,10 @@ std::string join(std::string_view base, std::string_view path);
 std::string parent(std::string_view path);
 std::string basename(std::string_view path);
 // True for `root` itself too.
-bool is_within(std::string_view path, std::string_view root);
+inline bool is_within(std::string_view path, std::string_view root) {
+  if (root.empty() || path.size() < root.size() || path[root.size() - 1] != root.back()) return false;
+  return (path.size() == root.size() || path[root.size()] == '/' || root == "/") && path.starts_with(root);
+}
 // The part of `path` below `root`: "" for the root itself. Requires is_within.
 std::string relative(std::string_view path, std::string_view root);
 // `path` with the leading `from` replaced by `to`; unchanged when it lies elsewhere.

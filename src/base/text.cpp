@@ -56,9 +56,10 @@ void add_once(Strings& list, std::string_view item) {
 }
 
 std::string_view trim(std::string_view text) {
-  const auto first = text.find_first_not_of(white_space);
-  if (first == std::string_view::npos) return {};
-  return text.substr(first, text.find_last_not_of(white_space) - first + 1);
+  const auto is_white = [](char c) { return c <= ' ' && white_space.find(c) != npos; };
+  while (!text.empty() && is_white(text.front())) text.remove_prefix(1);
+  while (!text.empty() && is_white(text.back())) text.remove_suffix(1);
+  return text;
 }
 
 std::string lower(std::string_view text) {
@@ -176,8 +177,8 @@ std::size_t utf8_length(std::string_view text) {
 
 bool is_plain(std::string_view text) {
   for (std::size_t length = 0; !text.empty(); text.remove_prefix(length)) {
-    length = utf8_length(text);
     const auto first = static_cast<unsigned char>(text[0]);
+    length = first < 0x80 ? 1 : utf8_length(text);
     if (length == 0 || first < 0x20 || first == 0x7F) return false;
     if (first == 0xC2 && static_cast<unsigned char>(text[1]) < 0xA0) return false;
   }

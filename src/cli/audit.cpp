@@ -23,8 +23,8 @@ struct Audited {
   bool fails = false;
 };
 
-Audited audit_one(const analysis::Options& options, const AuditArguments& arguments,
-                  const Strings& of_each_project = {}) {
+Audited audit_one(analysis::Options options, const AuditArguments& arguments, const Strings& of_each_project = {}) {
+  options.with_file_tools = true;
   const analysis::ProjectAnalysis analysed(options);
   const audit::Audit audit = audit::run_audit(audit::inputs_from(analysed), analysed.disk());
   std::optional<audit::Assessment> assessment;

@@ -68,8 +68,12 @@ std::string_view line_end_of(std::string_view text) {
 }
 
 std::string string_literal(std::string_view text) {
-  std::string result = "\"";
-  for (const char c : text) {
+  const auto is_special = [](unsigned char c) { return c < 0x20 || c == 0x7F || c == '"' || c == '\\'; };
+  const auto plain = static_cast<std::size_t>(std::find_if(text.begin(), text.end(), is_special) - text.begin());
+  std::string result;
+  result.reserve(text.size() + 2);
+  result.append(1, '"').append(text.substr(0, plain));
+  for (const char c : text.substr(plain)) {
     if (const auto byte = static_cast<unsigned char>(c); byte < 0x20 || byte == 0x7F) {
       result += fmt::format("\\u{:04x}", byte);
       continue;
@@ -77,7 +81,8 @@ std::string string_literal(std::string_view text) {
     if (c == '"' || c == '\\') result += '\\';
     result += c;
   }
-  return result + '"';
+  result += '"';
+  return result;
 }
 
 }  // namespace sandcast

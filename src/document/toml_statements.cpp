@@ -57,10 +57,11 @@ class TomlScanner {
   std::string_view string() {
     const std::size_t begin = at_;
     const char quote = peek();
-    const bool multiline = content_.substr(at_, 3) == std::string(3, quote);
-    const std::string fence(multiline ? 3 : 1, quote);
+    const bool multiline = content_.substr(at_).starts_with(quote == '"' ? R"(""")" : "'''");
+    const std::string_view fence = content_.substr(at_, multiline ? 3 : 1);
     at_ += fence.size();
-    while (peek() != '\0' && content_.substr(at_, fence.size()) != fence) at_ += quote == '"' && peek() == '\\' ? 2 : 1;
+    while (peek() != '\0' && (peek() != quote || content_.substr(at_, fence.size()) != fence))
+      at_ += quote == '"' && peek() == '\\' ? 2 : 1;
     at_ += fence.size();
     while (multiline && peek() == quote) ++at_;
     return content_.substr(begin, at_ - begin);

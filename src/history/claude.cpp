@@ -56,11 +56,11 @@ class ClaudeReader : public Reader {
 
   bool needs(std::string_view record) const override {
     // A record's first key, met again, shows a torn line with another after it.
-    static constexpr std::array<std::string_view, 6> marks{"\"tool_use",       "\"command",  "\"Bash",
+    static constexpr std::array<std::string_view, 7> marks{"\"PowerShell",     "\"tool_use", "\"command",   "\"Bash",
                                                            "\"permissionMode", "\"platform", "\"parentUuid"};
     return log_.session.empty() || has_mark<marks>(record, [&](std::string_view rest) {
              constexpr std::string_view result = R"("tool_use_id":")";
-             if (!rest.starts_with(result)) return true;
+             if (!rest.starts_with(result)) return log_.with_file_uses || !rest.starts_with(R"("tool_use")");
              rest.remove_prefix(result.size());
              return by_id_.contains(std::string(rest.substr(0, std::min(rest.find('"'), limits::name_bytes))));
            });
@@ -150,7 +150,8 @@ class ClaudeReader : public Reader {
     auto sandboxed = call.escalated ? Sandboxed::no : Sandboxed::unknown;
     if (const Json flag = entry["sandboxed"]) sandboxed = flag.is_true() ? Sandboxed::yes : Sandboxed::no;
     call.sandboxed = sandboxed == Sandboxed::yes;
-    if (is_worth_reading(call, sandboxed)) learn_from_output(log_, call, result_text(block["content"]), sandboxed);
+    if (is_worth_reading(call, block["content"].raw(), sandboxed))
+      learn_from_output(log_, call, result_text(block["content"]), sandboxed);
   }
 
   Log& log_;

@@ -322,7 +322,7 @@ class CodexReader : public Reader {
     const auto process = number_after(header, "Process running with session ID ");
     logged.call.background = process.has_value();
     if (process) by_process_[std::to_string(*process)] = found->second;
-    if (!is_worth_reading(logged.call, found->second.sandboxed)) return;
+    if (!is_worth_reading(logged.call, output.raw(), found->second.sandboxed)) return;
     const auto whole = result_text(output);
     learn(logged.call, std::string_view(whole).substr(std::min(whole.find("\nOutput:"), whole.size())),
           found->second.sandboxed);

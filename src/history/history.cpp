@@ -29,7 +29,7 @@ void scan_all(const std::vector<Source>& sources, std::vector<std::size_t> index
     const auto& source = sources[indexes[turn]];
     auto& log = logs[indexes[turn]];
     try {
-      log = scanners[worker].scan(source, request.project_roots, is_wanted);
+      log = scanners[worker].scan(source, request, is_wanted);
     } catch (const std::bad_alloc&) {
       log = {.skipped_files = 1, .problems = {{source.files.front(), 0, "cannot be read: out of memory"}}};
     }

@@ -22,6 +22,7 @@ struct Query {
   // Empty keeps all.
   Strings project_roots;
   std::optional<Millis> since;
+  bool with_file_tools = true;  // their records are a large part of a log
   unsigned threads = 0;
   // Bytes read so far and in all. Called from any thread, one call at a time.
   std::function<void(std::uint64_t, std::uint64_t)> progress;

@@ -25,7 +25,7 @@ std::optional<std::size_t> Log::add(LoggedCall logged) {
 }
 
 void Log::add_file_use(LoggedFileUse use) {
-  if (use.path.empty() || is_full()) return;
+  if (!with_file_uses || use.path.empty() || is_full()) return;
   kept_bytes += use.path.size() + use.id.size();
   file_uses.push_back(std::move(use));
 }

@@ -41,6 +41,7 @@ struct Log {
   std::vector<LoggedFileUse> file_uses;
   std::vector<Strings> worktree_lists;  // each printed by `git worktree list`
 
+  bool with_file_uses = true;
   bool left_out = false;        // another project's, so not read to its end
   bool unknown_format = false;  // something looked like a shell call but could not be read as one
   std::size_t skipped_lines = 0;

@@ -209,6 +209,13 @@ bool may_show_worktrees(const Call& call) {
   return contains_any(call.command, {"worktree list"});
 }
 
+// A part of each phrase that find_denials looks for. No letter of these is ever escaped.
+bool may_hold_denial(std::string_view text, Sandboxed sandboxed) {
+  return contains_any(text, {"not permitted", "-only file", "network-outbound", "Network access"}) ||
+         (sandboxed == Sandboxed::yes &&
+          contains_any(text, {"ion denied", " resolve ", "getaddrinfo", "tcp: lookup", "error connecting"}));
+}
+
 void find_remotes(Call& call, std::string_view output) {
   const bool prints_bare_url = contains_any(call.command, {"remote get-url", "remote.origin.url"});
   for (const auto line : text::lines(output)) {
@@ -260,14 +267,19 @@ void add_denial(Call& call, Denial denial) {
   call.denials.push_back(std::move(denial));
 }
 
-bool is_worth_reading(const Call& call, Sandboxed sandboxed) {
-  if (call.command.size() > limits::searched_command_bytes) return false;
-  if (sandboxed == Sandboxed::no && !may_show_remotes(call) && !may_show_worktrees(call)) return false;
-  return call.failed || !only_shows_text(call.command);
+bool is_worth_reading(const Call& call, std::string_view output, Sandboxed sandboxed) {
+  if (call.command.size() > limits::searched_command_bytes || (!call.failed && only_shows_text(call.command)))
+    return false;
+  if (may_show_remotes(call) || may_show_worktrees(call)) return true;
+  if (sandboxed == Sandboxed::no) return false;
+  constexpr std::size_t end = limits::result_end_bytes;
+  const bool is_cut = output.size() > 4 * end;
+  return output.empty() || may_hold_denial(output.substr(0, is_cut ? end : npos), sandboxed) ||
+         (is_cut && may_hold_denial(output.substr(output.size() - end), sandboxed));
 }
 
 void learn_from_output(Log& log, Call& call, std::string_view output, Sandboxed sandboxed) {
-  if (output.empty() || !is_worth_reading(call, sandboxed)) return;
+  if (output.empty() || !is_worth_reading(call, {}, sandboxed)) return;
   if (sandboxed != Sandboxed::no) find_denials(log, call, output, sandboxed);
   if (may_show_remotes(call)) find_remotes(call, output);
   if (may_show_worktrees(call)) find_worktrees(log, output);

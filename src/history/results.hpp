@@ -13,8 +13,9 @@ namespace sandcast::history {
 enum class Sandboxed : std::uint8_t { no, unknown, yes };
 
 // Whether the call's output can teach anything; most cannot, and need not be unescaped. Set `failed` first: what a
-// successful `cat` or `grep` prints is a file's text, not a denial.
-bool is_worth_reading(const Call& call, Sandboxed sandboxed);
+// successful `cat` or `grep` prints is a file's text, not a denial. `output` is the string as the log has it, if it is
+// one.
+bool is_worth_reading(const Call& call, std::string_view output, Sandboxed sandboxed);
 void learn_from_output(Log& log, Call& call, std::string_view output, Sandboxed sandboxed);
 
 // Marks the call as denied and keeps the target, if it is well formed and new.

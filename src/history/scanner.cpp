@@ -136,10 +136,9 @@ class Pass {
 
 }  // namespace
 
-Log Scanner::scan(const Source& source, const Strings& known_projects,
-                  const std::function<bool(const Log&)>& is_wanted) {
-  Log log;
-  Pass pass(log, parser_, {inner_parser_, known_projects}, is_wanted);
+Log Scanner::scan(const Source& source, const Query& request, const std::function<bool(const Log&)>& is_wanted) {
+  Log log{.with_file_uses = request.with_file_tools};
+  Pass pass(log, parser_, {inner_parser_, request.project_roots}, is_wanted);
   for (const auto& file : source.files) {
     if (!pass.goes_on()) break;
     log.file = file;

@@ -13,7 +13,7 @@ namespace sandcast::history {
 class Scanner {
  public:
   // `is_wanted` is asked once, as soon as the session's start folder is known; on a no, the rest is not read.
-  Log scan(const Source& source, const Strings& known_projects, const std::function<bool(const Log&)>& is_wanted);
+  Log scan(const Source& source, const Query& request, const std::function<bool(const Log&)>& is_wanted);
 
  private:
   LogFileReader files_;

@@ -12,6 +12,7 @@ class Lexer {
   Lexer(std::string_view code, Language language) : rest_(code), python_(language == Language::python) {}
 
   Tokens all() && {
+    tokens_.reserve(rest_.size() / 4);
     while (!rest_.empty()) step();
     tokens_.emplace_back();
     return std::move(tokens_);
@@ -86,7 +87,9 @@ class Lexer {
         value.append(1, interpolation_start).append(take(rest_.find('}'))).append(1, interpolation_end);
         take(1);
       } else {
-        value += take(1);
+        std::size_t length = 1;
+        while (length < rest_.size() && (is_name_character(rest_[length]) || rest_[length] == ' ')) ++length;
+        value += take(length);
       }
     }
     if (rest_.starts_with(quote)) take(quote.size());

@@ -6,6 +6,8 @@
 #include <string_view>
 #include <vector>
 
+#include "base/text.hpp"
+
 namespace sandcast::infer {
 
 enum class Language : std::uint8_t { python, javascript };
@@ -20,7 +22,7 @@ struct Token {
   std::string text;  // a line end is the symbol ";"
   int indent = -1;   // of the line that it starts, else -1
 
-  bool is(std::string_view spelling) const { return kind != Kind::string && text == spelling; }
+  bool is(std::string_view spelling) const { return kind != Kind::string && text::is_one_of(text, {spelling}); }
 };
 using Tokens = std::vector<Token>;
 

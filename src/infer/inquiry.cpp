@@ -196,6 +196,7 @@ void Inquiry::follow_once(std::string_view name, std::string_view detail, const 
 
 void Inquiry::add(Need need) {
   if (found_.needs.size() < max_needs) {
+    found_.needs.reserve(8);
     found_.needs.push_back(std::move(need));
   } else {
     add_unknown(Unknown::Kind::limit, fmt::format("more than {} needs", max_needs));

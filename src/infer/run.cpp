@@ -311,7 +311,9 @@ std::optional<Value> Run::variable(std::string_view name) const {
 
 std::optional<std::string> Run::locate(std::string_view path) const {
   if (path.starts_with(unresolved_mark) || (!path::is_absolute(path) && !path::is_absolute(cwd()))) return std::nullopt;
-  return without_private(path::join(cwd(), path), site().platform);
+  std::string place = path::join(cwd(), path);
+  if (place.starts_with("/private/")) return without_private(place, site().platform);
+  return place;
 }
 
 std::optional<std::string> Run::nearest(std::string_view name) const {

@@ -22,7 +22,7 @@ const Entry* deepest_covering(const Entries& entries, std::string_view path, con
     const int deeper = deepest == nullptr ? 1 : path::depth(entry.value) - path::depth(deepest->value);
     if (deeper > 0 || (deeper == 0 && &entry < deepest)) deepest = &entry;
   };
-  if (index != nullptr && !entries.empty()) {
+  if (index != nullptr) {
     index->for_each_near(path, [&](std::size_t number) { consider(entries.at(number)); });
   } else {
     std::for_each(entries.begin(), entries.end(), consider);
@@ -58,6 +58,7 @@ void FileRules::index() {
 }
 
 const Entry* FileRules::deepest(Entries FileRules::*list, std::string_view path) const {
+  if ((this->*list).empty()) return nullptr;
   const auto position =
       static_cast<std::size_t>(std::find(file_lists.begin(), file_lists.end(), list) - file_lists.begin());
   return deepest_covering(this->*list, path, indexes.all.empty() ? nullptr : &indexes.all[position],

@@ -1,7 +1,6 @@
 // Finds, among many paths and patterns, the few that could cover a path: those that start with one of its folders.
 #pragma once
 
-#include <bitset>
 #include <cstddef>
 #include <functional>
 #include <string>
@@ -20,8 +19,9 @@ class PathIndex {
   // Calls `visit` with the number of each candidate, in no fixed order.
   template <class Visit>
   void for_each_near(std::string_view path, const Visit& visit) const {
-    for (std::size_t end = 0; end <= path.size(); ++end) {
-      if ((end < path.size() && path[end] != '/') || !lengths_[end % lengths_.size()]) continue;
+    for (const std::size_t end : lengths_) {
+      if (end > path.size()) return;
+      if (end < path.size() && path[end] != '/') continue;
       const auto found = latest_.find(std::hash<std::string_view>()(path.substr(0, end)));
       for (auto number = found == latest_.end() ? none : found->second; number != none; number = earlier_[number])
         visit(number);
@@ -34,7 +34,7 @@ class PathIndex {
   // By the hash of the folders before the first wildcard. A collision only adds a candidate.
   std::unordered_map<std::size_t, std::size_t> latest_;
   std::vector<std::size_t> earlier_;  // for each pattern, the one before it with the same hash
-  std::bitset<256> lengths_;          // of those starts, which spares most look-ups
+  std::vector<std::size_t> lengths_;  // of those starts, sorted; most do not end where a folder of the path does
 };
 
 }  // namespace sandcast

@@ -31,6 +31,11 @@ bool speaks_for(const Wish& wish, const Evidence& evidence) {
   return wish.hard != evidence.hard ? wish.hard : rank_of(wish.source) < rank_of(evidence.source);
 }
 
+void add_session(Demand& demand, std::size_t session) {
+  const auto place = std::lower_bound(demand.sessions.begin(), demand.sessions.end(), session);
+  if (place == demand.sessions.end() || *place != session) demand.sessions.insert(place, session);
+}
+
 void merge(Demand& into, const Demand& other) {
   Evidence& evidence = into.evidence;
   std::vector<std::size_t> calls;
@@ -43,7 +48,7 @@ void merge(Demand& into, const Demand& other) {
   for (const auto& entry : other.evidence.entries) {
     if (evidence.entries.size() < max_entries_named) text::add_once(evidence.entries, entry);
   }
-  into.sessions.insert(other.sessions.begin(), other.sessions.end());
+  for (const std::size_t session : other.sessions) add_session(into, session);
   evidence.sessions = std::max({evidence.sessions, other.evidence.sessions, into.sessions.size()});
 }
 
@@ -129,9 +134,12 @@ std::string Item::purpose() const {
 void Synthesis::observe(std::size_t position, const Call& call, const std::vector<Wish>& wishes,
                         const Strings& new_worktrees, bool with_broker) {
   new_worktrees_.insert(new_worktrees.begin(), new_worktrees.end());
+  const std::size_t session = wishes.empty() ? 0 : std::hash<std::string>()(call.session);
   for (const auto& wish : wishes) {
     if (!wish.counts(with_broker)) continue;
-    const auto [place, is_new] = demands_.try_emplace({wish.rule.kind(), wish.rule.target()});
+    auto place = demands_.find(ByRule::Key(wish.rule.kind(), wish.rule.target()));
+    const bool is_new = place == demands_.end();
+    if (is_new) place = demands_.try_emplace({wish.rule.kind(), wish.rule.target()}).first;
     Demand& demand = place->second;
     Evidence& evidence = demand.evidence;
     if (is_new) {
@@ -154,7 +162,7 @@ void Synthesis::observe(std::size_t position, const Call& call, const std::vecto
     evidence.last = call.time;
     if (!wish.entry.empty() && evidence.entries.size() < max_entries_named)
       text::add_once(evidence.entries, wish.entry);
-    if (wish.source != Source::output && wish.source != Source::symlink) demand.sessions.insert(call.session);
+    if (wish.source != Source::output && wish.source != Source::symlink) add_session(demand, session);
     evidence.sessions = std::max<std::size_t>(demand.sessions.size(), 1);
     // All of gh's subcommands are known. For another tool, a second session that it works in is proof enough.
     if (!call.failed && demand.sessions.size() > 1 && wish.when == Wish::When::always) demand.may_not_exist = false;

@@ -19,7 +19,7 @@ namespace sandcast::policy {
 struct Demand {
   Rule rule;
   Evidence evidence;
-  std::set<std::string> sessions;  // those in which a command or project file asked for it
+  std::vector<std::size_t> sessions;  // sorted hashes of those in which a command or project file asked for it
   // A tool wants it of its own accord. An optional host does not count: that is telemetry or an update check.
   bool by_default = false;
   bool upload = false;
@@ -42,7 +42,14 @@ class Synthesis {
   Proposal propose(const PolicyInForce& stored, bool with_recommended, const Site& site, const Disk& disk) const;
 
  private:
-  using Demands = std::map<std::pair<RuleKind, std::string>, Demand>;
+  struct ByRule {
+    using is_transparent = void;
+    using Key = std::pair<RuleKind, std::string_view>;
+    bool operator()(const Key& left, const Key& right) const {
+      return left.first != right.first ? left.first < right.first : left.second.compare(right.second) < 0;
+    }
+  };
+  using Demands = std::map<std::pair<RuleKind, std::string>, Demand, ByRule>;
   Demands with_worktrees_merged(const Site& site, const Disk& disk) const;
   static void settle_forge(Demands& demands, const PolicyInForce& stored);
   static void settle_dotenv(Demands& demands, const PolicyInForce& stored, const Site& site, const Disk& disk);

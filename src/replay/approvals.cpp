@@ -88,7 +88,7 @@ bool asks_under(const Call& call, const Form& form, const Judgement& judgement, 
   const auto is_asked = [&](const Form::Part& part) {
     return is_listed(compared_words(part, escapes.dialect), escapes.asked);
   };
-  if (any_part(form, is_asked)) return true;
+  if (!escapes.asked.empty() && any_part(form, is_asked)) return true;
   if (escapes.dialect == Escapes::Dialect::codex) return false;
   // A sandbox adds no prompt of its own to a command that had none.
   if (!asked_before(call, form, escapes)) return false;

@@ -235,6 +235,7 @@ void Evaluator::emit(std::vector<Word> argv, const Redirected& redirected, std::
     int& consumer = invocations[feeders_.back()].substituted_into;
     if (consumer < 0) consumer = static_cast<int>(invocations.size());
   }
+  invocations.reserve(4);
   Invocation& invocation = invocations.emplace_back();
   invocation.argv = std::move(argv);
   invocation.cwd = context_.state.cwd;

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <memory>
+#include <span>
 #include <string>
 
 #include "base/memo.hpp"
@@ -33,7 +34,7 @@ std::string_view spelling(Joint joint) {
 }
 
 // A part is one token, or with `joins_runs` a run of simple commands, which any joints may tie together.
-Outline outline_of(const std::vector<Token>& tokens, bool joins_runs) {
+Outline outline_of(std::span<const Token> tokens, bool joins_runs) {
   Outline outline;
   for (std::size_t at = 0; at < tokens.size(); ++at) {
     outline.starts.push_back(static_cast<std::uint32_t>(outline.text.size()));
@@ -103,7 +104,7 @@ std::vector<Extent> command_extents(const TSTree* tree, const Outline& outline) 
 }
 
 // Nothing on a syntax error. A history has few distinct outlines, and tree-sitter is slow beside the scanner.
-std::optional<std::vector<Extent>> token_extents(Outline& outline, const std::vector<Token>& tokens) {
+std::optional<std::vector<Extent>> token_extents(Outline& outline, std::span<const Token> tokens) {
   constexpr std::size_t longest_remembered = 300;
   static const Memo known;
   const auto parse = [&] {
@@ -123,7 +124,7 @@ std::optional<std::vector<Extent>> token_extents(Outline& outline, const std::ve
 }
 
 // The grammar takes a stray `fi` or `then` for the name of a program, so a clean tree is not enough.
-bool accounts_for(const std::vector<Extent>& extents, const std::vector<Token>& tokens) {
+bool accounts_for(const std::vector<Extent>& extents, std::span<const Token> tokens) {
   const auto starts_command = [](const Token& token) {
     return token.role == Role::command || token.role == Role::opener;
   };
@@ -135,7 +136,16 @@ bool accounts_for(const std::vector<Extent>& extents, const std::vector<Token>& 
          std::all_of(extents.begin(), extents.end(), fits);
 }
 
-Command lower(std::vector<Token>& tokens, const std::vector<Extent>& extents, std::size_t& next) {
+// Past the next compound command that is in no other and ends a list. Such stretches recur more than whole scripts.
+std::size_t end_of_outermost(std::span<const Token> tokens, std::size_t at) {
+  for (int depth = 0; at < tokens.size(); ++at) {
+    depth += tokens[at].role == Role::opener ? 1 : tokens[at].role == Role::closer ? -1 : 0;
+    if (depth == 0 && tokens[at].role == Role::closer && tokens[at].command.joint == Joint::sequence) return at + 1;
+  }
+  return at;
+}
+
+Command lower(std::span<Token> tokens, const std::vector<Extent>& extents, std::size_t& next) {
   const Extent extent = extents[next++];
   Command command = std::move(tokens[extent.first].command);
   if (extent.first == extent.last) return command;
@@ -162,11 +172,18 @@ Command lower(std::vector<Token>& tokens, const std::vector<Extent>& extents, st
 }  // namespace
 
 std::optional<Script> nest(std::vector<Token>& tokens, UseGrammar use) {
-  Outline outline = outline_of(tokens, use == UseGrammar::when_needed);
-  const auto extents = token_extents(outline, tokens);
-  if (!extents || !accounts_for(*extents, tokens)) return std::nullopt;
+  std::vector<Extent> extents;
+  for (std::size_t first = 0, end = 0; first < tokens.size(); first = end) {
+    end = use == UseGrammar::always ? tokens.size() : end_of_outermost(tokens, first);
+    const auto stretch = std::span(tokens).subspan(first, end - first);
+    Outline outline = outline_of(stretch, use == UseGrammar::when_needed);
+    const auto found = token_extents(outline, stretch);
+    if (!found) return std::nullopt;
+    for (const Extent& extent : *found) extents.push_back({first + extent.first, first + extent.last});
+  }
+  if (!accounts_for(extents, tokens)) return std::nullopt;
   Script script;
-  for (std::size_t next = 0; next < extents->size();) script.push_back(lower(tokens, *extents, next));
+  for (std::size_t next = 0; next < extents.size();) script.push_back(lower(tokens, extents, next));
   return script;
 }
 

@@ -34,12 +34,6 @@ Term all_arguments() {
 
 }  // namespace
 
-bool Scanner::take(std::string_view expected) {
-  if (peek() != expected[0] || !rest().starts_with(expected)) return false;
-  at_ += expected.size();
-  return true;
-}
-
 void Scanner::expect(std::string_view closer, std::string_view opener) {
   if (!take(closer)) doubt("an unclosed " + std::string(opener));
 }
@@ -80,11 +74,12 @@ std::string_view Scanner::peek_keyword() const {
 }
 
 bool Scanner::take_keyword(std::string_view keyword) {
-  return ends_word(peek(keyword.size())) && take(keyword);
+  return peek() == keyword[0] && ends_word(peek(keyword.size())) && take(keyword);
 }
 
 Script Scanner::read_script() {
   Progress progress;
+  progress.tokens.reserve(4);
   for (skip_lines(); !at_end(); skip_lines()) {
     if (peek() == ')' && in_substitution_ &&
         std::find(progress.open.begin(), progress.open.end(), Kind::subshell) == progress.open.end()) {
@@ -326,7 +321,7 @@ void Scanner::read_simple(Command& command) {
     const std::size_t word_start = at_;
     auto assignment = command.words.empty() || takes_assignments(command) ? read_assignment() : std::nullopt;
     if (!assignment) {
-      if (command.words.empty()) command.words.reserve(4);
+      if (command.words.empty()) command.words.reserve(8);
       command.words.push_back(read_word());
     } else if (command.words.empty()) {
       command.assignments.push_back(std::move(*assignment));

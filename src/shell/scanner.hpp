@@ -47,7 +47,11 @@ class Scanner {
   bool at_end() const { return at_ >= text_.size(); }
   char peek(std::size_t ahead = 0) const { return at_ + ahead < text_.size() ? text_[at_ + ahead] : '\0'; }
   std::string_view rest() const { return text_.substr(at_); }
-  bool take(std::string_view expected);
+  bool take(std::string_view expected) {
+    if (peek() != expected[0] || !rest().starts_with(expected)) return false;
+    at_ += expected.size();
+    return true;
+  }
   void expect(std::string_view closer, std::string_view opener);
   void doubt(std::string_view what);
   void enter();

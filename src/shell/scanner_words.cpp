@@ -80,7 +80,7 @@ bool Scanner::at_arithmetic() const {
 
 Term Scanner::read_word() {
   Term term;
-  while (!at_end()) {
+  while (!at_end() && peek() != ' ') {
     const std::size_t start = at_;
     const bool zsh_file = term.pieces.empty() && peek() == '=';
     if (peek(1) == '(' && (peek() == '<' || peek() == '>' || zsh_file)) {

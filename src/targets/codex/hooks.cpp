@@ -2,6 +2,7 @@
 #include <fmt/format.h>
 
 #include <array>
+#include <map>
 
 #include "base/path.hpp"
 #include "base/sha256.hpp"
@@ -128,10 +129,12 @@ std::string why_hooks_are_off(const Config& config, const Enforced& enforced, co
   };
   if (std::none_of(enforced.set_env.begin(), enforced.set_env.end(), is_ours))
     return "commands do not get its BASH_ENV";
+  std::map<std::string, Node> files;
+  for (const auto& folder : config.folders) files[folder] = read_if_valid(disk, folder + "/config.toml");
   for (const auto& event : hook_events) {
     const auto is_trusted_in = [&](const std::string& folder) {
       if (!has_own_hooks(site) && path::is_within(folder, site.project())) return false;
-      const Node file = read_if_valid(disk, folder + "/config.toml");
+      const Node& file = files.at(folder);
       const std::size_t place = place_of_hook(file, event, command);
       const Node& state =
           config.merged.at("hooks.state")[trust_key(disk.resolve(folder) + "/config.toml", event, place)];

@@ -80,6 +80,7 @@ void TomlFile::set(const Strings& table, const Pairs& pairs) {
   if (pairs.empty()) return;
   std::map<std::string, std::string> wanted(pairs.begin(), pairs.end());
   const auto statements = toml_statements(content_);
+  bool has_changed = false;
   for (auto old = statements.rbegin(); old != statements.rend(); ++old) {
     if (old->is_header || old->key.size() != table.size() + 1 || !starts_with(old->key, table)) continue;
     const auto found = wanted.find(old->key.back());
@@ -87,17 +88,19 @@ void TomlFile::set(const Strings& table, const Pairs& pairs) {
     const auto written = std::string_view(content_).substr(old->value_begin, old->end - old->value_begin);
     const bool same = text::replace_all(written, "'", "\"") == found->second;
     if (!same) content_.replace(old->value_begin, written.size(), found->second);
+    has_changed = has_changed || !same;
     wanted.erase(found);
   }
   Pairs fresh;
   for (const auto& pair : pairs) {
     if (wanted.erase(pair.first) != 0) fresh.push_back(pair);
   }
-  if (!fresh.empty()) insert(table, fresh);
+  if (fresh.empty()) return;
+  if (has_changed) return insert(table, fresh, toml_statements(content_));
+  insert(table, fresh, statements);
 }
 
-void TomlFile::insert(const Strings& table, const Pairs& pairs) {
-  const auto statements = toml_statements(content_);
+void TomlFile::insert(const Strings& table, const Pairs& pairs, const std::vector<TomlStatement>& statements) {
   const std::string line_end(line_end_of(content_));
   const TomlStatement* last = nullptr;
   for (const auto& statement : statements) {
@@ -160,7 +163,8 @@ void TomlFile::add_strings(const Strings& table, const std::string& name, const 
     return;
   }
   const std::string line_end(line_end_of(content_));
-  insert(table, {{name, "[" + line_end + "  " + text::join(fresh, "," + line_end + "  ") + "," + line_end + "]"}});
+  insert(table, {{name, "[" + line_end + "  " + text::join(fresh, "," + line_end + "  ") + "," + line_end + "]"}},
+         statements);
 }
 
 void TomlFile::remove_strings(const Strings& key, const Strings& strings) {

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "document/parse.hpp"
+#include "document/toml_statements.hpp"
 
 namespace sandcast::targets {
 
@@ -37,7 +38,7 @@ class TomlFile {
   void remove_if_empty(const Strings& table);
 
  private:
-  void insert(const Strings& table, const Pairs& pairs);
+  void insert(const Strings& table, const Pairs& pairs, const std::vector<TomlStatement>& statements);
 
   std::string path_;
   std::string content_;

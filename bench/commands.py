@@ -64,7 +64,7 @@ TEMPLATES = [
     (52, "cd {root} && {command}; echo '--- {word} ---'; {command}"),
     (21, "{script}"),
     (10, "python3 - <<'PY'\nimport json, re, subprocess\nfrom pathlib import Path\n{python}\nPY"),
-    (2, 'node -e "\nconst fs = require(\'fs\');\n{javascript}\n"'),
+    (2, "node -e \"\nconst fs = require('fs');\n{javascript}\n\""),
     (6, "cat > /tmp/{word}-{n}.md <<'EOF'\n# {sentence}\n\n{prose}\n\n{prose}\nEOF\n{command}"),
     (1, "cat > /tmp/{word}-{n}.sh <<'EOF'\nset -euo pipefail\n{script}\nEOF\nbash /tmp/{word}-{n}.sh"),
 ]

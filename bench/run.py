@@ -100,8 +100,17 @@ def history(data: Path, megabytes: int, seed: int) -> Path:
     return home
 
 
-def measure(bench: Bench, small: Path, large: Path, megabytes: int, rounds: int) -> list[tuple[str, str, str, bool]]:
-    """Rows of measure, target, result and whether it holds."""
+Row = tuple[str, str, str, bool]  # measure, target, result, and whether it holds
+
+
+def against_release(bench: Bench, release: Path, home: Path, rounds: int) -> Row:
+    ours, theirs = bench.side_by_side([bench.predict(home), [str(release), *bench.predict(home)[1:]]], rounds)
+    faster = theirs.seconds / ours.seconds
+    result = f"{faster:.1f} times ({ours.seconds:.2f} s, {theirs.seconds:.2f} s)"
+    return ("the larger history, against the release", "2.2 times as fast", result, faster >= 2.2)
+
+
+def measure(bench: Bench, small: Path, large: Path, megabytes: int, rounds: int) -> list[Row]:
     search = ["rg", "-c", "--hidden", "--no-ignore", "tool_use", str(large)]
     ours, rg, tenth = bench.side_by_side([bench.predict(large), search, bench.predict(small)], rounds)
     jq = bench.once(["jq", "-r", JQ_FILTER, *logs_in(large)])
@@ -140,6 +149,7 @@ def main() -> int:
     parser.add_argument("binary", type=Path, nargs="?", default=HERE.parent / "build/sandcast")
     parser.add_argument("--data", type=Path, default=HERE.parent / "build/bench", help="where histories are kept")
     parser.add_argument("--megabytes", type=int, default=1000, help="the larger history; the smaller is a tenth")
+    parser.add_argument("--release", type=Path, help="a build of release a2b8f63, to compare with")
     parser.add_argument("--rounds", type=int, default=7)
     parser.add_argument("--seed", type=int, default=1)
     options = parser.parse_args()
@@ -152,7 +162,10 @@ def main() -> int:
     data = options.data.resolve()
     small, large = (history(data, size, options.seed) for size in (options.megabytes // 10, options.megabytes))
     with tempfile.TemporaryDirectory() as scratch:
-        rows = measure(Bench(options.binary.resolve(), Path(scratch)), small, large, options.megabytes, options.rounds)
+        bench = Bench(options.binary.resolve(), Path(scratch))
+        rows = measure(bench, small, large, options.megabytes, options.rounds)
+        if options.release:
+            rows.append(against_release(bench, options.release.resolve(), large, options.rounds))
     print(f"{platform.system()} {platform.machine()}, {os.cpu_count()} cores, median of {options.rounds}; jq once\n")
     print("| Measure | Target | Result | Holds |\n|---|---|---|---|")
     for name, target, result, holds in rows:

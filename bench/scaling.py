@@ -42,10 +42,20 @@ def log_work(home: Path, project: Path, calls: int) -> None:
         time = f"2026-03-01T{10 + number // 60 % 10}:{number % 60:02}:00.000Z"
         use = {"type": "tool_use", "id": call, "name": "Bash", "input": {"command": text}}
         message = {"content": [use]}
-        claude.append({"timestamp": time, "type": "assistant", "sessionId": name, "cwd": str(project), "message": message})
-        item = {"type": "function_call", "name": "exec_command", "call_id": call, "arguments": json.dumps({"cmd": text})}
+        claude.append(
+            {"timestamp": time, "type": "assistant", "sessionId": name, "cwd": str(project), "message": message}
+        )
+        item = {
+            "type": "function_call",
+            "name": "exec_command",
+            "call_id": call,
+            "arguments": json.dumps({"cmd": text}),
+        }
         codex.append({"timestamp": time, "type": "response_item", "payload": item})
-    for file, records in ((f".claude/projects/{name}/s.jsonl", claude), (f".codex/sessions/rollout-{name}.jsonl", codex)):
+    for file, records in (
+        (f".claude/projects/{name}/s.jsonl", claude),
+        (f".codex/sessions/rollout-{name}.jsonl", codex),
+    ):
         (home / file).parent.mkdir(parents=True, exist_ok=True)
         (home / file).write_text("".join(json.dumps(record, separators=(",", ":")) + "\n" for record in records))
 
@@ -79,7 +89,9 @@ def allow_rules(home: Path, count: int) -> list[str]:
     log_work(home, project, 100)
     forms = ("Bash(npm run task{}:*)", "Bash(./tool{} --check)", "WebFetch(domain:h{}.example)", "Edit(~/out/{}/**)")
     rules = [forms[number % len(forms)].format(number) for number in range(count)]
-    (home / ".claude/settings.json").write_text(json.dumps({"sandbox": {"enabled": True}, "permissions": {"allow": rules}}))
+    (home / ".claude/settings.json").write_text(
+        json.dumps({"sandbox": {"enabled": True}, "permissions": {"allow": rules}})
+    )
     (home / ".codex/rules").mkdir()
     lines = (f'prefix_rule(pattern=["tool{number}", "run"], decision="allow")\n' for number in range(count))
     (home / ".codex/rules/default.rules").write_text("".join(lines))

@@ -39,7 +39,7 @@ std::optional<Code> code_for(bool writes, const std::string& place, const PathGu
 struct Used {
   std::size_t calls = 0;
   std::set<std::pair<NeedKind, std::string>> needs;
-  std::set<Strings> commands;
+  std::set<std::string> command_patterns;  // each that one of the commands matches
 
   bool has(NeedKind kind, const Entry& grant) const {
     return std::any_of(needs.begin(), needs.end(), [&](const auto& need) {
@@ -87,6 +87,8 @@ void review_past(Findings& findings, Agent agent, const Past& past, const Site& 
 void review_grants(Setup& setup, const Past& past, const Site& site, const Disk& disk) {
   const Enforced& enforced = setup.enforced;
   Used used;
+  std::size_t longest_rule = 0;
+  for (const auto& grant : enforced.escapes.excluded) longest_rule = std::max(longest_rule, grant.value.size());
   for (const auto& each : past.calls) {
     if (setup.target->traits().agent.value_or(each.call->agent) != each.call->agent) continue;
     ++used.calls;
@@ -94,7 +96,10 @@ void review_grants(Setup& setup, const Past& past, const Site& site, const Disk&
     for (const auto& denial : each.call->denials) used.needs.emplace(denial.kind, denial.target);
     if (enforced.escapes.excluded.empty()) continue;
     for (const auto& part : each.inference->form.parts) {
-      used.commands.insert(replay::compared_words(part, enforced.escapes.dialect));
+      // A message or script among its words is longer than any rule.
+      const std::string command = text::join(replay::compared_words(part, enforced.escapes.dialect), " ");
+      for (auto& pattern : patterns_covering(command.substr(0, longest_rule + 1)))
+        used.command_patterns.insert(std::move(pattern));
     }
   }
   if (used.calls == 0) return;
@@ -121,9 +126,7 @@ void review_grants(Setup& setup, const Past& past, const Site& site, const Disk&
     if (!used.has(NeedKind::socket, grant)) unused("socket", grant, site.portable(grant.value));
   }
   for (const auto& grant : enforced.escapes.excluded) {
-    const Entries alone{grant};
-    const auto matches = [&](const Strings& words) { return replay::is_listed(words, alone); };
-    if (std::none_of(used.commands.begin(), used.commands.end(), matches)) unused("exclusion", grant, grant.value);
+    if (!used.command_patterns.contains(grant.value)) unused("exclusion", grant, grant.value);
   }
 }
 

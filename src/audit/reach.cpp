@@ -12,7 +12,6 @@
 #include "base/secrets.hpp"
 #include "model/host.hpp"
 #include "policy/limits.hpp"
-#include "replay/exclusion.hpp"
 #include "targets/common/survey.hpp"
 
 namespace sandcast::audit {
@@ -100,15 +99,16 @@ class Reach {
     for (const auto& entry : network.allowed) {
       const std::string host = parse_endpoint(entry.value).value_or(Endpoint{entry.value}).host;
       const HostClass kind = classify_host(host);
+      const bool is_cloud = kind == HostClass::metadata || kind == HostClass::link_local;
       const auto channel = policy::upload_channel(text::replace_all(text::replace_all(host, "**", "*"), "*", "any"));
       if (host == "*") {
         add(Code::network_open, entry, "the host list has *", {"Remove the *, and name the hosts that are needed."});
       } else if (text::contains(host, "*")) {
         add(Code::risky_host, entry, entry.value + (channel ? " " + *channel : " allows every name below it"),
             {.severity = channel ? Severity::high : Severity::medium});
-      } else if (!network.host(host, 0).allowed) {
+      } else if ((!is_cloud && !channel) || !network.host(host, 0).allowed) {
         continue;
-      } else if (kind == HostClass::metadata || kind == HostClass::link_local) {
+      } else if (is_cloud) {
         add(Code::risky_host, entry, entry.value + " can hand out the machine's cloud credentials");
       } else if (channel) {
         add(policy::is_drop_site(host) ? Code::risky_host : Code::upload_host, entry, entry.value + " " + *channel);
@@ -185,10 +185,12 @@ class Reach {
 
   void exclusions() {
     const Escapes& escapes = enforced_.escapes;
+    const CommandPatterns asked(escapes.asked);
+    const CommandPatterns approved(escapes.approved);
     for (const auto& entry : escapes.excluded) {
       const Strings words = text::words(entry.value);
-      const bool asks = replay::is_listed(words, escapes.asked);
-      const bool is_silent = !asks && replay::is_listed(words, escapes.approved);
+      const bool asks = asked.cover(entry.value);
+      const bool is_silent = !asks && approved.cover(entry.value);
       if (const auto why = policy::why_never({RuleKind::outside, entry.value}, site_, disk_, guards_)) {
         add(Code::broad_exclusion, entry, fmt::format("{} ({})", entry.value, *why),
             {.severity = asks ? Severity::medium : Severity::high});

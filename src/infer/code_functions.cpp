@@ -134,7 +134,8 @@ class FunctionFinder {
       return with_body({.name = at(i).text, .is_handed_over = at(i).is("exports") || is_property, .start = i + 2},
                        value + (is_keyword ? 1 : 0), !is_keyword);
     }
-    if (!at(i + 1).is("(") || text::is_one_of(at(i).text, {"if", "for", "while", "switch", "catch", "function", "await"}))
+    if (!at(i + 1).is("(") ||
+        text::is_one_of(at(i).text, {"if", "for", "while", "switch", "catch", "function", "await"}))
       return std::nullopt;
     return with_body({.kind = CodeFunction::Kind::method, .name = at(i).text, .start = i}, i + 1, false);
   }

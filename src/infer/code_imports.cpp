@@ -118,14 +118,15 @@ std::string set_for_library(Language language, std::string_view module) {
 bool is_standard_library(Language language, std::string_view module) {
   if (language == Language::python) {
     return text::is_one_of(cut(module, '.').first,
-                           {"os",       "sys",      "re",        "json",      "pathlib", "argparse",    "collections",
-                            "math",     "time",     "datetime",  "typing",    "csv",     "itertools",   "functools",
-                            "unittest", "pytest",   "tempfile",  "textwrap",  "string",  "dataclasses", "hashlib",
-                            "io",       "glob",     "__future__", "decimal",  "enum",    "random",      "ast"});
+                           {"os",       "sys",    "re",         "json",     "pathlib", "argparse",    "collections",
+                            "math",     "time",   "datetime",   "typing",   "csv",     "itertools",   "functools",
+                            "unittest", "pytest", "tempfile",   "textwrap", "string",  "dataclasses", "hashlib",
+                            "io",       "glob",   "__future__", "decimal",  "enum",    "random",      "ast"});
   }
   return module.starts_with("node:") || module.starts_with("bun:") ||
-         text::is_one_of(cut(module, '/').first, {"fs", "path", "os", "url", "util", "assert", "crypto", "readline",
-                                                  "events", "process", "child_process", "http", "net", "bun", "vitest", "@jest", "chai"});
+         text::is_one_of(cut(module, '/').first,
+                         {"fs", "path", "os", "url", "util", "assert", "crypto", "readline", "events", "process",
+                          "child_process", "http", "net", "bun", "vitest", "@jest", "chai"});
 }
 
 }  // namespace sandcast::infer

@@ -33,7 +33,8 @@ CodeValue parsed_options(const std::vector<CodeCall>& declarations, Words words)
   }
   const Entry program{.tables = {&table}};
   Arguments given;
-  parse_arguments(program, words, [](const Condition&) { return true; }, given);
+  parse_arguments(
+      program, words, [](const Condition&) { return true; }, given);
 
   CodeValue options;
   std::size_t next_operand = 0;
@@ -46,10 +47,13 @@ CodeValue parsed_options(const std::vector<CodeCall>& declarations, Words words)
                                                               : nullptr;
     const CodeValue* fallback = keyword_of(declaration, "default");
     const CodeValue* renamed = keyword_of(declaration, "dest");
-    options.keys.push_back(renamed != nullptr
-                               ? renamed->text
-                               : text::replace_all(name.substr(std::min(name.find_first_not_of('-'), name.size())), "-", "_"));
-    options.items.push_back(word != nullptr ? word->text : fallback != nullptr ? fallback->text : unresolved_word().text);
+    options.keys.push_back(
+        renamed != nullptr
+            ? renamed->text
+            : text::replace_all(name.substr(std::min(name.find_first_not_of('-'), name.size())), "-", "_"));
+    options.items.push_back(word != nullptr       ? word->text
+                            : fallback != nullptr ? fallback->text
+                                                  : unresolved_word().text);
   }
   return options;
 }

@@ -15,7 +15,8 @@ void UnfollowedReads::note_text(const std::string& text) {
   if (text.size() < 2 || text.size() > longest_candidate || text[0] == unresolved_mark) return;
   const bool is_hidden = text::contains(text, "/.") || text::contains(text, "/Library/") || text.starts_with(".env");
   const bool may_be_secret = is_hidden || text.ends_with(".pem") || text.ends_with(".key");
-  if (may_be_secret && text.find_first_of(" \n") == npos && paths_.size() < max_candidates) text::add_once(paths_, text);
+  if (may_be_secret && text.find_first_of(" \n") == npos && paths_.size() < max_candidates)
+    text::add_once(paths_, text);
 }
 
 void UnfollowedReads::note_folder_walked(const std::string& folder) {

@@ -42,8 +42,9 @@ void note_secrets_handed_on(Run& run) {
     const Entry* entry = name.starts_with('@') ? nullptr : run.inquiry.shared().knowledge.find(name);
     if (entry == nullptr) continue;
     Run inner(run.inquiry, Words(words).subspan(i), run.setting);
-    parse_arguments(*entry, inner.argv.subspan(1), [&](const Condition& condition) { return holds(inner, condition); },
-                    inner.arguments);
+    parse_arguments(
+        *entry, inner.argv.subspan(1), [&](const Condition& condition) { return holds(inner, condition); },
+        inner.arguments);
     note_own_secrets(inner);
   }
 }

@@ -50,6 +50,18 @@ const Entry* covering(const Entries& entries, TargetForm form, std::string_view 
   return found == entries.end() ? nullptr : &*found;
 }
 
+CommandPatterns::CommandPatterns(const Entries& entries) {
+  for (const auto& entry : entries) sorted_.push_back(entry.value);
+  std::sort(sorted_.begin(), sorted_.end());
+}
+
+bool CommandPatterns::cover(std::string_view command) const {
+  const Strings wanted = sorted_.empty() ? Strings() : patterns_covering(command);
+  return std::any_of(wanted.begin(), wanted.end(), [&](const std::string& pattern) {
+    return std::binary_search(sorted_.begin(), sorted_.end(), pattern);
+  });
+}
+
 void FileRules::index() {
   indexes.all.assign(file_lists.size(), {});
   for (std::size_t i = 0; i < file_lists.size(); ++i) {

@@ -45,6 +45,16 @@ inline constexpr auto built_in = Origin::Kind::built_in;
 // The first entry that covers the target, if any.
 const Entry* covering(const Entries& entries, TargetForm form, std::string_view target);
 
+// For asking the same of thousands of saved command rules, many times.
+class CommandPatterns {
+ public:
+  explicit CommandPatterns(const Entries& entries);
+  bool cover(std::string_view command) const;
+
+ private:
+  Strings sorted_;
+};
+
 struct Decision {
   bool allowed = false;
   const Entry* entry = nullptr;  // the entry that decides; null when it is the default

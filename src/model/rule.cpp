@@ -132,6 +132,13 @@ bool covers(TargetForm form, std::string_view wider, std::string_view narrower) 
   return narrower.starts_with(wider.substr(0, wider.size() - 1)) || narrower == wider.substr(0, wider.size() - 2);
 }
 
+Strings patterns_covering(std::string_view command) {
+  Strings patterns{"*", std::string(command), std::string(command) + " *"};
+  for (auto space = command.find(' '); space != npos; space = command.find(' ', space + 1))
+    patterns.push_back(std::string(command.substr(0, space)) + " *");
+  return patterns;
+}
+
 bool path_covers(std::string_view pattern, std::string_view path) {
   // The judge asks this for every need and entry, and nearly all pairs part at an ordinary character.
   const std::size_t shared = shared_length(pattern, path);

@@ -109,6 +109,8 @@ class Rule {
 bool covers(const Rule& wider, const Rule& narrower);
 // The same for bare targets, as an enforcer's config holds them.
 bool covers(TargetForm form, std::string_view wider, std::string_view narrower);
+// Every target of the command form that covers this command.
+Strings patterns_covering(std::string_view command);
 // For paths, which the judge compares millions of times.
 bool path_covers(std::string_view pattern, std::string_view path);
 

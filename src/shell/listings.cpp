@@ -68,7 +68,8 @@ std::optional<Word> found_by_name(Operands words) {
 std::optional<Word> listing_of(std::string_view program, Operands words, const std::optional<std::string>& input) {
   if (program == "find") return found_by_name(words);
   if (program == "git") {
-    const bool lists = has_word(words, {"ls-files", "--name-only"}) || (has_word(words, {"grep"}) && has_letter(words, "l"));
+    const bool lists =
+        has_word(words, {"ls-files", "--name-only"}) || (has_word(words, {"grep"}) && has_letter(words, "l"));
     return lists && !has_word(words, {"-C"}) ? files_in({}) : std::nullopt;
   }
   const bool searches = text::is_one_of(program, {"grep", "egrep", "rg"});
@@ -78,7 +79,8 @@ std::optional<Word> listing_of(std::string_view program, Operands words, const s
   if (program == "ls") return has_letter(words, "laAsiR") ? std::nullopt : files_in(std::move(operands));
   const bool has_pattern = !selects && !has_word(words, {"--files"});
   if (has_pattern && !operands.empty()) operands.erase(operands.begin());
-  if (program == "fd" || (searches && (has_letter(words, "lL") || has_word(words, {"--files", "--files-with-matches"}))))
+  if (program == "fd" ||
+      (searches && (has_letter(words, "lL") || has_word(words, {"--files", "--files-with-matches"}))))
     return files_in(std::move(operands));
   const bool keeps_lines = operands.empty() && !has_letter(words, searches ? "cobrR" : "c");
   if (!keeps_lines || !input || !is_listed_file(text::trim(*input))) return std::nullopt;

@@ -1,5 +1,7 @@
 #include "base/text.hpp"
 
+#include <random>
+
 #include "base/glob.hpp"
 #include "base/path.hpp"
 #include "base/secrets.hpp"
@@ -101,5 +103,23 @@ TEST_CASE("ordinary commands are not masked") {
         "git config credential.helper store", "gh secret set API_TOKEN --body-file x", "mount -o /p /mnt",
         "~/.aws/credentials: hidden", "~/.vault-token: hidden"}) {
     CHECK(mask_secrets(command) == command);
+  }
+}
+
+TEST_CASE("searching and normalising by blocks give what the plain ways do") {
+  std::mt19937 random(1);
+  const auto some = [&](std::string_view letters, std::size_t longest) {
+    std::string made(random() % longest, ' ');
+    for (char& c : made) c = letters[random() % letters.size()];
+    return made;
+  };
+  for (int round = 0; round < 5000; ++round) {
+    const std::string whole = some("ab\xC3", 90);
+    const std::string part = some("ab\xC3", 7);
+    const std::size_t from = random() % 50;
+    REQUIRE(text::find(whole, part, from) == whole.find(part, from));
+    // A relative path takes the plain way.
+    const std::string below = "x/x/x/x/x/x/x/x/x" + some("aaaaaaaaaab/.", 60);
+    REQUIRE(path::normalize("/" + below) == "/" + path::normalize(below));
   }
 }

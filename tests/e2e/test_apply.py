@@ -132,7 +132,9 @@ class Applying(ApplyTest):
             self.assertNotRegex(path.read_text(), "trust_level|enabled = true")
         self.apply(*words, "--trust-project", "--open-network")
         self.assertIn('# mine\nmodel = "x"  # too\n', config.read_text())
-        self.assertEqual(tomllib.loads(config.read_text())["projects"][str(self.project.resolve())]["trust_level"], "trusted")
+        self.assertEqual(
+            tomllib.loads(config.read_text())["projects"][str(self.project.resolve())]["trust_level"], "trusted"
+        )
         self.assertIn("Nothing to change", self.apply(*words).stdout)
 
     def test_codex_network_stays_closed_where_the_host_list_would_be_ignored(self):

@@ -123,7 +123,10 @@ class ClaudeCode(Project):
         for session in ("one", "two"):
             self.log_session(session, ["curl http://allowed.example/"])
         self.sandcast("apply", "--yes", "--accept", "recommended", "--auto-allow")
-        commands = ["curl http://allowed.example/", "node -e \"fetch('http://allowed.example/').then(r => r.text()).then(console.log)\""]
+        commands = [
+            "curl http://allowed.example/",
+            "node -e \"fetch('http://allowed.example/').then(r => r.text()).then(console.log)\"",
+        ]
         results = self.claude(commands, "--allowedTools", "Bash").results
         self.assertEqual([WEB_PAGE in result for result in results], [True, False])
         self.assertEqual([self.json("inspect", "--", command)["today"] for command in commands], ["works", "breaks"])

@@ -6,7 +6,7 @@ import sys
 
 import tomllib
 from clients import CLIENTS, ClientTest
-from harness import PLATFORM, BUILD, ROOT, ScratchHome
+from harness import BUILD, PLATFORM, ROOT, ScratchHome
 
 SETTINGS = ".claude/settings.local.json"
 HEADINGS = ("What becomes possible", "What becomes protected", "What still breaks", "Files")

@@ -85,7 +85,9 @@ class Forecasts(OnMacos):
 
     def test_claude_code_gives_no_terminal(self):
         command = "python3 -c 'import pty; pty.openpty()'"
-        self.assertEqual([self.inspect(command, target)["proposed"] for target in ("claude", "codex")], ["breaks", "works"])
+        self.assertEqual(
+            [self.inspect(command, target)["proposed"] for target in ("claude", "codex")], ["breaks", "works"]
+        )
 
     def test_a_write_wildcard_covers_the_folder_and_not_its_contents(self):
         grants = ["~/out/job-*", "~/logs/job-*/**/*"]

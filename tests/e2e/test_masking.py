@@ -17,7 +17,9 @@ class Masking(ScratchHome):
     def test_a_history_shows_none_in_text_json_or_the_page(self):
         self.log_session("one", COMMANDS)
         self.log_session("two", [f"touch ~/file-{n}; {command}" for n, command in enumerate(COMMANDS)])
-        self.assertEqual(sum("***" in call["command"] for call in self.json("predict", "--calls")["calls"]), 2 * len(LINES))
+        self.assertEqual(
+            sum("***" in call["command"] for call in self.json("predict", "--calls")["calls"]), 2 * len(LINES)
+        )
         for words in (
             ["predict"],
             ["predict", "--json", "--calls"],

@@ -100,6 +100,25 @@ TEST_CASE("a sub-agent's call within a progress record counts once") {
   CHECK(history.recorded_home == "/Users/dev");
 }
 
+TEST_CASE("long records are passed over unparsed, but no call, result, mode or torn line is lost") {
+  for (std::size_t padding = 300; padding < 350; ++padding) {
+    const std::string filler = R"({"parentUuid":"p","text":"\"tool_use\")" + std::string(padding, 'x') + "\",";
+    const auto padded = [&](const std::string& record) { return filler + record.substr(1); };
+    const std::string idle = filler + R"("type":"progress"})" + "\n";
+    Scratch scratch;
+    scratch.request.with_file_tools = padding % 2 == 0;
+    scratch.write(claude_log, claude_call("a", "ls") + idle + filler +
+                                  R"("type":"user","permissionMode":"bypassPermissions"})" + "\n" +
+                                  padded(claude_call("b", "make")) + padded(claude_result("b", "Exit code 2", true)) +
+                                  filler + "\n" + filler + idle);
+    const History history = scratch.read();
+    REQUIRE(commands_of(history) == "ls ; make");
+    CHECK(history.calls[1].failed);
+    CHECK(history.calls[1].prompts_off);
+    CHECK(history.skipped_lines == 2);
+  }
+}
+
 TEST_CASE("a command of Monitor is a background call, and its watch on a web socket is none") {
   const auto monitor = [](const std::string& call) { return text::replace_all(call, "\"Bash\"", "\"Monitor\""); };
   const auto watch = text::replace_all(monitor(claude_call("b", "wss://a.example")), "\"command\"", "\"ws\"");

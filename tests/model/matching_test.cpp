@@ -1,3 +1,5 @@
+#include <random>
+
 #include "model/enforced.hpp"
 #include "model/host.hpp"
 #include "support/test.hpp"
@@ -75,4 +77,35 @@ TEST_CASE("portable paths name no person") {
     CHECK(site.portable(site.absolute(portable)) == portable);
   }
   CHECK(Rule{RuleKind::write, "~/.npm"}.id(site) == "write:/home/dev/.npm");
+}
+
+TEST_CASE("an index changes no decision") {
+  std::mt19937 random(1);
+  const auto some = [&](const Strings& parts, const char* separator) {
+    std::string made;
+    for (auto count = random() % 5; count > 0; --count) made += separator + parts[random() % parts.size()];
+    return made.empty() ? separator : made;
+  };
+  for (int round = 0; round < 300; ++round) {
+    FileRules plain{.deepest_wins = round % 2 == 0, .wildcard_grants_stop = round % 3 == 0};
+    for (Entries* list : {&plain.writable, &plain.read_only, &plain.hidden, &plain.readable}) {
+      for (auto count = random() % 6; count > 0; --count)
+        list->push_back({some({"a", "b", "ab", "*", "**", "a?", "[ab]"}, "/"), std::to_string(count)});
+    }
+    FileRules indexed = plain;
+    indexed.index();
+    Entries commands;
+    for (int i = 0; i < 3; ++i) commands.push_back({some({"a", "b", "*"}, " ").substr(1)});
+    for (int i = 0; i < 30; ++i) {
+      const std::string place = some({"a", "b", "ab", "[ab]"}, "/");
+      const auto told = [&](const FileRules& rules) {
+        const Decision decision = rules.write(place);
+        return std::pair(decision.allowed, decision.entry != nullptr ? *decision.entry : Entry());
+      };
+      REQUIRE_MESSAGE(told(plain) == told(indexed), place);
+      const std::string command = some({"a", "b", "ab"}, " ").substr(1);
+      REQUIRE(CommandPatterns(commands).cover(command) ==
+              (covering(commands, TargetForm::command, command) != nullptr));
+    }
+  }
 }

@@ -1,3 +1,5 @@
+#include <random>
+
 #include "base/error.hpp"
 #include "support/test.hpp"
 #include "targets/codex/rules.hpp"
@@ -47,6 +49,32 @@ TEST_CASE("JSON items and keys are removed from any position") {
   CHECK(file.content() == R"({"l": ["b", "c"], "m": []})");
 }
 
+std::string places_in(const Node& node) {
+  std::string told = node.key + "=" + node.text;
+  for (const std::size_t number : {node.line, node.start, node.begin, node.end}) told += " " + std::to_string(number);
+  for (const auto& item : node.items) told += "(" + places_in(item) + ")";
+  return told;
+}
+
+TEST_CASE("after any edits a JSON file knows its values as a fresh reading does") {
+  std::mt19937 random(1);
+  const auto any = [&](const Strings& choices) { return choices[random() % choices.size()]; };
+  for (int round = 0; round < 300; ++round) {
+    JsonFile file("f.json",
+                  any({"", R"({"a":{"n":12,"l":["x"]},"l":[1,"y"]})", "{\r\n\t\"l\": [\r\n\"x\"\r\n],\r\n\"n\": 1}"}));
+    for (int step = 0; step < 12; ++step) {
+      const std::string parent = any({"", "a.", "a.b."});
+      switch (random() % 4) {
+        case 0: file.set(parent + "n", any({"7", "1234", "{\n\"k\": [1]\n}", R"("q\"")"})); break;
+        case 1: file.add_strings(parent + "l", {any({"x", "y"}), any({"z", "é"})}); break;
+        case 2: file.remove_items(parent + "l", {any({"x", "y", "z", "1"})}); break;
+        default: file.remove(parent + any({"n", "l", "b"}));
+      }
+      REQUIRE(places_in(file.root()) == places_in(parse_json("f.json", file.content())));
+    }
+  }
+}
+
 TEST_CASE("bad JSON is refused with its line, and without quoting it") {
   const auto error = [](const std::string& content) {
     return error_of([&] { JsonFile("f.json", content).set("a.b", "1"); });
@@ -55,6 +83,7 @@ TEST_CASE("bad JSON is refused with its line, and without quoting it") {
   CHECK_FALSE(text::contains(error("{\"token\": ghp_secret}"), "ghp"));
   CHECK(error("{\"a\": 1,\n\n}").starts_with("f.json:3:"));
   CHECK(error(std::string("{}\0x", 4)).starts_with("f.json:1: is not valid JSON"));
+  CHECK(error(R"({"a": "\udc00"})").starts_with("f.json:1: is not valid JSON"));
   CHECK(error("[]").starts_with("f.json:1: is not a JSON object"));
   CHECK(error("{\n\"a\": 3}").starts_with("f.json:2: a is not an object"));
   CHECK(text::contains(error(std::string(100'000, '[') + std::string(100'000, ']')), "nested more than 100"));

@@ -5,7 +5,6 @@
 #include "audit/agents/agents.hpp"
 #include "audit/reach.hpp"
 #include "base/path.hpp"
-#include "replay/exclusion.hpp"
 #include "targets/claude/settings.hpp"
 #include "targets/enforcers.hpp"
 
@@ -134,9 +133,10 @@ class ClaudeReader {
       }
     }
     const Escapes& escapes = setup_.enforced.escapes;
+    const CommandPatterns excluded(escapes.excluded);
+    const CommandPatterns asked(escapes.asked);
     for (const auto& rule : escapes.approved) {
-      const Strings words = text::words(rule.value);
-      const bool is_covered = replay::is_listed(words, escapes.excluded) || replay::is_listed(words, escapes.asked);
+      const bool is_covered = excluded.cover(rule.value) || asked.cover(rule.value);
       // A bare Bash rule does not approve a retry outside.
       if (!escapes.retry || rule.value == "*" || is_covered) continue;
       note_silent_escape(findings_, evidence_for(rule, "Bash(" + rule.value + ")", site_, disk_), rule.value);

@@ -304,21 +304,20 @@ class Reader {
     escapes.auto_allow = escapes.asks_before_forced_rm = true;
     escapes.retry = config_.merged["approval_policy"].text != "never";
     escapes.retry_keeps_hidden = escapes.retry_keeps_proxy = !enforced_.files.hidden.empty();
-    Entries forbidden;
+    Entries stricter;
     for (const auto& folder : config_.folders) {
       for (const auto& name : survey_.disk().list(folder + "/rules")) {
-        if (name.ends_with(".rules")) read_rule_file(folder + "/rules/" + name, forbidden);
+        if (name.ends_with(".rules")) read_rule_file(folder + "/rules/" + name, stricter);
       }
     }
+    // The strictest match wins.
+    stricter.insert(stricter.end(), escapes.asked.begin(), escapes.asked.end());
+    const CommandPatterns overruled(stricter);
     for (const auto& allowed : escapes.approved) {
-      // The strictest match wins.
-      const auto overrules = [&](const Entries& stricter) {
-        return covering(stricter, TargetForm::command, allowed.value) != nullptr;
-      };
       if (escapes.retry_keeps_hidden) {
         gaps_.add(gap::rules_disabled, "While any path is hidden, commands with an allow rule stay in the sandbox: {}.",
                   allowed.value);
-      } else if (!overrules(escapes.asked) && !overrules(forbidden)) {
+      } else if (!overruled.cover(allowed.value)) {
         escapes.excluded.push_back(allowed);
       }
     }

@@ -57,6 +57,9 @@ class RequestParser::Beast : public http::basic_parser<true> {
   std::size_t on_chunk_body_impl(std::uint64_t /*left*/, BeastText part, BeastError& error) override {
     return on_body_impl(part, error);
   }
+  // Only newer releases of Boost have this one, and require it.
+  virtual void on_trailer_field_impl(http::field /*known*/, BeastText /*name*/, BeastText /*value*/,
+                                     BeastError& /*error*/) final {}
   void on_response_impl(int /*status*/, BeastText /*reason*/, int /*version*/, BeastError& /*error*/) override {}
   void on_header_impl(BeastError& /*error*/) override {}
   void on_body_init_impl(const boost::optional<std::uint64_t>& /*size*/, BeastError& /*error*/) override {}

@@ -164,13 +164,10 @@ class Masker {
                                                                  "pdo", "sign", "createhmac"}) &&
                                          opens_pair())) {
       last_quoted_before(lower == "identified" ? ";\n" : ")\n");
-    } else if (text::is_one_of(lower, {"value", "send"}) && start_ < value_is_secret_until_) {
+    } else if (announces_secret(name, lower)) {
       named_value(true);
     } else if (lower == "string" && start_ < value_is_secret_until_ && before().ends_with('<')) {
       element_text();
-    } else if (lower == "convertto-securestring" ||
-               (name == "p" && before().ends_with(" /") && rest().starts_with(':'))) {
-      named_value(true);
     } else if (text::is_one_of(name, {"data", "stringData"}) && text::contains(text_, "kind: Secret") &&
                rest().starts_with(":\n")) {
       keep(1);
@@ -181,6 +178,12 @@ class Masker {
       return false;
     }
     return true;
+  }
+
+  // Words that are no secret's name, but come just before one.
+  bool announces_secret(std::string_view name, const std::string& lower) const {
+    return (text::is_one_of(lower, {"value", "send"}) && start_ < value_is_secret_until_) ||
+           lower == "convertto-securestring" || (name == "p" && before().ends_with(" /") && rest().starts_with(':'));
   }
 
   bool is_secret_here(std::string_view name, const std::string& lower) const {
@@ -197,13 +200,12 @@ class Masker {
 
   void secret_name(std::string_view name, const std::string& lower) {
     const bool is_password = text::is_one_of(lower, {"password", "requirepass", "masterauth"});
+    const bool is_argument = follows({"(\"", "('"}) && rest().substr(1).starts_with(',');  // define('DB_PASSWORD', 'x')
     if (before().ends_with('<') && rest().starts_with('>')) {
       element_text();
     } else if (rest().starts_with(":\n") && starts_list()) {
       indented_block();
-    } else if (follows({"(\"", "('"}) && rest().substr(1).starts_with(',')) {  // define('DB_PASSWORD', 'x')
-      last_quoted_before(")\n");
-    } else if (lower.ends_with("password") && rest().starts_with('(')) {
+    } else if (is_argument || (lower.ends_with("password") && rest().starts_with('('))) {
       last_quoted_before(")\n");
     } else {
       const bool is_compound = name.find_first_of("_-.") != npos || name.substr(1) != lower.substr(1);

@@ -10,6 +10,7 @@
 #include "base/glob.hpp"
 #include "base/path.hpp"
 #include "base/secrets.hpp"
+#include "infer/infer.hpp"
 #include "model/host.hpp"
 #include "policy/limits.hpp"
 #include "targets/common/survey.hpp"
@@ -229,6 +230,14 @@ class Reach {
   std::optional<FileRules> best_;
 };
 
+Strings secrets_in(std::string_view command) {
+  static const MemoryDisk no_files;
+  static const infer::Engine engine(no_files, {});
+  static const Site nowhere{.home = "/home", .workspace = "/project"};
+  if (command.ends_with(" *")) command.remove_suffix(2);
+  return engine.infer({.text = command, .cwd = nowhere.workspace, .site = &nowhere, .keeps_words = false}).secrets;
+}
+
 }  // namespace
 
 void review_reach(Setup& setup, const Site& site, const Disk& disk, const Policy& guards) {
@@ -264,6 +273,8 @@ void review_symlinks(Findings& findings, const Site& site, const Disk& disk, con
 }
 
 Evidence evidence_for(const Entry& entry, std::string text, const Site& site, const Disk& disk) {
+  // A saved rule for a command holds all that was typed.
+  if (text::contains(entry.value, " ")) text = mask_values(std::move(text), secrets_in(entry.value));
   if (entry.origin.file.empty() || entry.origin.line > 0)
     return {std::move(text), entry.origin.file, entry.origin.line};
   const std::string content = disk.read(entry.origin.file).value_or("");

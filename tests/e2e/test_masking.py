@@ -47,3 +47,16 @@ class Masking(ScratchHome):
             shown = self.sandcast("check", "--format", form, status=1).stdout
             self.assertIn("curl -sSu ", shown)
             self.assert_masked(shown, form)
+
+    def test_saved_rules_show_none_in_findings_or_gaps(self):
+        commands = [command for command in COMMANDS if "\n" not in command]
+        rules = [f"Bash({command}{end})" for command in commands for end in ("", ":*")]
+        sandbox = {"enabled": True, "excludedCommands": commands[::2]}
+        for file in (".claude/settings.json", "~/.claude/settings.json"):
+            self.write(file, {"sandbox": sandbox, "permissions": {"allow": rules}})
+        self.write("sandcast.toml", "version = 1\n")
+        self.log_session("one", ["ls"])
+        for words in (["audit", "--json"], ["check", "--format", "sarif"], ["predict", "--json"]):
+            shown = self.sandcast(*words, status=None).stdout
+            self.assertIn("curl", shown)
+            self.assert_masked(shown, words)

@@ -222,7 +222,7 @@ class Reader {
       gaps_.add("silent-escape",
                 "These allow rules also approve a retry outside the sandbox, with no prompt: {}. Remove them, or use "
                 "--strict.",
-                "Bash(" + approved.value + ")");
+                "Bash(" + brief_command(approved.value) + ")");
     }
   }
 

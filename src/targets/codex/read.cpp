@@ -316,7 +316,7 @@ class Reader {
     for (const auto& allowed : escapes.approved) {
       if (escapes.retry_keeps_hidden) {
         gaps_.add(gap::rules_disabled, "While any path is hidden, commands with an allow rule stay in the sandbox: {}.",
-                  allowed.value);
+                  brief_command(allowed.value));
       } else if (!overruled.cover(allowed.value)) {
         escapes.excluded.push_back(allowed);
       }

@@ -36,6 +36,21 @@ void GapList::append_to(std::vector<Gap>& gaps) const {
   }
 }
 
+std::string brief_command(std::string_view rule) {
+  constexpr std::size_t most_words = 3;
+  const auto could_be_value = [](const std::string& word, const Strings& before) {
+    const bool is_joined = word.starts_with('-') && !word.starts_with("--") && word.size() > 2;
+    return is_joined || before.back().starts_with('-') || before.size() >= most_words ||
+           word.find_first_not_of("abcdefghijklmnopqrstuvwxyz-_./:") != npos;
+  };
+  Strings kept;
+  for (const auto& word : text::words(rule)) {
+    if (!kept.empty() && word != "*" && could_be_value(word, kept)) return text::join(kept, " ") + " …";
+    kept.push_back(word);
+  }
+  return std::string(rule);
+}
+
 void tell_git_problem(const Site& site, const Disk& disk, GapList& gaps) {
   const std::string problem = site.on_disk && site.repository ? site.git_config(disk).problem : "";
   if (problem.empty()) return;

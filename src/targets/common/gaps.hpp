@@ -27,6 +27,9 @@ class GapList {
   std::vector<Item> items_;
 };
 
+// Enough of a user's rule for a command to find it by. The values of its options, which may be secrets, are left out.
+std::string brief_command(std::string_view rule);
+
 // The loopback connections and sockets of a policy, which neither agent's Linux sandbox can allow singly.
 void tell_linux_limits(const Policy& policy, const Site& site, GapList& gaps);
 // What git's config names cannot be guarded while git does not answer.

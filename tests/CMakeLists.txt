@@ -51,6 +51,7 @@ if(NOT APPLE AND NOT SANDCAST_SANITIZE)
   foreach(name macos demo predict cases export apply audit check first_run)
     add_test(NAME macos.${name} COMMAND ${PROJECT_SOURCE_DIR}/ci/as-macos ${Python3_EXECUTABLE} -B -m unittest -v test_${name}
              WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}/e2e)
-    set_tests_properties(macos.${name} PROPERTIES LABELS e2e TIMEOUT 600 ENVIRONMENT SANDCAST_BUILD=${PROJECT_BINARY_DIR})
+    set_tests_properties(macos.${name} PROPERTIES LABELS e2e TIMEOUT 600 SKIP_RETURN_CODE 77
+                                                  ENVIRONMENT SANDCAST_BUILD=${PROJECT_BINARY_DIR})
   endforeach()
 endif()

@@ -23,9 +23,10 @@ SANITIZED = CACHE.exists() and re.search(r"^SANDCAST_SANITIZE:\w+=\w", CACHE.rea
 class ScratchHome(unittest.TestCase):
     """Gives each test `self.home`, and `self.project`, a git repository inside it."""
 
+    scratch_parent = "/var/tmp"  # not /tmp, which policies leave writable
+
     def setUp(self):
-        # Not under /tmp, which policies leave writable.
-        self.scratch = Path(tempfile.mkdtemp(prefix="sandcast-test-", dir="/var/tmp"))
+        self.scratch = Path(tempfile.mkdtemp(prefix="sandcast-test-", dir=self.scratch_parent))
         self.addCleanup(shutil.rmtree, self.scratch, ignore_errors=True)
         self.home = self.scratch / "home"
         self.project = self.home / "project"

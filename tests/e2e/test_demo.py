@@ -1,8 +1,10 @@
 """demo/run and the benchmark's generator, with the real binary."""
 
 import json
+import os
 import subprocess
 import sys
+import unittest
 
 from harness import BUILD, ROOT, ScratchHome
 
@@ -37,6 +39,11 @@ class Demo(ScratchHome):
     def test_a_folder_with_other_files_is_refused(self):
         self.assertIn("holds other files", self.demo("--reset", folder=".", status=2).stderr)
         self.assertTrue(self.project.is_dir())
+
+
+@unittest.skipUnless(os.access("/Users", os.W_OK), "needs the /Users of ci/as-macos")
+class DemoBelowUsers(Demo):
+    scratch_parent = "/Users"
 
 
 class Generator(ScratchHome):

@@ -3,7 +3,9 @@
 ci/as-macos runs this file a second time, below a Mac's links into /private.
 """
 
+import os
 import re
+import unittest
 
 from clients import CLIENTS
 from harness import ScratchHome
@@ -103,3 +105,8 @@ class Forecasts(OnMacos):
             self.assertEqual(self.json("predict", *words)["history"]["calls"], 2 * len(HISTORY) + 1)
             for file in (".env.local", real / ".env.local", self.project / ".env.local"):
                 self.assertEqual(self.inspect(f"cat {file}", "claude", *words)["proposed"], "blocked", file)
+
+
+@unittest.skipUnless(os.access("/Users", os.W_OK), "needs the /Users of ci/as-macos")
+class BelowUsers(Forecasts):
+    scratch_parent = "/Users"

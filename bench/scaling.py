@@ -74,11 +74,14 @@ def packages(home: Path, count: int) -> list[str]:
 
 
 def deny_read_entries(home: Path, count: int) -> list[str]:
-    """In the home and in the project, some of them with a wildcard."""
+    """In the home and in the project. Some exist, and some have a wildcard."""
     project = repository(home, "app")
     log_work(home, project, 100)
-    forms = ("~/vault/{}", "./private/{}.key", "~/teams/{}/keys", "./data/{}/*.pem")
+    forms = ("~/vault/{}", "./private/{}.key", "~/teams/{}/keys", "./data/{}/*.pem", "./**/{}.secret")
     entries = [forms[number % len(forms)].format(f"s{number}") for number in range(count)]
+    (project / "private").mkdir()
+    for entry in entries[1 :: len(forms)]:
+        (project / entry).touch()
     (project / "sandcast.toml").write_text(f"version = 1\n\n[policy]\ndeny_read = {json.dumps(entries, indent=2)}\n")
     return ["--project", str(project)]
 

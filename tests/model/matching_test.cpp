@@ -90,7 +90,7 @@ TEST_CASE("an index changes no decision") {
     FileRules plain{.deepest_wins = round % 2 == 0, .wildcard_grants_stop = round % 3 == 0};
     for (Entries* list : {&plain.writable, &plain.read_only, &plain.hidden, &plain.readable}) {
       for (auto count = random() % 6; count > 0; --count)
-        list->push_back({some({"a", "b", "ab", "*", "**", "a?", "[ab]"}, "/"), std::to_string(count)});
+        list->push_back({some({"a", "b", "ab", "*", "**", "a?", "a[b]", "[ab]"}, "/"), std::to_string(count)});
     }
     FileRules indexed = plain;
     indexed.index();

@@ -22,18 +22,28 @@ void IgnoreRules::read(std::string_view content) {
     rule.pattern = line.starts_with('/') ? line.substr(1) : line;
     // To git "a/**" is what lies in a, and not a itself.
     if (rule.pattern.ends_with("/**")) rule.pattern += "/*";
+    if (rule.pattern.find_first_of("*?[\\") == npos) {
+      literal_.emplace(rule.pattern, rules_.size());
+    } else {
+      with_wildcard_.push_back(rules_.size());
+    }
     rules_.push_back(std::move(rule));
   }
 }
 
 std::optional<bool> IgnoreRules::verdict(std::string_view path, bool is_folder) const {
   const std::string_view name = path.substr(path.rfind('/') + 1);
-  for (auto rule = rules_.rbegin(); rule != rules_.rend(); ++rule) {
-    if (rule->folders_only && !is_folder) continue;
-    if (rule->anchored ? glob::matches_path(rule->pattern, path) : glob::matches(rule->pattern, name))
-      return !rule->negated;
+  const Rule* last = nullptr;
+  const auto consider = [&](const Rule& rule) {
+    if ((rule.folders_only && !is_folder) || (last != nullptr && last > &rule)) return;
+    if (rule.anchored ? glob::matches_path(rule.pattern, path) : glob::matches(rule.pattern, name)) last = &rule;
+  };
+  for (const std::string_view spelled : {path, name}) {
+    for (auto [each, end] = literal_.equal_range(spelled); each != end; ++each) consider(rules_[each->second]);
   }
-  return std::nullopt;
+  for (auto position = with_wildcard_.rbegin(); position != with_wildcard_.rend(); ++position)
+    consider(rules_[*position]);
+  return last == nullptr ? std::nullopt : std::optional(!last->negated);
 }
 
 bool IgnoreRules::ignores(std::string_view path) const {

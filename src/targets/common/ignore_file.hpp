@@ -1,6 +1,7 @@
 // Files in the syntax of .gitignore, which formatters use too.
 #pragma once
 
+#include <map>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -28,6 +29,9 @@ class IgnoreRules {
     bool folders_only = false;
   };
   std::vector<Rule> rules_;
+  // Positions in `rules_`. An ignore file can name thousands of files.
+  std::multimap<std::string, std::size_t, std::less<>> literal_;
+  std::vector<std::size_t> with_wildcard_;
 };
 
 // The content with these lines added to sandcast's block, which is made at the end if there is none.

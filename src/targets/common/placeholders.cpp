@@ -73,7 +73,7 @@ class Mounts {
       unreadable_.push_back(file);
       found_.hidden_files.push_back(file);
       if (!survey_.ignored(file) || !survey_.tracked(file).empty()) {
-        text::add_once(found_.seen_by_git, file);
+        if (places_.insert(file).second) found_.seen_by_git.push_back(file);
       } else {
         found_.ignored_by_git.push_back(file);
       }

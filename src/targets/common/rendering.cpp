@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <map>
+#include <set>
 
 #include "base/path.hpp"
 #include "targets/common/formatters.hpp"
@@ -30,6 +31,7 @@ class IgnoreFiles {
       site.workspace = start;
       // Only placeholders matter here, and only Linux has them.
       sandboxes_.push_back(after_.on_linux() ? target.read(site, written_) : Enforced());
+      sandboxes_.back().files.index();
     }
     // An export is saved somewhere else, where these would be of no use.
     if (!options.exported) {
@@ -70,14 +72,14 @@ class IgnoreFiles {
     // Older versions guarded that file, and hid its placeholder where it was missing.
     std::string old = without_block_line(written_.read_config(file).value_or(""), "/sandcast.toml");
     if (options.scope == Scope::project) old = with_config_shared(std::move(old));
-    const auto listed = text::lines(old);
+    const auto old_lines = text::lines(old);
+    std::set<std::string> listed(old_lines.begin(), old_lines.end());
     Strings lines;
     GapList gaps;
     const auto exclude = [&](const std::string& path, bool is_file) {
       if (!after_.in_work_tree(path) || after_.ignored(path)) return;
       const std::string line = line_for(path);
-      if (!is_literal_path(line) || text::is_one_of(line, lines)) return;
-      if (std::find(listed.begin(), listed.end(), line) != listed.end()) return;
+      if (!is_literal_path(line) || !listed.insert(line).second) return;
       lines.push_back(line);
       // A real folder of that name stays visible to git.
       if (!is_file && !after_.ignored(path, true)) lines.push_back("!" + line + "/");

@@ -1,7 +1,5 @@
 #include "infer/sqlite.hpp"
 
-#include <algorithm>
-
 #include "infer/handlers.hpp"
 
 namespace sandcast::infer {
@@ -11,14 +9,13 @@ constexpr std::size_t header_bytes = 20;
 
 // `sql` is in lower case, with single spaces.
 bool changes_database(std::string_view sql) {
-  const auto has = [&](std::string_view part) { return text::contains(sql, part); };
-  const auto changes = {"insert into",    "insert or",     "replace into",   "delete from",    "create table",
-                        "create index",   "create unique", "create view",    "create trigger", "create virtual",
-                        "drop table",     "drop index",    "drop view",      "alter table",    "vacuum",
-                        "reindex",        "journal_mode=", "journal_mode =", "user_version=",  "user_version =",
-                        "wal_checkpoint", ".import",       ".restore",       ".read ",         "executescript",
-                        "to_sql"};
-  return (has("update ") && has(" set ")) || std::any_of(changes.begin(), changes.end(), has);
+  if (text::contains(sql, "update ") && text::contains(sql, " set ")) return true;
+  return text::contains_any(
+      sql, {"insert into",   "insert or",      "replace into",   "delete from",    "create table",  "create index",
+            "create unique", "create view",    "create trigger", "create virtual", "drop table",    "drop index",
+            "drop view",     "alter table",    "vacuum",         "reindex",        "journal_mode=", "journal_mode =",
+            "user_version=", "user_version =", "wal_checkpoint", ".import",        ".restore",      ".read ",
+            "executescript", "to_sql"});
 }
 
 bool is_in_wal_mode(const Run& run, const std::string& file) {

@@ -36,16 +36,13 @@ struct TestSuite {
   bool may_write = false;  // or runs code that was not read
 };
 
-bool holds_any(std::string_view text, std::initializer_list<std::string_view> parts) {
-  return std::any_of(parts.begin(), parts.end(), [&](std::string_view part) { return text::contains(text, part); });
-}
-
 bool is_test_file(Language language, const std::string& file) {
   const std::string_view name = last_part(file);
   if (language == Language::python)
     return name.ends_with(".py") && (name.starts_with("test") || name.ends_with("_test.py") || name == "conftest.py");
   return glob::matches("*.[jt]s*", name) && !name.ends_with(".json") &&
-         (holds_any(name, {".test.", ".spec.", "_test."}) || holds_any(file, {"/test/", "/__tests__/"}));
+         (text::contains_any(name, {".test.", ".spec.", "_test."}) ||
+          text::contains_any(file, {"/test/", "/__tests__/"}));
 }
 
 // An operand is a file, a folder, a Python module or a part of a file's name.
@@ -87,12 +84,12 @@ TestSuite read_suite(const Run& run, Language language, const Strings& operands,
     const std::string& outline = *module->outline;
     if (text::contains(outline, "\"@playwright/test\"")) continue;  // another runner's
     const bool may_be_skipped =
-        next.may_be_skipped || holds_any(outline, {".skip", "importorskip", "mock.patch", ".mock("});
+        next.may_be_skipped || text::contains_any(outline, {".skip", "importorskip", "mock.patch", ".mock("});
     TestModules& modules = may_be_skipped ? suite.doubtful : suite.certain;
     modules.all.outlines.push_back(module->outline);
     suite.may_write =
-        suite.may_write || holds_any(outline, {"write", "mkdir", "makedirs", "Snapshot", "snapshot", "spawn", "exec",
-                                               "subprocess", "shutil", "sqlite", "save", ".to_"});
+        suite.may_write || text::contains_any(outline, {"write", "mkdir", "makedirs", "Snapshot", "snapshot", "spawn",
+                                                        "exec", "subprocess", "shutil", "sqlite", "save", ".to_"});
     const Strings roots{path::parent(next.file), run.cwd(), run.cwd() + "/src"};
     for (const auto& import : module->imports) {
       const Strings files = files_imported(run, language, import, next.file, roots);

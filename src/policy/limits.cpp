@@ -106,10 +106,9 @@ Refusal place_refusal(RuleKind kind, const std::string& absolute, const Site& si
 
 // A link must not give another name to the home, or to a part of it that is never granted.
 std::string meant_by(const std::string& written, const Site& site, const Disk& disk) {
-  const auto real_of = [&](const std::string& place) { return disk.resolve(place); };
-  const std::string real = real_of(written);
-  const std::string home = real_of(site.home);
-  if (path::is_within(real, real_of(site.workspace)) && !path::is_within(home, real)) return written;
+  const std::string real = disk.resolve(written);
+  const std::string home = disk.resolve(site.home);
+  if (path::is_within(real, disk.resolve(site.workspace)) && !path::is_within(home, real)) return written;
   if (path::is_within(real, home)) return path::rebase(real, home, site.home);
   return path::is_within(home, real) && !path::is_within(site.home, written) && real != "/tmp" ? site.home : written;
 }

@@ -31,6 +31,8 @@ WEB_PAGE = "hello from the web"
 # As a session starts, one of Codex's helpers can remove a placeholder that another is mounting, Codex's own included.
 # No call has been made by then, and a config that Codex cannot start with fails every time.
 CODEX_START_RACE = re.compile(r"Failed to create session.*bwrap: Can't")
+# Codex makes these in every writable folder. In the same race, a helper can take another's for the user's and keep them.
+CODEX_PLACEHOLDERS = (".git", ".agents", ".aws", ".codex")
 NOTE = re.compile(r'sandcast: the sandbox (?:[^"\\]|\\.)*')
 MODEL_URL = "http://127.0.0.1:18080"  # free, because the namespace is new
 CLAUDE_VARIABLES = {
@@ -150,6 +152,11 @@ class ClientTest(ScratchHome):
 
     def srt(self, command, *words, **options):
         return self.isolated([self.client("srt"), *words, "-c", command], **options)
+
+    def names_in(self, folder):
+        """What a writable folder holds, apart from empty placeholders that Codex has left there."""
+        paths = self.path(folder).iterdir()
+        return sorted(path.name for path in paths if path.name not in CODEX_PLACEHOLDERS or os.listdir(path))
 
     def _session(self, argv, calls, **options):
         for _ in range(5):

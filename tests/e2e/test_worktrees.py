@@ -34,7 +34,7 @@ class Worktrees(ServedProject):
         self.check(client, f"git worktree remove --force {W}", "git worktree remove t", "git merge -q w")
         self.assertEqual(self.git("branch", "--format=%(refname:short)").split(), ["main", "theirs", "w"])
         self.assertEqual(len(self.git("worktree", "list").splitlines()), 1)
-        self.assertEqual([*self.path(".worktrees").iterdir(), *self.path("~/trees").iterdir()], [])
+        self.assertEqual([*self.path(".worktrees").iterdir(), *self.names_in("~/trees")], [])
 
     def both_its_guards_hold_at_once_and_in_later_calls(self, client):
         self.apply(client)

@@ -116,14 +116,26 @@ def measure_steps(twin, client, session, lines, options):
             twin.bring_in_step()
 
 
-def measure_session(twin, client, lines, options):
-    with contextlib.closing(SESSIONS[client](twin.cwd, twin.env)) as session:
+def start_session(twin, client, restarts_left=2):
+    with contextlib.ExitStack() as unless_kept:
+        session = unless_kept.enter_context(contextlib.closing(SESSIONS[client](twin.cwd, twin.env)))
         # A config that the client discards fails open, and every command would then look harmless.
         probe = twin.user.scratch / "outside-the-home"
         session.run(f"touch {probe}")
         if probe.exists():
             raise SetupError(f"{client} runs {twin.name} with no sandbox")
         twin.note_session_start()
+        # Codex's race at start-up leaves placeholders now and then. Those that a config causes come back, and count.
+        if not (restarts_left and twin.has_placeholders_from_the_start()):
+            unless_kept.pop_all()
+            return session
+    print("Codex lost its race at start-up; trying again", file=sys.stderr)
+    twin.undo_session_start()
+    return start_session(twin, client, restarts_left - 1)
+
+
+def measure_session(twin, client, lines, options):
+    with contextlib.closing(start_session(twin, client)) as session:
         records = list(measure_steps(twin, client, session, lines, options))
         twin.stop_servers()
     first = next((record for record in records if record["by"] == "agent"), None)

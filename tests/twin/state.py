@@ -21,8 +21,6 @@ NOT_COMPARED = {
     r"(objects|refs|logs|index|config|packed-refs|info/refs|\w*HEAD|\w+MSG|AUTO_MERGE|MERGE_\w+|rebase-\w+|sequencer)",
 }
 NAME_ONLY = {"Cargo's programs, which hold random names": r".*/target/.*"}
-# Codex makes these in every writable folder, so they are looked for even where nothing else is compared.
-PLACEHOLDERS = (".git", ".agents", ".aws", ".codex")
 # Claude Code makes these whenever its sandbox is on, whatever the policy and the commands. They are listed apart.
 CLIENTS_OWN = re.compile(
     r"~/(\.config/(anthropic|git/ignore)|.*/\.claude/\.cc-writes|.*/\.claude-sandbox-noreplace"

@@ -9,7 +9,7 @@ import time
 from pathlib import Path
 
 import state
-from clients import IP
+from clients import CODEX_PLACEHOLDERS, IP
 from harness import ScratchHome
 from isolation import as_user
 from session import PATIENCE, Outcome, SetupError
@@ -99,6 +99,13 @@ class Twin:
         time.sleep(SETTLING)
         plain, sandboxed = self.plain_tree.scan(), self.sandboxed_tree.scan()
         self.from_the_start = {name for name in sandboxed if name not in plain and name not in self.applied}
+
+    def has_placeholders_from_the_start(self):
+        return any(os.path.basename(name) in CODEX_PLACEHOLDERS for name in self.from_the_start)
+
+    def undo_session_start(self):
+        self.from_the_start = set()
+        self.bring_in_step()
 
     def left_by_session(self):
         """Once the session is over: what the client has left that no command has been blamed for."""
@@ -217,7 +224,8 @@ class Twin:
             is_empty = pair[1] == state.EMPTY_FILE or (pair[1] == state.FOLDER and name not in filled)
             if pair == self.applied.get(name) or (all(pair) and state.name_only(name)):
                 continue
-            if state.not_compared(name) and os.path.basename(name) not in state.PLACEHOLDERS:
+            # Codex's placeholders are looked for even where nothing else is compared.
+            if state.not_compared(name) and os.path.basename(name) not in CODEX_PLACEHOLDERS:
                 continue
             if (pair[0] is None and name in self.from_the_start) or state.is_worktree_guard(name, plain):
                 continue

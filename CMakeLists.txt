@@ -38,6 +38,11 @@ sandcast_module(report LINKS sandcast_apply sandcast_verify sandcast_audit PRIVA
 sandcast_module(cli LINKS sandcast_report PRIVATE CLI11::CLI11)
 
 if(CMAKE_BUILD_TYPE STREQUAL Release)
+  # In a batch of files GCC's budget for inlining runs out early, which costs a tenth of the time on a large history.
+  foreach(module base document model history shell infer policy targets replay analysis)
+    target_compile_options(sandcast_${module} PRIVATE
+                           "$<$<CXX_COMPILER_ID:GNU>:--param=inline-unit-growth=300;--param=max-inline-insns-auto=40>")
+  endforeach()
   # Nothing in these runs for each call of a history, and -O1 builds them in two thirds of the time.
   foreach(module apply broker companion verify audit cli)
     target_compile_options(sandcast_${module} PRIVATE -O1)

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <set>
+#include <tuple>
 #include <unordered_map>
 
 #include "analysis/implied_needs.hpp"
@@ -139,39 +140,52 @@ Inference ProjectAnalysis::infer_at(std::string_view command, const std::string&
   return inference;
 }
 
+// Site by site and in order of their text: like commands in a row are inferred a quarter faster.
+void ProjectAnalysis::find_cases() {
+  const auto& calls = history_.calls;
+  std::unordered_map<std::string_view, std::size_t> group_of;
+  std::vector<std::vector<std::size_t>> groups;
+  for (std::size_t i = 0; i < calls.size(); ++i) {
+    const auto [entry, is_new] = group_of.try_emplace(calls[i].start_dir, groups.size());
+    if (is_new) groups.emplace_back();
+    groups[entry->second].push_back(i);
+  }
+  const auto key = [&](std::size_t i) { return std::tie(calls[i].command, calls[i].cwd); };
+  parallel_for(groups.size(), options_.threads, [&](std::size_t g, unsigned) {
+    std::stable_sort(groups[g].begin(), groups[g].end(), [&](std::size_t a, std::size_t b) { return key(a) < key(b); });
+  });
+  case_of_call_.resize(calls.size());
+  cases_.reserve(calls.size());
+  for (const auto& group : groups) {
+    const GuardedSite* place = &place_at(calls[group.front()].start_dir);
+    for (const std::size_t i : group) {
+      if (i == group.front() || key(cases_.back().call) != key(i)) cases_.push_back({.call = i, .place = place});
+      case_of_call_[i] = cases_.size() - 1;
+    }
+  }
+}
+
 void ProjectAnalysis::infer_cases() {
   std::vector<GuardedSite*> all_places;
   all_places.reserve(places_.size());
   for (auto& entry : places_) all_places.push_back(&entry.second);
+  const CachedDisk disk(*disk_);  // the sites share a home
   parallel_for(all_places.size(), options_.threads, [&](std::size_t i, unsigned) {
     GuardedSite& place = *all_places[i];
-    Policy guards = place.site_guards = policy::guards_for(place.site, CachedDisk(*disk_));
+    Policy guards = place.site_guards = policy::guards_for(place.site, disk);
     guards.add_all(in_force_.portable);
     place.guards = PathGuards(guards, place.site);
   });
 
-  std::unordered_multimap<std::string_view, std::size_t> by_command(history_.calls.size());
-  case_of_call_.reserve(history_.calls.size());
-  for (std::size_t i = 0; i < history_.calls.size(); ++i) {
-    const Call& call = history_.calls[i];
-    const GuardedSite* place = &place_at(call.start_dir);
-    const auto [first, last] = by_command.equal_range(call.command);
-    const auto same = std::find_if(first, last, [&](const auto& entry) {
-      return cases_[entry.second].place == place && history_.calls[cases_[entry.second].call].cwd == call.cwd;
-    });
-    case_of_call_.push_back(same == last ? cases_.size() : same->second);
-    if (same != last) continue;
-    by_command.emplace(call.command, cases_.size());
-    cases_.push_back({.call = i, .place = place});
-  }
-  parallel_for(cases_.size(), options_.threads, [&](std::size_t i, unsigned) {
+  find_cases();
+  wish_lists_.resize(worker_count(options_.threads));
+  parallel_for(cases_.size(), options_.threads, [&](std::size_t i, unsigned worker) {
     Case& each = cases_[i];
     const Call& call = history_.calls[each.call];
     each.inference = infer_at(call.command, call.cwd, *each.place, false);
     if (const auto denied = denied_calls_.find(call.command); denied != denied_calls_.end())
       add_denials(each.inference, *denied->second, each.place->site.project());
-    each.wishes = policy::wishes_of(each.inference, each.place->site);
-    each.wishes.shrink_to_fit();
+    each.wishes = &wish_lists_[worker].keep(policy::wishes_of(each.inference, each.place->site));
     each.inference.needs.shrink_to_fit();
   });
   denied_calls_.clear();
@@ -203,10 +217,9 @@ ProjectAnalysis::ProjectAnalysis(Options options) : options_(std::move(options))
     Inference inference = infer_at(seed.command, seed.folder, *main_, false);
     seeds_.emplace_back(std::move(seed), std::move(inference));
   }
-  proposal_ = proposal_from(ran_.size());
 
   for (const auto& id : options_.accept) {
-    const auto& items = proposal_->items;
+    const auto& items = proposal().items;
     const auto item = std::find_if(items.begin(), items.end(), [&](const policy::Item& each) {
       return each.rule.portable_id() == Rule::with_id(id).value_or(Rule()).portable_id() || each.rule.id(site()) == id;
     });
@@ -254,7 +267,7 @@ policy::Synthesis ProjectAnalysis::observed(std::size_t count, bool with_compani
     const Case& each = cases_[case_of_call_[ran_[i]]];
     const targets::TargetTraits& target = target_of(ran_[i]).traits();
     const bool has_broker = with_companion && (target.is_ours || target.takes_companion);
-    synthesis.observe(ran_[i], call, each.wishes, each.inference.new_worktrees, has_broker);
+    synthesis.observe(ran_[i], call, *each.wishes, each.inference.new_worktrees, has_broker);
     if (call.denials.empty()) continue;
     Inference with_denials = each.inference;
     add_denials(with_denials, call, each.place->site.project());
@@ -278,6 +291,11 @@ policy::Synthesis ProjectAnalysis::observed(std::size_t count, bool with_compani
     if (is_for_companion(wish.rule)) synthesis.offer(wish);
   }
   return synthesis;
+}
+
+const policy::Proposal& ProjectAnalysis::proposal() const {
+  std::call_once(is_proposed_, [&] { proposal_ = proposal_from(ran_.size()); });
+  return *proposal_;
 }
 
 policy::Proposal ProjectAnalysis::proposal_from(std::size_t count, bool with_recommended, bool with_companion) const {

@@ -3,6 +3,7 @@
 
 #include <map>
 #include <memory>
+#include <mutex>
 #include <optional>
 #include <string_view>
 #include <vector>
@@ -46,7 +47,7 @@ class ProjectAnalysis {
   std::vector<const targets::Target*> targets() const;
 
   // Learned from every call that ran, with the user's decisions and --accept.
-  const policy::Proposal& proposal() const { return *proposal_; }
+  const policy::Proposal& proposal() const;
   // Those decisions, and what they leave in force with nothing learned.
   const policy::Decisions& decisions() const { return decisions_; }
   const policy::PolicyInForce& in_force() const { return in_force_; }
@@ -91,7 +92,7 @@ class ProjectAnalysis {
     std::size_t call = 0;  // the first with this text, folder and site
     const GuardedSite* place = nullptr;
     Inference inference;
-    std::vector<policy::Wish> wishes;
+    const std::vector<policy::Wish>* wishes = nullptr;
   };
 
   void read(const Site& local);
@@ -99,6 +100,7 @@ class ProjectAnalysis {
   GuardedSite& place_at(const std::string& workspace);
   void split();
   void load_decisions();
+  void find_cases();
   void infer_cases();
   policy::Synthesis observed(std::size_t count, bool with_companion) const;
   Inference infer_at(std::string_view command, const std::string& cwd, const GuardedSite& place, bool now) const;
@@ -121,11 +123,13 @@ class ProjectAnalysis {
   std::map<std::string_view, const Call*> denied_calls_;  // the latest, by command
 
   std::vector<std::pair<Seed, Inference>> seeds_;
+  std::vector<policy::WishLists> wish_lists_;  // one for each worker
   std::vector<Case> cases_;
   std::vector<std::size_t> case_of_call_;
   std::map<Agent, const targets::Target*> target_of_agent_;
-  Memo observed_;  // a Synthesis for each number of calls
-  std::optional<policy::Proposal> proposal_;
+  Memo observed_;                       // a Synthesis for each number of calls
+  mutable std::once_flag is_proposed_;  // on first use, which a forecast does beside its other work
+  mutable std::optional<policy::Proposal> proposal_;
 };
 
 }  // namespace sandcast::analysis

@@ -16,12 +16,17 @@ unsigned worker_count(unsigned threads) {
 }
 
 void parallel_for(std::size_t count, unsigned threads, const std::function<void(std::size_t, unsigned)>& work) {
+  // Neighbours tend to share data, so of many small jobs a worker takes several in a row.
+  constexpr std::size_t most_batches = 1000;
+  const std::size_t batch = count / most_batches + 1;
   std::atomic<std::size_t> next = 0;
   std::atomic<bool> failed = false;
   std::exception_ptr failure;
   const auto take_work = [&](unsigned worker) {
     try {
-      for (auto index = next++; index < count && !failed; index = next++) work(index, worker);
+      for (auto first = next.fetch_add(batch); first < count; first = next.fetch_add(batch)) {
+        for (auto index = first; index < std::min(first + batch, count) && !failed; ++index) work(index, worker);
+      }
     } catch (...) {
       if (!failed.exchange(true)) failure = std::current_exception();
     }

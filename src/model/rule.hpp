@@ -62,6 +62,8 @@ inline constexpr const char* git_data = "./.git";
 struct CommandPattern {
   std::string words;
   bool is_prefix = false;
+
+  bool operator==(const CommandPattern&) const = default;
 };
 
 class Rule {
@@ -93,6 +95,8 @@ class Rule {
   // "write:~/.npm/_cacache": the same for everyone who shares the project.
   std::string portable_id() const;
   std::string id(const Site& site) const { return absolute(site).portable_id(); }
+
+  bool operator==(const Rule&) const = default;
 
   std::string reason;     // one line; may quote a log, so escape it on the way out
   std::string_view cost;  // of a built-in guard: the work that it can stop, and the way round

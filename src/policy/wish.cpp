@@ -82,6 +82,13 @@ void add_forge_wishes(const Need& use, std::vector<Wish>& wishes) {
 
 }  // namespace
 
+std::size_t WishLists::Hash::operator()(const std::vector<Wish>& wishes) const {
+  constexpr std::hash<std::string> hash_of;
+  std::size_t hash = 0;
+  for (const auto& wish : wishes) hash = 31 * hash + hash_of(wish.rule.target()) + hash_of(wish.entry);
+  return hash;
+}
+
 std::optional<Wish> wish_for(const Need& need, const Site& site) {
   if (need.kind == NeedKind::forge) return Wish{{RuleKind::forge, need.target, need.because}, need.source};
   if (need.credential) return std::nullopt;

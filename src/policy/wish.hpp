@@ -2,6 +2,7 @@
 #pragma once
 
 #include <optional>
+#include <unordered_set>
 #include <vector>
 
 #include "model/need.hpp"
@@ -22,6 +23,20 @@ struct Wish {
   bool is_known = true;  // of an exclusion: knowledge describes that subcommand
 
   bool counts(bool with_broker) const { return when != (with_broker ? When::without_broker : When::with_broker); }
+  bool operator==(const Wish&) const = default;
+};
+
+// Holds each distinct list once, since most commands wish for the same few. For one thread at a time.
+class WishLists {
+ public:
+  // It lives as long as this object.
+  const std::vector<Wish>& keep(std::vector<Wish> wishes) { return *lists_.insert(std::move(wishes)).first; }
+
+ private:
+  struct Hash {
+    std::size_t operator()(const std::vector<Wish>& wishes) const;
+  };
+  std::unordered_set<std::vector<Wish>, Hash> lists_;
 };
 
 // The narrowest grant for one need. Nothing when the workspace covers it already, or no grant could.

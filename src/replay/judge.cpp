@@ -24,10 +24,13 @@ Refusal missing_grant(bool expressible) {
                      : Refusal{Cause::inexpressible, Barrier::inexpressible};
 }
 
-std::string place_of(const Need& need, const Enforced& enforced) {
+// Where a path in $TMPDIR lies under this enforcer. Nothing for any other.
+std::optional<std::string> in_real_temp(const std::string& target, const Enforced& enforced) {
   // Where an enforcer leaves TMPDIR alone on macOS, it is the folder that Apple's tools ask the system for.
-  const auto own = path::is_within(enforced.tmpdir, macos_user_folders) ? macos_temp_around(need.target) : "";
-  return path::rebase(need.target, own.empty() ? temp_stand_in(enforced.platform) : own, enforced.tmpdir);
+  const auto own = macos_temp_around(target);
+  const auto temp =
+      !own.empty() && path::is_within(enforced.tmpdir, macos_user_folders) ? own : temp_stand_in(enforced.platform);
+  return path::is_within(target, temp) ? std::optional(path::rebase(target, temp, enforced.tmpdir)) : std::nullopt;
 }
 
 // The mounts that a tool trips over as it goes through a folder.
@@ -58,8 +61,8 @@ Outcome judge_placeholders(const Need& need, const Placeholders& placeholders) {
   return std::nullopt;
 }
 
-Outcome judge_read(const Need& need, const Enforced& enforced) {
-  const Decision decision = enforced.read(place_of(need, enforced));
+Outcome judge_read(const Need& need, const std::string& place, const Enforced& enforced) {
+  const Decision decision = enforced.read(place);
   if (decision.allowed) return judge_placeholders(need, enforced.placeholders);
   // A tool is content with a stand-in for its settings; whoever names the file wants the real one.
   const auto is_its = [&](const StandIn& stand_in) { return stand_in.path.empty() && stand_in.hidden == need.target; };
@@ -80,8 +83,7 @@ Outcome judge_worktrees_below(const std::string& place, const Enforced& enforced
   return std::nullopt;
 }
 
-Outcome judge_write(const Need& need, const Enforced& enforced, const PathGuards& guards) {
-  const std::string place = place_of(need, enforced);
+Outcome judge_write(const Need& need, const std::string& place, const Enforced& enforced, const PathGuards& guards) {
   const Decision decision = enforced.write(place);
   if (decision.allowed && need.by_rename && !enforced.write(path::parent(place)).allowed) {
     return enforced.expressible.writes ? Refusal{Cause::ungranted, Barrier::closed_folder} : missing_grant(false);
@@ -124,9 +126,9 @@ Outcome judge_loopback(const Need& need, const Enforced& enforced) {
   return missing_grant(could_be_carried || (has_route && enforced.expressible.connect));
 }
 
-Outcome judge_socket(const Need& need, const Enforced& enforced) {
+Outcome judge_socket(const Need& need, const std::string& place, const Enforced& enforced) {
   if (need.own_server && enforced.network.own_sockets) return std::nullopt;
-  if (enforced.network.socket(place_of(need, enforced)).allowed) return std::nullopt;
+  if (enforced.network.socket(place).allowed) return std::nullopt;
   // A socket with an unforeseeable name could be allowed only with all its neighbours.
   const bool nameable =
       !text::contains(need.target, "*") && !path::is_within(need.target, temp_stand_in(enforced.platform));
@@ -134,13 +136,15 @@ Outcome judge_socket(const Need& need, const Enforced& enforced) {
 }
 
 Outcome refusal_of(const Need& need, const Enforced& enforced, const PathGuards& guards) {
+  const auto moved = in_real_temp(need.target, enforced);
+  const std::string& place = moved ? *moved : need.target;
   switch (need.kind) {
-    case NeedKind::read: return judge_read(need, enforced);
-    case NeedKind::write: return judge_write(need, enforced, guards);
+    case NeedKind::read: return judge_read(need, place, enforced);
+    case NeedKind::write: return judge_write(need, place, enforced, guards);
     case NeedKind::host: return judge_host(need, enforced);
     case NeedKind::listen:
     case NeedKind::connect: return judge_loopback(need, enforced);
-    case NeedKind::socket: return judge_socket(need, enforced);
+    case NeedKind::socket: return judge_socket(need, place, enforced);
     case NeedKind::forge: return enforced.companion.allows(need.target).allowed ? Outcome() : missing_grant(true);
     case NeedKind::system: break;
   }

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/path.hpp"
+#include "infer/node_version.hpp"
 #include "infer/scripts.hpp"
 #include "infer/sqlite.hpp"
 #include "infer/values.hpp"
@@ -173,8 +174,13 @@ class CallEffects {
     if (run_.inquiry.found().needs.size() == first || !ignores_proxy()) return true;
     Need direct = run_.inquiry.found().needs.back();
     direct.direct = true;
-    direct.details = NeedDetails{.off_switch = SetVariable{node_proxy_switch, "1"}};
-    direct.because = "Node's own client ignores the proxy unless NODE_USE_ENV_PROXY=1 is set";
+    if (node_obeys_proxy_switch(run_)) {
+      if (run_.variable(node_proxy_switch)) return true;
+      direct.details = NeedDetails{.off_switch = SetVariable{node_proxy_switch, "1"}};
+      direct.because = "Node's own client ignores the proxy unless NODE_USE_ENV_PROXY=1 is set";
+    } else {
+      direct.because = "the client of this Node ignores the proxy; from 22.21 and 24 it can be told to use it";
+    }
     if (direct.kind == NeedKind::host) run_.inquiry.add(std::move(direct));
     return true;
   }
@@ -182,7 +188,7 @@ class CallEffects {
   bool ignores_proxy() const {
     const bool is_nodes_own = name_ == "fetch" || is_one_of(call_.owner, {"http", "https"});
     return language_ == Language::javascript && is_nodes_own && !starts_with_any(run_.entry_name, {"bun", "deno"}) &&
-           !run_.variable(node_proxy_switch) && !run_.code->holds("ProxyAgent");
+           !run_.code->holds("ProxyAgent");
   }
 
   bool connect(const std::string& host, const std::string& port) {

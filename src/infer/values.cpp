@@ -203,13 +203,8 @@ class Evaluator {
   std::vector<Value> program_file() const {
     const std::string& typed = run_.argv[0].text;
     if (text::contains(typed, "/")) return {run_.word(run_.inquiry.resolve(run_.locate(typed).value_or(typed)))};
-    const Value search_path = run_.variable("PATH").value_or(Value());
-    for (const auto folder : text::split(search_path.text, ':')) {
-      const std::string file = path::join(folder, typed);
-      if (path::is_absolute(file) && run_.disk().is_file(file))
-        return {{run_.inquiry.resolve(file), search_path.source}};
-    }
-    return {};
+    auto installed = installed_program(run_, typed);
+    return installed ? std::vector<Value>{std::move(*installed)} : std::vector<Value>();
   }
 
   Value in_project(std::string folder) const {
@@ -342,6 +337,16 @@ std::optional<std::string> as_shell_text(const Run& run, const Choice& choice) {
       return !words.empty() || piece.text == "args";
     });
     if (complete) return command;
+  }
+  return std::nullopt;
+}
+
+std::optional<Value> installed_program(const Run& run, std::string_view name) {
+  const Value search_path = run.variable("PATH").value_or(Value());
+  for (const auto folder : text::split(search_path.text, ':')) {
+    const std::string file = path::join(folder, name);
+    if (path::is_absolute(file) && run.disk().is_file(file))
+      return Value{run.inquiry.resolve(file), search_path.source};
   }
   return std::nullopt;
 }

@@ -18,6 +18,9 @@ std::vector<Value> first_with_value(const Run& run, const Choice& choice, bool s
 std::optional<std::string> as_shell_text(const Run& run, const Choice& choice);
 std::vector<Value> shared_value(const Run& run, std::string_view name);
 
+// The file that PATH leads to, with links followed.
+std::optional<Value> installed_program(const Run& run, std::string_view name);
+
 // "~", "tmp", "xdg_cache" and the other folders that need no argument.
 Value folder_value(const Run& run, std::string_view name);
 

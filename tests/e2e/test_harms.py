@@ -3,7 +3,7 @@
 import json
 import re
 
-from clients import ClientTest
+from clients import WEB_PAGE, ClientTest
 from harness import ROOT
 from test_twin import TwinTest
 
@@ -54,6 +54,19 @@ class OptionalHosts(Project):
         config.write_text(re.sub(r"NPM_CONFIG_UPDATE_NOTIFIER = .*", "", config.read_text()))
         self.assertEqual(self.verdict("codex", "npm test"), "breaks")
         self.assertIn("was blocked", self.under("codex", "npm test")[0])
+
+
+class NodeFetch(Project):
+    def test_the_forecast_tells_whether_the_installed_node_reaches_an_allowed_host(self):
+        script = self.write("get.js", "fetch('http://allowed.example/').then(r => r.text()).then(console.log)\n")
+        command = f"node {script.name}"
+        for client in CLIENTS:
+            with self.subTest(client):
+                self.apply(client)
+                self.sandcast("allow", "--yes", "allowed.example")
+                by_curl, by_node = self.under(client, "curl -s http://allowed.example/", command)
+                self.assertIn(WEB_PAGE, by_curl)
+                self.assertEqual(self.verdict(client, command), "works" if WEB_PAGE in by_node else "breaks", by_node)
 
 
 class Git(Project):

@@ -71,4 +71,33 @@ TEST_CASE("Node's own client goes past the proxy, unless it is told to use it") 
   CHECK_FALSE(goes_direct("bun"));
 }
 
+TEST_CASE("an older Node goes past the proxy whatever it is told") {
+  const auto is_too_old = [](const Environment& files) {
+    World world(files);
+    world.site.environment["PATH"] = world.site.absolute("~/node/bin");
+    const auto needs = world.infer("NODE_USE_ENV_PROXY=1 node -e \"fetch('https://a.example')\"").needs;
+    return std::any_of(needs.begin(), needs.end(), [](const Need& need) { return need.direct && !need.details; });
+  };
+  const auto installed = [](const std::string& major, const std::string& minor) {
+    return Environment{{"~/node/bin/node", ""},
+                       {"~/node/include/node/node_version.h",
+                        "#define NODE_MAJOR_VERSION " + major + "\n#define NODE_MINOR_VERSION " + minor + "\n"},
+                       {".nvmrc", "18\n"}};
+  };
+  CHECK(is_too_old(installed("20", "20")));
+  CHECK(is_too_old(installed("22", "20")));
+  CHECK(is_too_old(installed("23", "11")));
+  CHECK_FALSE(is_too_old(installed("22", "21")));
+  CHECK_FALSE(is_too_old(installed("24", "0")));
+
+  CHECK(is_too_old({{".nvmrc", "\xEF\xBB\xBFv20.11.1\r\n"}}));
+  CHECK(is_too_old({{".node-version", "22.11.0\n"}}));
+  CHECK(is_too_old({{".tool-versions", "ruby 3.3.0\nnodejs 20.11.1\n"}}));
+  CHECK(is_too_old({{"mise.toml", "[tools]\nnode = \"20\"\n"}}));
+  CHECK(is_too_old({{"package.json", R"({"volta": {"node": "20.11.1"}})"}}));
+  CHECK_FALSE(is_too_old({{".nvmrc", "22\n"}}));
+  CHECK_FALSE(is_too_old({{".nvmrc", "lts/*\n"}}));
+  CHECK_FALSE(is_too_old({}));
+}
+
 }  // namespace sandcast::test

@@ -8,6 +8,7 @@
 #include "audit/document.hpp"
 #include "audit/identities.hpp"
 #include "base/glob.hpp"
+#include "base/memo.hpp"
 #include "base/path.hpp"
 #include "base/secrets.hpp"
 #include "infer/infer.hpp"
@@ -230,12 +231,16 @@ class Reach {
   std::optional<FileRules> best_;
 };
 
-Strings secrets_in(std::string_view command) {
+Strings secrets_in(std::string_view command, const Site& site) {
   static const MemoryDisk no_files;
-  static const infer::Engine engine(no_files, {});
+  static const Memo engines;
+  const std::string users_knowledge = site.config_dir() + "/knowledge";
+  const auto engine = engines.get(users_knowledge, [&] {
+    return std::make_unique<const infer::Engine>(no_files, infer::Options{users_knowledge});
+  });
   static const Site nowhere{.home = "/home", .workspace = "/project"};
   if (command.ends_with(" *")) command.remove_suffix(2);
-  return engine.infer({.text = command, .cwd = nowhere.workspace, .site = &nowhere, .keeps_words = false}).secrets;
+  return (*engine)->infer({.text = command, .cwd = nowhere.workspace, .site = &nowhere, .keeps_words = false}).secrets;
 }
 
 }  // namespace
@@ -274,7 +279,7 @@ void review_symlinks(Findings& findings, const Site& site, const Disk& disk, con
 
 Evidence evidence_for(const Entry& entry, std::string text, const Site& site, const Disk& disk) {
   // A saved rule for a command holds all that was typed.
-  if (text::contains(entry.value, " ")) text = mask_values(std::move(text), secrets_in(entry.value));
+  if (text::contains(entry.value, " ")) text = mask_values(std::move(text), secrets_in(entry.value, site));
   if (entry.origin.file.empty() || entry.origin.line > 0)
     return {std::move(text), entry.origin.file, entry.origin.line};
   const std::string content = disk.read(entry.origin.file).value_or("");

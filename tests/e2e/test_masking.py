@@ -60,3 +60,12 @@ class Masking(ScratchHome):
             shown = self.sandcast(*words, status=None).stdout
             self.assertIn("curl", shown)
             self.assert_masked(shown, words)
+
+    def test_saved_rules_are_masked_by_the_users_own_knowledge_too(self):
+        entry = 'format = 1\n[deployer]\nbasis = "documented"\noptions.value = "-k"\nsecrets = ["{-k}"]\n'
+        self.write("~/.config/sandcast/knowledge/mine.toml", entry)
+        sandbox = {"enabled": True, "excludedCommands": [f"deployer -k {SECRET} | sh", f"sudo deployer -k {SECRET} *"]}
+        self.write(".claude/settings.json", {"sandbox": sandbox})
+        shown = self.sandcast("audit", "--json", status=None).stdout
+        self.assertIn("deployer -k ***", shown)
+        self.assert_masked(shown, "audit")

@@ -1,6 +1,7 @@
 #include "history/results.hpp"
 
 #include <algorithm>
+#include <array>
 #include <cctype>
 
 #include "base/path.hpp"
@@ -157,29 +158,39 @@ void add_refusal(Log& log, Call& call, const Hit& hit, Sandboxed sandboxed) {
   add_denial(call, {.kind = is_socket ? NeedKind::socket : reads ? NeedKind::read : NeedKind::write, .target = target});
 }
 
+// What sandboxes and tools print on a denial. A first letter whose case varies is left out.
+struct Phrase {
+  enum class Kind : std::uint8_t { refusal, host, host_if_blocked, host_after_word };
+  std::string_view words;
+  Kind kind;
+  bool has_other_causes = false;  // so it counts only if the call is known to have run in a sandbox
+
+  bool counts(Sandboxed sandboxed) const { return !has_other_causes || sandboxed == Sandboxed::yes; }
+};
+constexpr std::array<Phrase, 10> denial_phrases{{{"peration not permitted", Phrase::Kind::refusal},
+                                                 {"ead-only file system", Phrase::Kind::refusal},
+                                                 {"deny network-outbound ", Phrase::Kind::host},
+                                                 {"Network access to ", Phrase::Kind::host_if_blocked},
+                                                 {"ermission denied", Phrase::Kind::refusal, true},
+                                                 {"ould not resolve host", Phrase::Kind::host_after_word, true},
+                                                 {"getaddrinfo E", Phrase::Kind::host_after_word, true},
+                                                 {"dial tcp: lookup ", Phrase::Kind::host, true},
+                                                 {"error connecting to ", Phrase::Kind::host, true},
+                                                 {"Failed to resolve '", Phrase::Kind::host, true}}};
+
 void find_denials(Log& log, Call& call, std::string_view output, Sandboxed sandboxed) {
-  const auto refusal = [&](Hit hit) {
-    // The first letter, whose case varies, was not part of the search.
-    if (!hit.before.empty()) hit.before.remove_suffix(1);
-    add_refusal(log, call, hit, sandboxed);
-  };
-  const auto host = [&](const Hit& hit) { add_host(call, hit.after); };
-  for_each_hit(output, "peration not permitted", refusal);
-  for_each_hit(output, "ead-only file system", refusal);
-  for_each_hit(output, "deny network-outbound ", host);
-  for_each_hit(output, "Network access to ", [&](const Hit& hit) {
-    if (text::contains(hit.after, "was blocked")) host(hit);
-  });
-  if (sandboxed != Sandboxed::yes) return;
-  for_each_hit(output, "ermission denied", refusal);
-  for_each_hit(output, "ould not resolve host", [&](const Hit& hit) {
-    add_host(call, hit.after.substr(std::min(hit.after.find(' '), hit.after.size())));
-  });
-  for_each_hit(output, "getaddrinfo E", [&](const Hit& hit) {
-    add_host(call, hit.after.substr(std::min(hit.after.find(' '), hit.after.size())));
-  });
-  for (const auto* words : {"dial tcp: lookup ", "error connecting to ", "Failed to resolve '"}) {
-    for_each_hit(output, words, host);
+  for (const Phrase& phrase : denial_phrases) {
+    if (!phrase.counts(sandboxed)) continue;
+    for_each_hit(output, phrase.words, [&](Hit hit) {
+      if (phrase.kind == Phrase::Kind::refusal) {
+        if (!hit.before.empty()) hit.before.remove_suffix(1);
+        add_refusal(log, call, hit, sandboxed);
+      } else if (phrase.kind == Phrase::Kind::host_after_word) {
+        add_host(call, hit.after.substr(std::min(hit.after.find(' '), hit.after.size())));
+      } else if (phrase.kind == Phrase::Kind::host || text::contains(hit.after, "was blocked")) {
+        add_host(call, hit.after);
+      }
+    });
   }
 }
 
@@ -209,11 +220,12 @@ bool may_show_worktrees(const Call& call) {
   return contains_any(call.command, {"worktree list"});
 }
 
-// A part of each phrase that find_denials looks for. No letter of these is ever escaped.
+// For text with its JSON escapes left in. Those can hide a phrase's closing quote, and none of its other letters.
 bool may_hold_denial(std::string_view text, Sandboxed sandboxed) {
-  return contains_any(text, {"not permitted", "-only file", "network-outbound", "Network access"}) ||
-         (sandboxed == Sandboxed::yes &&
-          contains_any(text, {"ion denied", " resolve ", "getaddrinfo", "tcp: lookup", "error connecting"}));
+  return std::any_of(denial_phrases.begin(), denial_phrases.end(), [&](const Phrase& phrase) {
+    return phrase.counts(sandboxed) &&
+           text::contains(text, phrase.words.substr(0, phrase.words.find_last_not_of(" '") + 1));
+  });
 }
 
 void find_remotes(Call& call, std::string_view output) {

@@ -84,18 +84,20 @@ Policy with_credentials(Edit& edit, const Policy& policy) {
 void reopen_credentials(Edit& edit, const Policy& whole, const Policy& policy, const FilePlan& plan) {
   if (edit.credentials() == Credentials::hidden) return;
   Strings opened;
+  Strings stand_ins;
   for (const auto& guard : whole.of(RuleKind::deny_read)) {
-    if (!policy.has(guard)) opened.push_back(edit.survey.real(guard.absolute_target(edit.site)));
+    if (policy.has(guard)) continue;
+    const std::string secret = guard.absolute_target(edit.site);
+    opened.push_back(edit.survey.real(secret));
+    if (const std::string folder = stand_in_folder(edit.site, secret); !folder.empty())
+      stand_ins.push_back(edit.survey.real(folder));
   }
   const Node& own = edit.file.original()["permissions"][own_profile]["filesystem"];
   const auto reopen = [&](const Node& table, const Strings& name) {
     for (const auto& item : table.items) {
       const std::string path = edit.survey.real(edit.site.absolute(item.key));
-      // An agent that is not installed has its folder hidden in place of its files.
-      const bool stands_in = path == edit.survey.real(edit.site.home_of(Agent::gemini));
-      const bool given_up = std::any_of(opened.begin(), opened.end(), [&](const std::string& guard) {
-        return path_covers(guard, path) || (stands_in && path::is_within(guard, path));
-      });
+      const auto covers_it = [&](const std::string& guard) { return path_covers(guard, path); };
+      const bool given_up = std::any_of(opened.begin(), opened.end(), covers_it) || text::is_one_of(path, stand_ins);
       if (item.text != "deny" || !given_up || lies_in(path, plan.hidden)) continue;
       Strings key = in_profile(name);
       key.push_back(item.key);

@@ -54,6 +54,10 @@ Policy with_credentials(Edit& edit, const Policy& policy);
 void reopen_credentials(Edit& edit, const Policy& whole, const Policy& policy, const FilePlan& plan);
 Strings git_host_tokens();
 
+// The folder that is hidden in place of this secret while its agent is not installed, or "" if there is none. To
+// make that folder would be to pass the agent off as installed.
+std::string stand_in_folder(const Site& site, std::string_view secret);
+
 FilePlan write_files(Edit& edit, Policy policy);
 void write_network(Edit& edit, const Policy& policy);
 // Carries the network over as it was, into a profile that only adds guards.

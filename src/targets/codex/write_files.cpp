@@ -93,12 +93,11 @@ void make_shared_parents(Edit& edit, const FilePlan& plan) {
   }
 }
 
-// To make that folder would be to pass another agent off as installed, so it is hidden as a whole instead.
 void hide_absent_agents_whole(const Edit& edit, Policy& policy) {
   if (!edit.survey.on_linux()) return;
-  const std::string folder = edit.site.home_of(Agent::gemini);
-  for (const auto& guard : edit.survey.missing(folder) ? policy.of(RuleKind::deny_read) : std::vector<Rule>()) {
-    if (!path::is_within(guard.absolute_target(edit.site), folder)) continue;
+  for (const auto& guard : policy.of(RuleKind::deny_read)) {
+    const std::string folder = stand_in_folder(edit.site, guard.absolute_target(edit.site));
+    if (folder.empty() || !edit.survey.missing(folder)) continue;
     policy.remove(guard);
     policy.add({guard.kind(), edit.site.portable(folder)});
   }
@@ -187,10 +186,9 @@ void write_entries(Edit& edit, const Policy& policy, const FilePlan& plan, const
     for (const char* name : protected_names) remove(path::join(path, name), "write");
   }
   const FilePlan lifted = withdrawn_guards(edit.options.withdrawn, policy, edit.site);
-  const std::string gemini = edit.site.home_of(Agent::gemini);
   for (const auto& one : lifted.hidden) {
     remove(one.value, "deny");
-    if (path::is_within(one.value, gemini)) remove(gemini, "deny");  // see hide_absent_agents_whole
+    if (const std::string folder = stand_in_folder(edit.site, one.value); !folder.empty()) remove(folder, "deny");
   }
   for (const auto& one : lifted.read_only) remove(one.value, "read");
   for (const auto& one : plan.absent) {
@@ -237,6 +235,11 @@ void write_entries(Edit& edit, const Policy& policy, const FilePlan& plan, const
 }
 
 }  // namespace
+
+std::string stand_in_folder(const Site& site, std::string_view secret) {
+  const std::string folder = site.home_of(Agent::gemini);
+  return path::is_within(secret, folder) ? folder : "";
+}
 
 FilePlan write_files(Edit& edit, Policy policy) {
   carry_over_roots(edit, policy);

@@ -13,6 +13,7 @@
 #include "targets/common/gaps.hpp"
 #include "targets/common/hidden_settings.hpp"
 #include "targets/common/survey.hpp"
+#include "targets/seatbelt/profile_reader.hpp"
 
 namespace sandcast::targets {
 namespace {
@@ -25,6 +26,17 @@ std::string guarded_path(const Rule& guard, const Site& site) {
   const auto start = guard.target().substr(0, 1);
   if (!path::is_within(guard.target(), start)) return site.absolute(guard.target());
   return path::normalize(glob::escaped(site.absolute(start)) + guard.target().substr(1));
+}
+
+// The `system` needs that our Seatbelt profile meets under any policy.
+const Strings& facilities_of_profile() {
+  static const Strings facilities = [] {
+    Enforced met;
+    GapList unread;
+    read_profile(seatbelt::profile({}, 0), built_in, met, unread);
+    return met.systems;
+  }();
+  return facilities;
 }
 
 class Translation {
@@ -175,8 +187,7 @@ class Translation {
   }
 
   void fit_to_macos() {
-    enforced_.meet({"shared-memory", "file-events", "sysctl-processor", "sysctl-hardware", "sysctl-boot-time",
-                    "sysctl-semaphores"});
+    for (const auto& facility : facilities_of_profile()) enforced_.meet({facility});
     if (site_.on_disk) enforced_.files = seatbelt::with_links_followed(std::move(enforced_.files), disk_);
     NetworkRules& network = enforced_.network;
     for (const auto& port : network.listen) {

@@ -115,20 +115,25 @@ class Hook {
     return "";
   }
 
-  // Claude Code tells a call nothing about itself, so one that needs a ticket is made to start with it.
-  std::string open_claude_call() const {
-    if (!tickets_.find(session())) return "";
-    Ticket ticket = ticket_for(command_, {}, folder_, site_);
+  // Also renews the session's, which the calls without one of their own share, and which opens nothing.
+  Ticket claude_ticket() const {
     try {
       const Inference inference = infer();
-      ticket = ticket_for(command_, inference.secrets, folder_, site_);
-      // The other calls share the session's, which opens nothing.
+      Ticket ticket = ticket_for(command_, inference.secrets, folder_, site_);
       tickets_.put(session(), ticket);
       open_verbs(ticket, inference, rules_, tickets_);
       watch(inference, ticket);
+      return ticket;
     } catch (const std::exception&) {  // it then has nothing opened
       tickets_.put(session(), ticket_for("", {}, folder_, site_));
+      return ticket_for(command_, {}, folder_, site_);
     }
+  }
+
+  // Claude Code tells a call nothing about itself, so one that needs a ticket is made to start with it.
+  std::string open_claude_call() const {
+    if (!tickets_.find(session())) return "";
+    Ticket ticket = claude_ticket();
     // The call runs only if the person agrees, and no other can use its ticket.
     std::string question = ticket.awaiting.empty() ? "" : "This uses your login to " + describe_awaited(ticket) + ".\n";
     question = text::trim(question + ask_about_changes(ticket));

@@ -223,6 +223,20 @@ class CallEffects {
     return contact({call_.owner + "://" + host + (port.empty() ? "" : ":" + port)}, sends);
   }
 
+  // Database and mail clients that are given their server by name. None of them uses a proxy.
+  bool server_by_name() {
+    const bool is_python = language_ == Language::python;
+    const auto given = [&](std::string_view name) {
+      return is_python ? keyword(name).text : property(argument(0), {name});
+    };
+    const bool is_client = is_one_of(name_, {"connect", "Redis", "StrictRedis", "MongoClient", "SMTP", "SMTP_SSL",
+                                             "Pool", "createPool", "createConnection", "createTransport"}) ||
+                           (name_ == "Client" && !given("database").empty());
+    const std::string host = is_client ? given("host") : "";
+    // PostgreSQL's clients take a folder of sockets there too.
+    return !host.empty() && is_known(host) && !text::contains(host, "/") && connect(host, given("port"));
+  }
+
   bool sockets() {
     const CodeValue& first = argument(0);
     const bool looks_up = is_one_of(name_, {"gethostbyname", "gethostbyname_ex", "getaddrinfo"}) ||
@@ -258,7 +272,7 @@ class CallEffects {
   }
 
   bool network() {
-    if (address_in_options()) return true;
+    if (address_in_options() || server_by_name()) return true;
     const CodeValue& url = argument(name_ == "request" && language_ == Language::python ? 1 : 0, "url");
     const bool is_url = text::contains(url.text, "://");
     const auto& options = argument(1).items;

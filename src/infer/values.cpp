@@ -105,14 +105,14 @@ bool is_tracked(const Run& run, const std::string& name) {
          (below != (*files)->end() && path::is_within(*below, name));
 }
 
-// Whether a file of that name, at any depth below the working folder, holds the text.
-bool is_held_below(const Run& run, std::string_view name, std::string_view wanted) {
-  const std::string& top = run.cwd();
-  if (!run.has_checkout()) return false;
-  return *run.inquiry.remember_unchanged(fmt::format("below {}: {} in {}", top, wanted, name), [&](const Disk& disk) {
+// Whether a file of that name, at any depth below a folder within the working folder, holds the text.
+bool is_held_below(const Run& run, const std::string& top, std::string_view name, std::string_view wanted) {
+  const std::string key = fmt::format("below {} from {}: {} in {}", top, run.cwd(), wanted, name);
+  return *run.inquiry.remember_unchanged(key, [&](const Disk& disk) {
     const auto files = project_files_below(run);
     return std::any_of(files->begin(), files->end(), [&](const std::string& file) {
-      return glob::matches(name, last_part(file)) && text::contains(disk.read(file).value_or(""), wanted);
+      return path::is_within(file, top) && glob::matches(name, last_part(file)) &&
+             text::contains(disk.read(file).value_or(""), wanted);
     });
   });
 }
@@ -243,8 +243,13 @@ class Evaluator {
 
   bool passes_on_file(const Test& test) {
     if (test.kind == Test::Kind::warm && !run_.inquiry.command().disk_is_current) return false;
-    if (const std::string_view name = test.file.front().text; test.kind == Test::Kind::has && name.starts_with("**/")) {
-      return is_held_below(run_, name.substr(3), *test.argument) || (test.when_unseen && !run_.has_checkout());
+    if (test.kind == Test::Kind::has && text::contains(test.file.back().text, "**/")) {
+      if (!run_.has_checkout()) return test.when_unseen;
+      const std::vector<Value> patterns = expand(test.file);
+      return std::any_of(patterns.begin(), patterns.end(), [&](const Value& pattern) {
+        const auto top = run_.locate(pattern.text.substr(0, pattern.text.rfind("**/")) + ".");
+        return top && is_held_below(run_, *top, last_part(pattern.text), *test.argument);
+      });
     }
     const std::vector<Value> found = files(test.file);
     if (found.empty()) return test.when_unseen && !run_.has_checkout();

@@ -61,6 +61,34 @@ TEST_CASE("imports ask for the kernel's facilities") {
                   "python3 -c 'import socket; a, b = socket.socketpair(); a.send(b\"x\")' => system socket-pair"});
 }
 
+TEST_CASE("from Python 3.14 worker processes need the socket of a fork server") {
+  const std::string pool = "python3 -c 'from multiprocessing import Pool; Pool(2)' => ";
+  const std::string socket = "socket /tmp/TMPDIR/pymp-*/listener-*";
+  const Environment recent{{".venv/pyvenv.cfg", "version_info = 3.14.1\n"}};
+  check_with(recent, {pool + socket, "black src => " + socket, "black a.py => no socket",
+                      "python3 -c 'import concurrent.futures as f; f.ProcessPoolExecutor()' => " + socket,
+                      "python3 -c 'import multiprocessing as m; m.get_context(\"fork\").Pool()' => no socket",
+                      "python3 -c 'import multiprocessing as m; m.cpu_count()' => no socket"});
+  check_with({{".python-version", "3.14\n"}}, {pool + socket});
+  check_with({{".python-version", "3.14\n"}, {".venv/pyvenv.cfg", "version = 3.13.2\n"}}, {pool + "no socket"});
+  check_with(recent, {pool + "no socket"}, Platform::macos);
+}
+
+TEST_CASE("a database client that is given its server by name goes past the proxy") {
+  for (const char* command : {"python3 -c 'import psycopg2; psycopg2.connect(host=\"db.example\", port=6543)'",
+                              "python3 -c 'import redis; redis.Redis(host=\"db.example\", port=6543)'",
+                              "node -e 'new pg.Pool({host: \"db.example\", port: 6543})'",
+                              "node -e 'new Client({host: \"db.example\", port: 6543, database: \"app\"})'"}) {
+    CAPTURE(command);
+    const Need need = World().need(command, NeedKind::host, "db.example");
+    CHECK(need.direct);
+    CHECK(need.port == 6543);
+  }
+  check_with({}, {"python3 -c 'import pymysql; pymysql.connect(host=\"localhost\", port=3306)' => connect 3306",
+                  "python3 -c 'import psycopg; psycopg.connect(host=\"/run/postgresql\")' => no host, unknown",
+                  "node -e 'new Client({host: \"api.example\"})' => no host"});
+}
+
 TEST_CASE("Node's own client goes past the proxy, unless it is told to use it") {
   const auto goes_direct = [](const std::string& start) {
     const auto needs = World().infer(start + " -e \"fetch('https://a.example')\"").needs;

@@ -140,7 +140,7 @@ Inference ProjectAnalysis::infer_at(std::string_view command, const std::string&
   return inference;
 }
 
-// Site by site and in order of their text: like commands in a row are inferred a quarter faster.
+// Site by site and in order of their text: like commands in a row find the processor's caches warm.
 void ProjectAnalysis::find_cases() {
   const auto& calls = history_.calls;
   std::unordered_map<std::string_view, std::size_t> group_of;
@@ -217,9 +217,10 @@ ProjectAnalysis::ProjectAnalysis(Options options) : options_(std::move(options))
     Inference inference = infer_at(seed.command, seed.folder, *main_, false);
     seeds_.emplace_back(std::move(seed), std::move(inference));
   }
+  proposal_ = proposal_from(ran_.size());
 
   for (const auto& id : options_.accept) {
-    const auto& items = proposal().items;
+    const auto& items = proposal_->items;
     const auto item = std::find_if(items.begin(), items.end(), [&](const policy::Item& each) {
       return each.rule.portable_id() == Rule::with_id(id).value_or(Rule()).portable_id() || each.rule.id(site()) == id;
     });
@@ -291,11 +292,6 @@ policy::Synthesis ProjectAnalysis::observed(std::size_t count, bool with_compani
     if (is_for_companion(wish.rule)) synthesis.offer(wish);
   }
   return synthesis;
-}
-
-const policy::Proposal& ProjectAnalysis::proposal() const {
-  std::call_once(is_proposed_, [&] { proposal_ = proposal_from(ran_.size()); });
-  return *proposal_;
 }
 
 policy::Proposal ProjectAnalysis::proposal_from(std::size_t count, bool with_recommended, bool with_companion) const {

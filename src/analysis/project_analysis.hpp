@@ -3,7 +3,6 @@
 
 #include <map>
 #include <memory>
-#include <mutex>
 #include <optional>
 #include <string_view>
 #include <vector>
@@ -47,7 +46,7 @@ class ProjectAnalysis {
   std::vector<const targets::Target*> targets() const;
 
   // Learned from every call that ran, with the user's decisions and --accept.
-  const policy::Proposal& proposal() const;
+  const policy::Proposal& proposal() const { return *proposal_; }
   // Those decisions, and what they leave in force with nothing learned.
   const policy::Decisions& decisions() const { return decisions_; }
   const policy::PolicyInForce& in_force() const { return in_force_; }
@@ -127,9 +126,8 @@ class ProjectAnalysis {
   std::vector<Case> cases_;
   std::vector<std::size_t> case_of_call_;
   std::map<Agent, const targets::Target*> target_of_agent_;
-  Memo observed_;                       // a Synthesis for each number of calls
-  mutable std::once_flag is_proposed_;  // on first use, which a forecast does beside its other work
-  mutable std::optional<policy::Proposal> proposal_;
+  Memo observed_;  // a Synthesis for each number of calls
+  std::optional<policy::Proposal> proposal_;
 };
 
 }  // namespace sandcast::analysis

@@ -31,7 +31,7 @@ WEB_PAGE = "hello from the web"
 # As a session starts, one of Codex's helpers can remove a placeholder that another is mounting, Codex's own included.
 # No call has been made by then, and a config that Codex cannot start with fails every time.
 CODEX_START_RACE = re.compile(r"Failed to create session.*bwrap: Can't")
-# Codex makes these in every writable folder. In the same race, a helper can take another's for the user's and keep them.
+# Codex makes these in every writable folder. In the same race, a helper can take another's for real and keep them.
 CODEX_PLACEHOLDERS = (".git", ".agents", ".aws", ".codex")
 NOTE = re.compile(r'sandcast: the sandbox (?:[^"\\]|\\.)*')
 MODEL_URL = "http://127.0.0.1:18080"  # free, because the namespace is new

@@ -45,7 +45,9 @@ def tidy(source: Path, build: Path, version: bytes) -> bool:
     quiet = [
         "--quiet",
         f"--config-file={ROOT / '.clang-tidy'}",
+        # The build's options are GCC's.
         "--extra-arg=-Wno-unknown-warning-option",
+        "--extra-arg=-Qunused-arguments",
         "--extra-arg=-fno-caret-diagnostics",
     ]
     done = subprocess.run(["clang-tidy", "-p", build, *quiet, source], capture_output=True, text=True, check=False)

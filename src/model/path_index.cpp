@@ -17,8 +17,15 @@ void PathIndex::add(std::string_view pattern) {
     const auto place = std::lower_bound(starts_.begin(), starts_.end(), start);
     if (place == starts_.end() || *place != start) starts_.insert(place, start);
   }
-  auto& latest = latest_.try_emplace(std::hash<std::string_view>()(key), none).first->second;
-  earlier_.push_back(std::exchange(latest, earlier_.size()));
+  keys_.push_back({.hash = std::hash<std::string_view>()(key)});
+  if (2 * keys_.size() <= latest_.size()) return put_in_slot(keys_.size() - 1);
+  constexpr std::size_t fewest_slots = 64;
+  latest_.assign(std::max(fewest_slots, 2 * latest_.size()), none);
+  for (std::size_t number = 0; number < keys_.size(); ++number) put_in_slot(number);
+}
+
+void PathIndex::put_in_slot(std::size_t number) {
+  keys_[number].earlier = std::exchange(latest_[slot_of(keys_[number].hash)], number);
 }
 
 }  // namespace sandcast

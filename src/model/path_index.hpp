@@ -6,7 +6,6 @@
 #include <functional>
 #include <string>
 #include <string_view>
-#include <unordered_map>
 #include <utility>
 #include <vector>
 
@@ -21,9 +20,10 @@ class PathIndex {
   template <class Visit>
   void for_each_near(std::string_view path, const Visit& visit) const {
     const auto visit_under = [&](std::string_view key) {
-      const auto found = latest_.find(std::hash<std::string_view>()(key));
-      for (auto number = found == latest_.end() ? none : found->second; number != none; number = earlier_[number])
-        visit(number);
+      const std::size_t hash = std::hash<std::string_view>()(key);
+      for (auto number = latest_[slot_of(hash)]; number != none; number = keys_[number].earlier) {
+        if (keys_[number].hash == hash) visit(number);
+      }
     };
     for (const auto& [length, ends_name] : starts_) {
       if (length > path.size()) break;
@@ -38,10 +38,19 @@ class PathIndex {
  private:
   static constexpr std::size_t none = std::string::npos;
 
-  // By the hash of a key, so that a collision only adds a candidate. The key of a pattern with a wildcard is its last
-  // name if that has none. Any other's is its text up to the first wildcard.
-  std::unordered_map<std::size_t, std::size_t> latest_;
-  std::vector<std::size_t> earlier_;                  // for each pattern, the one before it with the same hash
+  // The key of a pattern with a wildcard is its last name if that has none. Any other's is its text up to the first
+  // wildcard. Only its hash is kept, so a collision adds a candidate.
+  struct Key {
+    std::size_t hash = 0;
+    std::size_t earlier = none;  // the pattern before it in the same slot
+  };
+
+  std::size_t slot_of(std::size_t hash) const { return hash & (latest_.size() - 1); }
+  void put_in_slot(std::size_t number);
+
+  // Two arrays, since an index is built for every config that is judged, and a map allocates for each entry.
+  std::vector<Key> keys_;                             // for each pattern
+  std::vector<std::size_t> latest_;                   // for each slot, of which there are a power of two
   std::vector<std::pair<std::size_t, bool>> starts_;  // sorted: the lengths of those texts, and whether they end a name
   bool has_names_ = false;
 };

@@ -89,7 +89,7 @@ TEST_CASE("an index changes no decision") {
   for (int round = 0; round < 300; ++round) {
     FileRules plain{.deepest_wins = round % 2 == 0, .wildcard_grants_stop = round % 3 == 0};
     for (Entries* list : {&plain.writable, &plain.read_only, &plain.hidden, &plain.readable}) {
-      for (auto count = random() % 6; count > 0; --count)
+      for (auto count = random() % (round % 10 == 0 ? 200 : 6); count > 0; --count)
         list->push_back({some({"a", "b", "ab", "*", "**", "a?", "a[b]", "[ab]"}, "/"), std::to_string(count)});
     }
     FileRules indexed = plain;

@@ -31,10 +31,12 @@ std::string Survey::first_missing(std::string path) const {
 
 std::string Survey::real(const std::string& path) const {
   if (!site_.on_disk || path == "/" || !path::is_absolute(path)) return without_private(path, site_.platform);
-  if (const auto known = real_.find(path); known != real_.end()) return known->second;
-  std::string found = path::join(real(path::parent(path)), path::basename(path));
+  const std::string folder = path::parent(path);
+  auto known = real_folders_.find(folder);
+  if (known == real_folders_.end()) known = real_folders_.emplace(folder, real(folder)).first;
+  std::string found = path::join(known->second, path::basename(path));
   if (disk_.entry_kind(found) == FileKind::symlink) found = disk_.resolve(found);
-  return real_[path] = without_private(found, site_.platform);
+  return without_private(found, site_.platform);
 }
 
 Survey::Survey(const Site& site, const Disk& disk)

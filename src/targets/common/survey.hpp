@@ -55,7 +55,7 @@ class Survey {
 
   const Site& site_;
   const Disk& disk_;
-  mutable std::unordered_map<std::string, std::string> real_;
+  mutable std::unordered_map<std::string, std::string> real_folders_;
   Expander expander_;
   std::map<std::string, IgnoreRules> ignore_rules_;
   std::shared_ptr<const Strings> index_;

@@ -174,7 +174,9 @@ class CallEffects {
     if (run_.inquiry.found().needs.size() == first || !ignores_proxy()) return true;
     Need direct = run_.inquiry.found().needs.back();
     direct.direct = true;
-    if (node_obeys_proxy_switch(run_)) {
+    if (language_ == Language::python) {
+      direct.because = "http.client, urllib3 and aiohttp ignore the proxy, the last unless it gets trust_env=True";
+    } else if (node_obeys_proxy_switch(run_)) {
       if (run_.variable(node_proxy_switch)) return true;
       direct.details = NeedDetails{.off_switch = SetVariable{node_proxy_switch, "1"}};
       direct.because = "Node's own client ignores the proxy unless NODE_USE_ENV_PROXY=1 is set";
@@ -186,9 +188,20 @@ class CallEffects {
   }
 
   bool ignores_proxy() const {
+    if (language_ == Language::python) return python_client_ignores_proxy();
     const bool is_nodes_own = name_ == "fetch" || is_one_of(call_.owner, {"http", "https"});
-    return language_ == Language::javascript && is_nodes_own && !starts_with_any(run_.entry_name, {"bun", "deno"}) &&
-           !run_.code->holds("ProxyAgent");
+    return is_nodes_own && !starts_with_any(run_.entry_name, {"bun", "deno"}) && !run_.code->holds("ProxyAgent");
+  }
+
+  // Sessions and pools are called through variables, so the code as a whole has to tell whose they are.
+  bool python_client_ignores_proxy() const {
+    const auto holds = [&](std::string_view text) { return run_.code->holds(text); };
+    if (name_.ends_with("Connection")) return !holds("set_tunnel(");
+    const bool requests = is_one_of(name_, {"get", "post", "put", "patch", "delete", "head", "request"});
+    if (!requests || is_one_of(call_.owner, {"requests", "httpx"})) return false;
+    if (call_.owner == "urllib3" || holds("PoolManager(")) return !holds("ProxyManager(") && !holds("HTTPAdapter");
+    const bool by_aiohttp = call_.owner == "aiohttp" || (holds("aiohttp") && holds("ClientSession("));
+    return by_aiohttp && !holds("trust_env=True") && !holds("proxy=");
   }
 
   bool connect(const std::string& host, const std::string& port) {

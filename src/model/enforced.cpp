@@ -42,6 +42,11 @@ Decision allowed_by(const Entry* entry) {
   return {entry != nullptr, entry};
 }
 
+// Some clients get through a proxy only if the sandbox names it in their way.
+bool is_about_proxy(std::string_view facility) {
+  return facility.ends_with("-proxy");
+}
+
 }  // namespace
 
 const Entry* covering(const Entries& entries, TargetForm form, std::string_view target) {
@@ -134,9 +139,15 @@ void Enforced::meet(std::initializer_list<std::string_view> facilities) {
   for (const auto facility : facilities) text::add_once(systems, facility);
 }
 
+bool Enforced::meets(std::string_view facility) const {
+  return text::is_one_of(facility, systems) || (is_about_proxy(facility) && network.mode == NetworkRules::Mode::open);
+}
+
 Strings Enforced::systems_granted() const {
   Strings granted = systems;
-  std::erase_if(granted, [](const auto& name) { return text::is_one_of(name, {"socket-pair", "network-interfaces"}); });
+  std::erase_if(granted, [](const auto& name) {
+    return is_about_proxy(name) || text::is_one_of(name, {"socket-pair", "network-interfaces"});
+  });
   return granted;
 }
 

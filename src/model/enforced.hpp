@@ -185,7 +185,7 @@ struct Enforced {
   std::string tmpdir = "/tmp";  // what $TMPDIR is inside
   NetworkRules network;
   // The `system` needs that are met, by target. Few enforcers deny these first ones.
-  Strings systems{"ptrace", "own-proc", "socket-pair", "network-interfaces"};
+  Strings systems{"ptrace", "own-proc", "socket-pair", "network-interfaces", "no-socks-proxy"};
   Entries unset_env;  // variables that commands do not see; may hold `*`
   std::vector<SetVariable> set_env;
   std::vector<StandIn> stand_ins;
@@ -198,6 +198,7 @@ struct Enforced {
   std::vector<Gap> gaps;  // what reading the config showed: ignored rules, a file the enforcer would reject
 
   void meet(std::initializer_list<std::string_view> facilities);
+  bool meets(std::string_view facility) const;
   // Without those that only come and go with the network, and give no access of their own.
   Strings systems_granted() const;
 

@@ -148,7 +148,7 @@ Outcome refusal_of(const Need& need, const Enforced& enforced, const PathGuards&
     case NeedKind::forge: return enforced.companion.allows(need.target).allowed ? Outcome() : missing_grant(true);
     case NeedKind::system: break;
   }
-  if (text::is_one_of(need.target, enforced.systems)) return std::nullopt;
+  if (enforced.meets(need.target)) return std::nullopt;
   return missing_grant(false);
 }
 

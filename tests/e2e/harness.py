@@ -37,6 +37,11 @@ class ScratchHome(unittest.TestCase):
         self.git("init", "-q")
         self.calls_logged = 0
 
+    def require(self, *programs):
+        for program in programs:
+            if not shutil.which(program, path=self.env["PATH"]):
+                self.skipTest(f"{program} is not installed system-wide")
+
     def path(self, name):
         """`~/x` lies in the home, a relative name in the project."""
         return self.home / name[2:] if name.startswith("~/") else self.project / name

@@ -2,6 +2,7 @@
 
 import json
 import re
+import shutil
 
 from clients import WEB_PAGE, ClientTest
 from harness import ROOT
@@ -56,7 +57,7 @@ class OptionalHosts(Project):
         self.assertIn("was blocked", self.under("codex", "npm test")[0])
 
 
-class NodeFetch(Project):
+class ClientsOfTheProxy(Project):
     def test_the_forecast_tells_whether_the_installed_node_reaches_an_allowed_host(self):
         script = self.write("get.js", "fetch('http://allowed.example/').then(r => r.text()).then(console.log)\n")
         command = f"node {script.name}"
@@ -67,6 +68,41 @@ class NodeFetch(Project):
                 by_curl, by_node = self.under(client, "curl -s http://allowed.example/", command)
                 self.assertIn(WEB_PAGE, by_curl)
                 self.assertEqual(self.verdict(client, command), "works" if WEB_PAGE in by_node else "breaks", by_node)
+
+    def test_maven_and_pythons_lowest_client_miss_an_allowed_host(self):
+        self.require("mvn")
+        name = "<groupId>a</groupId><artifactId>{}</artifactId><version>1</version>"
+        mirror = "<repository><id>central</id><url>http://allowed.example/</url></repository>"
+        parent = f"<parent>{name.format('base')}</parent><repositories>{mirror}</repositories>"
+        self.write("pom.xml", f"<project><modelVersion>4.0.0</modelVersion>{name.format('app')}{parent}</project>")
+        self.write("global.xml", "<settings/>")  # Maven's own refuses plain HTTP
+        self.write("get.py", "import http.client\nhttp.client.HTTPConnection('allowed.example').request('GET', '/')\n")
+        commands = ["mvn -B -q -gs global.xml -Dmaven.repo.local=cache validate", "python3 get.py"]
+        java = {"MAVEN_OPTS": f"-Duser.home={self.home} -XX:TieredStopAtLevel=1"}
+        for client in CLIENTS:
+            with self.subTest(client):
+                self.apply(client, "--registry", "maven=allowed.example")
+                self.sandcast("allow", "--yes", "allowed.example")
+                by_maven, by_python = self.under(client, *commands, env=java)
+                self.assertIn("Could not transfer artifact", by_maven)
+                self.assertIn("Traceback", by_python)
+                for command, lacking in zip(commands, ("maven-proxy", "allowed.example")):
+                    today = self.json("inspect", "--target", client, "--", command)["targets"][0]["today"]
+                    self.assertEqual((today["verdict"], today["denied"][0]["target"]), ("breaks", lacking))
+                shutil.rmtree(self.path("cache"))
+
+    def test_codex_names_no_socks_proxy_at_which_httpx_would_stop(self):
+        self.write("get.py", "import httpx\nhttpx.get('http://allowed.example/')\n")
+        self.apply("codex")
+        self.sandcast("allow", "--yes", "allowed.example")
+        self.assertIn("http://", self.under("codex", "echo $ALL_PROXY")[0])
+        self.assertEqual(self.verdict("codex", "python3 get.py"), "works")
+
+        config = self.path(".codex/config.toml")
+        config.write_text(config.read_text().replace("enable_socks5 = false", "enable_socks5 = true"))
+        self.apply("codex")
+        self.assertIn("socks5h://", self.under("codex", "echo $ALL_PROXY")[0])
+        self.assertEqual(self.verdict("codex", "python3 get.py"), "breaks")
 
 
 class Git(Project):

@@ -4,7 +4,6 @@ import base64
 import hashlib
 import io
 import json
-import shutil
 import socket
 import tarfile
 
@@ -23,11 +22,6 @@ def package(name):
 
 
 class Workloads(Sandboxed):
-    def require(self, *programs):
-        for program in programs:
-            if not shutil.which(program, path=self.env["PATH"]):
-                self.skipTest(f"{program} is not installed system-wide")
-
     def inferred_policy(self, *commands, options=()):
         for session in ("one", "two"):
             self.log_session(session, commands * 3)

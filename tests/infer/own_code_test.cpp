@@ -89,6 +89,43 @@ TEST_CASE("a database client that is given its server by name goes past the prox
                   "node -e 'new Client({host: \"api.example\"})' => no host"});
 }
 
+TEST_CASE("some of Python's clients go past the proxy") {
+  const std::string session = "import aiohttp\ns = aiohttp.ClientSession";
+  const std::vector<std::pair<std::string, bool>> cases{
+      {"import http.client; http.client.HTTPSConnection('a.example')", true},
+      {"import urllib3; urllib3.PoolManager().request('GET', 'https://a.example')", true},
+      {"import urllib3; urllib3.request('GET', 'https://a.example')", true},
+      {session + "(); s.get('https://a.example')", true},
+      {session + "(trust_env=True); s.get('https://a.example')", false},
+      {session + "(); import requests; requests.get('https://a.example')", false},
+      {"import urllib3, requests; urllib3.disable_warnings(); requests.Session().get('https://a.example')", false},
+      {"import urllib.request; urllib.request.urlopen('https://a.example')", false},
+  };
+  for (const auto& row : cases) {
+    const auto needs = World().infer("python3 -c \"" + row.first + "\"").needs;
+    const auto is_direct = [](const Need& need) { return need.direct && need.target == "a.example"; };
+    CHECK_MESSAGE(std::any_of(needs.begin(), needs.end(), is_direct) == row.second, row.first);
+  }
+}
+
+TEST_CASE("httpx cannot start beside a SOCKS proxy without socksio") {
+  const std::string get = "python3 -c 'import httpx; httpx.get(\"http://localhost:8000\")' => ";
+  check_with({}, {get + "system no-socks-proxy", "python3 -c 'import httpx; print(httpx.URL(\"/a\"))' => no system",
+                  "python3 -c 'import httpx; httpx.Client(trust_env=False)' => no system"});
+  check_with({{"uv.lock", "name = \"socksio\"\n"}}, {get + "no system"});
+}
+
+TEST_CASE("Maven and Gradle need to be told of the proxy, unless their downloads are cached") {
+  Environment files{{"pom.xml", "<project/>"}, {"build.gradle", "repositories { mavenCentral() }"}};
+  check_with(files, {"mvn compile => system maven-proxy", "gradle help => system java-proxy",
+                     "mvn -o compile => no system", "gradle --offline help => no system", "gradle -v => no system",
+                     "mvn -Dhttps.proxyHost=localhost compile => maybe system maven-proxy"});
+  files["~/.m2/repository/org/apache/maven/plugins/a"] = files["~/.gradle/caches/modules-2/a"] = "";
+  check_with(files, {"mvn compile => soft system maven-proxy", "./gradlew help => soft system java-proxy"});
+  files["gradle/wrapper/gradle-wrapper.properties"] = "distributionUrl=https\\://a.example/gradle-9.1-bin.zip\n";
+  check_with(files, {"./gradlew --version => system java-proxy"});
+}
+
 TEST_CASE("Node's own client goes past the proxy, unless it is told to use it") {
   const auto goes_direct = [](const std::string& start) {
     const auto needs = World().infer(start + " -e \"fetch('https://a.example')\"").needs;

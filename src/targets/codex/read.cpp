@@ -273,6 +273,7 @@ class Reader {
     network.mode = Mode::listed;
     network.refusal_ends_command = true;
     enforced_.set_env.push_back({"NODE_USE_ENV_PROXY", "1"});
+    if (!table["enable_socks5"].is_false()) std::erase(enforced_.systems, "no-socks-proxy");
 
     for (const auto& domain : table["domains"].items) {
       // A port loads, but is ignored.

@@ -30,6 +30,13 @@ void write_macos_network(Edit& edit, const Policy& policy) {
   edit.file.set(in_profile({"network", "unix_sockets"}), sockets);
 }
 
+// With SOCKS on, ALL_PROXY names it, and Python's httpx then refuses to start. Whoever has the proxy on already may
+// depend on SOCKS, and on macOS git's SSH goes through it.
+bool can_do_without_socks(const Edit& edit, const Node& network) {
+  const bool may_carry_ssh = !edit.survey.on_linux() && edit.credentials() != Credentials::hidden;
+  return !edit.config.proxy_is_on() && !network["enable_socks5"].present() && !may_carry_ssh;
+}
+
 }  // namespace
 
 void keep_network(Edit& edit) {
@@ -76,6 +83,7 @@ void write_network(Edit& edit, const Policy& policy) {
     edit.file.set({"features"}, {{"network_proxy", "true"}});
   }
   edit.file.set(in_profile({"network"}), {{"enabled", "true"}});
+  if (can_do_without_socks(edit, before)) edit.file.set(in_profile({"network"}), {{"enable_socks5", "false"}});
   write_off_switches(edit);
   if (!edit.survey.on_linux()) write_macos_network(edit, policy);
   edit.file.set(in_profile({"network", "domains"}), domains);

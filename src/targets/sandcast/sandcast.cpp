@@ -153,7 +153,7 @@ class Translation {
       }
     }
     enforced_.companion = companion_with(companion_rules_for_run(policy_), from_policy);
-    enforced_.meet({"pty"});
+    enforced_.meet({"pty", "java-proxy", "maven-proxy"});
     enforced_.expressible.connect = enforced_.expressible.sockets = true;
   }
 

@@ -83,6 +83,7 @@ class Srt : public Target {
     }
     runtime::read_lists(settings, path, site.workspace, true, site, enforced);
     runtime::settle([&](std::string_view key) { return std::pair(&settings.at(key), path); }, survey, enforced, gaps);
+    enforced.meet({"java-proxy"});  // through an agent in every JVM, which Claude Code's build lacks
     if (survey.on_linux()) enforced.meet({"nested-sandbox"});
     if (settings["allowPty"].is_true() || survey.on_linux()) enforced.meet({"pty"});
     if (survey.missing(enforced.tmpdir)) {

@@ -170,7 +170,9 @@ class CallEffects {
 
   bool contact(const CodeValue& url, bool uploads) {
     const std::size_t first = run_.inquiry.found().needs.size();
+    run_.proxies_loopback = proxies_loopback();
     touch(uploads ? Role::upload : Role::url, url);
+    run_.proxies_loopback = false;
     if (run_.inquiry.found().needs.size() == first || !ignores_proxy()) return true;
     Need direct = run_.inquiry.found().needs.back();
     direct.direct = true;
@@ -193,12 +195,24 @@ class CallEffects {
     return is_nodes_own && !starts_with_any(run_.entry_name, {"bun", "deno"}) && !run_.code->holds("ProxyAgent");
   }
 
+  // As under Codex, which tells Node to use the proxy. Browsers and database clients never do this.
+  bool proxies_loopback() const {
+    if (language_ == Language::javascript)
+      return ignores_proxy() ? node_obeys_proxy_switch(run_) : name_ == "fetch" || call_.owner == "axios";
+    const bool requests = is_request() || is_one_of(name_, {"urlopen", "urlretrieve", "insecure_channel"}) ||
+                          (name_ == "connect" && call_.owner == "websockets");
+    return requests && !ignores_proxy() && !run_.code->holds("trust_env=False") && !run_.code->holds("ProxyHandler(");
+  }
+
+  bool is_request() const {
+    return is_one_of(name_, {"get", "post", "put", "patch", "delete", "head", "request", "stream"});
+  }
+
   // Sessions and pools are called through variables, so the code as a whole has to tell whose they are.
   bool python_client_ignores_proxy() const {
     const auto holds = [&](std::string_view text) { return run_.code->holds(text); };
     if (name_.ends_with("Connection")) return !holds("set_tunnel(");
-    const bool requests = is_one_of(name_, {"get", "post", "put", "patch", "delete", "head", "request"});
-    if (!requests || is_one_of(call_.owner, {"requests", "httpx"})) return false;
+    if (!is_request() || is_one_of(call_.owner, {"requests", "httpx"})) return false;
     if (call_.owner == "urllib3" || holds("PoolManager(")) return !holds("ProxyManager(") && !holds("HTTPAdapter");
     const bool by_aiohttp = call_.owner == "aiohttp" || (holds("aiohttp") && holds("ClientSession("));
     return by_aiohttp && !holds("trust_env=True") && !holds("proxy=");
@@ -250,7 +264,22 @@ class CallEffects {
     return !host.empty() && is_known(host) && !text::contains(host, "/") && connect(host, given("port"));
   }
 
+  bool python_servers() {
+    const auto listen = [&](const CodeValue& port, const char* usual) {
+      return touch(Role::listen, {port.text.empty() ? usual : port.text});
+    };
+    const auto holds = [&](std::string_view text) { return run_.code->holds(text); };
+    if (name_ == "run" && call_.owner == "uvicorn") return listen(keyword("port"), "8000");
+    if (name_ == "run" && call_.owner == "app" && holds("Flask(")) return listen(argument(1, "port"), "5000");
+    if (name_ == "run_app") return listen(keyword("port"), "8080");
+    if (name_ == "TCPSite" || (name_ == "serve" && holds("websockets"))) return listen(argument(2, "port"), "0");
+    const bool takes_port = name_ == "add_insecure_port" || name_ == "add_secure_port" ||
+                            (name_ == "listen" && (call_.owner == "debugpy" || holds("tornado")));
+    return takes_port && listen(argument(0), "0");
+  }
+
   bool sockets() {
+    if (language_ == Language::python && python_servers()) return true;
     const CodeValue& first = argument(0);
     const bool looks_up = is_one_of(name_, {"gethostbyname", "gethostbyname_ex", "getaddrinfo"}) ||
                           (call_.owner == "dns" && (name_ == "lookup" || name_.starts_with("resolve")));
@@ -293,10 +322,10 @@ class CallEffects {
                        text::is_one_of("POST", options) || text::is_one_of("PUT", options);
     if (name_ == "urlretrieve") return contact(url, false) && touch(Role::write, argument(1, "filename"));
     if (name_ == "urlopen" || (name_ == "fetch" && !call_.is_method)) return contact(url, sends);
-    if (name_ == "HTTPSConnection" || name_ == "HTTPConnection") return contact(url, false);
+    if (is_one_of(name_, {"HTTPSConnection", "HTTPConnection", "insecure_channel"})) return contact(url, false);
     if (name_ == "Request" && is_url && sends) contact(url, true);
     const bool of_client = is_one_of(call_.owner, {"requests", "httpx", "axios", "https", "http", "got"});
-    const bool requests = is_one_of(name_, {"get", "post", "put", "patch", "delete", "head", "request", "stream"});
+    const bool requests = is_request();
     const bool opens =
         is_one_of(name_, {"goto", "connect", "WebSocket", "axios", "got", "create_engine", "from_url", "MongoClient"});
     if ((requests && of_client) || (is_url && (requests || opens) && !url.text.starts_with("sqlite")))

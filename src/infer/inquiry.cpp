@@ -64,7 +64,8 @@ void merge_repeats(std::vector<Need>& needs) {
     // What excuses one use of it does not excuse the other.
     kept.if_regular = kept.if_regular && needs[i].if_regular;
     kept.sometimes = kept.sometimes && needs[i].sometimes;
-    for (const auto flag : {&Need::named, &Need::by_rename, &Need::upload, &Need::to_shell, &Need::own_server}) {
+    for (const auto flag :
+         {&Need::named, &Need::by_rename, &Need::upload, &Need::to_shell, &Need::own_server, &Need::proxied}) {
       kept.*flag = kept.*flag || needs[i].*flag;
     }
     needs[i].target.clear();

@@ -69,6 +69,7 @@ void add_ssh_connection(Run& run, const Value& address, bool upload, int port) {
 
 void handle_curl(Run& run) {
   Arguments& arguments = run.arguments;
+  run.proxies_loopback = !arguments.has_any({"--noproxy", "-x"});
   for (const Option& option : arguments.options) {
     if (!option.value || (!option.is("-d") && !option.is("-F") && !option.is("-H"))) continue;
     const std::string_view value =
@@ -83,6 +84,7 @@ void handle_curl(Run& run) {
 }
 
 void handle_wget(Run& run) {
+  run.proxies_loopback = !run.arguments.has("--no-proxy");
   if (!run.arguments.has_any({"-O", "--spider"})) add_downloads(run, run.arguments.value("-P"));
 }
 

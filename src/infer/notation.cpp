@@ -201,9 +201,10 @@ class NotationReader {
 
 bool apply_mark(std::string_view mark, NeedLine& line) {
   Need& need = line.need;
-  const std::array<std::pair<std::string_view, bool*>, 12> flags{{{"file", &need.is_file},
+  const std::array<std::pair<std::string_view, bool*>, 13> flags{{{"file", &need.is_file},
                                                                   {"upload", &need.upload},
                                                                   {"direct", &need.direct},
+                                                                  {"proxied", &need.proxied},
                                                                   {"serves", &need.own_server},
                                                                   {"regular", &need.if_regular},
                                                                   {"sometimes", &need.sometimes},

@@ -77,7 +77,8 @@ class Run {
   bool inert = false;
   bool offline = false;
   bool dry_run = false;
-  bool brokered = false;  // from here on, its hosts and logins are the broker's to meet
+  bool brokered = false;          // from here on, its hosts and logins are the broker's to meet
+  bool proxies_loopback = false;  // its client sends requests for loopback to the proxy too
   std::shared_ptr<const CodeInView> code;
   bool code_is_harmless = false;  // all the project code that it runs has been read, and writes nothing
 

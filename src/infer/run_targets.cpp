@@ -185,6 +185,7 @@ void Run::add_address(Need need, const Value& target) {
     need.target = std::to_string(endpoint->port);
     need.port = 0;
     need.upload = false;
+    need.proxied = need.proxied || (proxies_loopback && !need.direct);
   } else {
     need.target = std::move(endpoint->host);
     need.port = endpoint->port;
@@ -201,6 +202,8 @@ void Run::add_port(Need need, const Value& target) {
 }
 
 void Run::record(Need need) {
+  // Only the command's own setting counts, because a sandbox replaces the user's.
+  need.proxied = need.proxied && !setting.environment.contains("NO_PROXY") && !setting.environment.contains("no_proxy");
   // Most needs are reads that nothing guards and no report shows. The words are masked once all secrets are known.
   const bool shows_words = inquiry.command().keeps_words && (need.kind != NeedKind::read || need.credential);
   if (shows_words && shown_words_.empty()) {

@@ -10,6 +10,7 @@
 #include "base/path.hpp"
 #include "infer/code_imports.hpp"
 #include "infer/handlers.hpp"
+#include "infer/node_version.hpp"
 #include "infer/scripts.hpp"
 #include "infer/values.hpp"
 
@@ -130,6 +131,8 @@ void follow_tests(Run& run, Language language) {
     }
     run.code = {suite, &modules->all};
     run.use_for_tests(language == Language::python ? "@python-test-code" : "@javascript-test-code", may_be_skipped);
+    if (language == Language::javascript && node_obeys_proxy_switch(run))
+      run.use_for_tests("@proxied-javascript-test-code", may_be_skipped);
     run.inquiry.note_code_run(run.code);
   }
   run.code_is_harmless = !suite->may_write && !run.arguments.has_any({"--coverage", "--cov", "-u"});

@@ -104,6 +104,7 @@ struct NetworkRules {
   Entries published;  // those of them that our own Linux sandbox also opens on the host
   Entries connect;    // loopback ports of servers outside the call that it may reach; "0" is any
   bool connect_needs_proxy = false;  // those are reached through the proxy only, so not by direct clients
+  bool proxies_loopback = false;     // NO_PROXY leaves loopback out, and the proxy cannot reach a call's own server
   Entries sockets;                   // Unix socket paths, with everything below; "/" is all of them
   bool own_sockets = false;          // a command may bind a Unix socket where it may write, and connect to it
 

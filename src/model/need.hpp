@@ -99,6 +99,7 @@ struct Need {
   bool upload = false;      // data goes to this host
   bool to_shell = false;    // what comes from this host is run
   bool direct = false;      // the client ignores proxy variables: ssh, database clients
+  bool proxied = false;     // connect: the client sends even this to the proxy, unless NO_PROXY names loopback
   bool credential = false;  // stands or falls with the user's credentials; see CredentialUse
   bool brokered = false;    // the broker meets it, outside
   bool own_server = false;  // connect or socket: the same call starts the server

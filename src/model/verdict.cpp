@@ -34,6 +34,7 @@ std::string why_denied(const DeniedNeed& denied, bool with_file) {
     case Barrier::closed_folder: return "no rule allows the temporary file that it writes beside it";
     case Barrier::placeholder: return "it trips on the enforcer's placeholder at " + value;
     case Barrier::proxy_only: return "the only way out is a proxy, which this client does not use";
+    case Barrier::loopback_by_proxy: return "the request goes to the proxy, which cannot reach this call's server";
     case Barrier::confirmation: return "the client asks a person before `rm -f`, and refuses it if it cannot ask";
     case Barrier::metadata_address: return "a metadata address is never allowed";
     case Barrier::hidden_registry: return "the tool may not find it, as only the hidden " + value + " names it";

@@ -38,7 +38,8 @@ enum class Barrier : std::uint8_t {
   inexpressible,  // none could, under this enforcer
   closed_folder,  // the file is writable, but not the folder in which its replacement is made
   placeholder,
-  proxy_only,  // the client ignores the proxy
+  proxy_only,         // the client ignores the proxy
+  loopback_by_proxy,  // the client asks the proxy for a server of the same call
   metadata_address,
   confirmation,     // the client asks first, and refuses where nobody can answer
   hidden_registry,  // only a hidden file names it

@@ -116,8 +116,9 @@ Outcome judge_host(const Need& need, const Enforced& enforced) {
 Outcome judge_loopback(const Need& need, const Enforced& enforced) {
   const NetworkRules& network = enforced.network;
   if (need.kind == NeedKind::listen || need.own_server) {
-    if (network.listening(need.target).allowed) return std::nullopt;
-    return missing_grant(enforced.expressible.listen);
+    if (!network.listening(need.target).allowed) return missing_grant(enforced.expressible.listen);
+    if (need.proxied && network.proxies_loopback) return Refusal{Cause::inexpressible, Barrier::loopback_by_proxy};
+    return std::nullopt;
   }
   if (enforced.companion.carries(need.target).allowed) return std::nullopt;
   const bool has_route = !(network.connect_needs_proxy && need.direct);
@@ -241,6 +242,7 @@ std::optional<DeniedNeed> judge_forge_use(const Need& use, const Enforced& enfor
 
 // Whether another form of the command gets past this denial.
 bool has_other_form(const DeniedNeed& denied, const Inference& inference, const Enforced& enforced) {
+  if (denied.barrier == Barrier::loopback_by_proxy) return true;
   if (denied.cause == Cause::guard) return denied.need.kind == NeedKind::read && denied.need.reach != Reach::path;
   const auto is_excluded = [&](const CredentialUse& use) {
     return is_listed(text::words(use.prefix), enforced.escapes.excluded);

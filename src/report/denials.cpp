@@ -68,7 +68,8 @@ std::string advice_for(const Judgement& judgement) {
   if (judgement.verdict != Verdict::breaks && judgement.verdict != Verdict::blocked) return "";
   const Need& need = judgement.denied.front().need;
   if (judgement.denied.front().barrier == Barrier::confirmation) return "Confirm it when asked, or use rm without -f.";
-
+  if (judgement.denied.front().barrier == Barrier::loopback_by_proxy)
+    return "Start the command with `export NO_PROXY=localhost,127.0.0.1;`, or apply with --companion, which does that.";
   if (judgement.verdict == Verdict::breaks && judgement.recovery == Recovery::rewrite) {
     if (judgement.cause == Cause::credentials) {
       return "Run the tool alone, with no cd, redirect, substitution or loop; use --jq in place of a pipe, and "

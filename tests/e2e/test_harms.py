@@ -91,6 +91,17 @@ class ClientsOfTheProxy(Project):
                     self.assertEqual((today["verdict"], today["denied"][0]["target"]), ("breaks", lacking))
                 shutil.rmtree(self.path("cache"))
 
+    def test_under_codex_curl_reaches_a_server_of_its_own_call_only_past_the_proxy(self):
+        self.write("page", WEB_PAGE)
+        start = "python3 -m http.server 8123 >/dev/null 2>&1 & "
+        get = "curl -s --retry 20 --retry-delay 1 --retry-connrefused http://localhost:8123/page; kill $!"
+        commands = [start + get, "export NO_PROXY=localhost,127.0.0.1; " + start + get]
+        for options, expected in (([], ["breaks", "works"]), (["--companion"], ["works", "works"])):
+            self.apply("codex", *options)
+            ended = ["works" if WEB_PAGE in output else "breaks" for output in self.codex(commands).results]
+            self.assertEqual(ended, expected)
+            self.assertEqual([self.verdict("codex", command) for command in commands], expected)
+
     def test_codex_names_no_socks_proxy_at_which_httpx_would_stop(self):
         self.write("get.py", "import httpx\nhttpx.get('http://allowed.example/')\n")
         self.apply("codex")

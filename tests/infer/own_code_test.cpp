@@ -108,6 +108,45 @@ TEST_CASE("some of Python's clients go past the proxy") {
   }
 }
 
+TEST_CASE("some clients ask the proxy even for loopback") {
+  const std::string url = "http://localhost:8000/";
+  const std::vector<std::pair<std::string, bool>> cases{
+      {"curl " + url, true},
+      {"wget -O- " + url, true},
+      {"python3 -c 'import requests; requests.get(\"" + url + "\")'", true},
+      {"node -e 'fetch(\"" + url + "\")'", true},
+      {"curl --noproxy '*' " + url, false},
+      {"wget --no-proxy -O- " + url, false},
+      {"export NO_PROXY=localhost; curl " + url, false},
+      {"python3 -c 'import http.client as h; h.HTTPConnection(\"localhost:8000\")'", false},
+      {"node -e 'page.goto(\"" + url + "\")'", false},
+      {"psql -h localhost -p 8000", false},
+  };
+  for (const auto& row : cases)
+    CHECK_MESSAGE(World().need(row.first, NeedKind::connect, "8000").proxied == row.second, row.first);
+}
+
+TEST_CASE("Python's frameworks start servers, and its libraries need the kernel") {
+  const auto python = [](const std::string& code) { return "python3 -c '" + code + "' => "; };
+  check_with({}, {python("import uvicorn; uvicorn.run(app)") + "listen 8000",
+                  python("from flask import Flask; app = Flask(\"a\"); app.run(port=5055)") + "listen 5055",
+                  python("from aiohttp import web; web.TCPSite(runner, \"localhost\", 8898)") + "listen 8898",
+                  python("import grpc; server.add_insecure_port(\"[::]:50051\")") + "listen 50051",
+                  python("import debugpy; debugpy.listen(5678)") + "listen 5678",
+                  python("import typer; app = typer.Typer(); app.run()") + "no listen",
+                  python("import zmq; s.bind(\"tcp://127.0.0.1:5599\")") + "system network-interfaces",
+                  python("import trio; trio.run(main)") + "system socket-pair",
+                  python("import torch; DataLoader(data, num_workers=2)") + "socket /tmp/TMPDIR/pymp-*/listener-*",
+                  python("import torch; DataLoader(data, num_workers=0)") + "no socket"});
+}
+
+TEST_CASE("Java's temporary files go to /tmp, whatever TMPDIR says") {
+  check_with(
+      {{"A.java", "Files.createTempFile(a, b);"}, {"pom.xml", "<project/>"}, {"src/ATest.java", "@TempDir Path p;"}},
+      {"java A.java => write /tmp", "mvn test => write /tmp", "mvn compile => no write /tmp",
+       "java -Djava.io.tmpdir=out A.java => no write /tmp"});
+}
+
 TEST_CASE("httpx cannot start beside a SOCKS proxy without socksio") {
   const std::string get = "python3 -c 'import httpx; httpx.get(\"http://localhost:8000\")' => ";
   check_with({}, {get + "system no-socks-proxy", "python3 -c 'import httpx; print(httpx.URL(\"/a\"))' => no system",

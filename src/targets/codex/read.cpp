@@ -285,6 +285,7 @@ class Reader {
     const bool names_loopback = std::any_of(network.allowed.begin(), network.allowed.end(), [](const Entry& host) {
       return host.value == "localhost" || host.value == "127.0.0.1";
     });
+    network.proxies_loopback = !binds;
     network.connect_needs_proxy = names_loopback && !binds;
     if (network.connect_needs_proxy || (binds && !survey_.on_linux())) network.connect = any_port;
     for (const auto& socket : table["unix_sockets"].items) {

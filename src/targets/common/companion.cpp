@@ -63,8 +63,10 @@ void read_companion(std::string_view enforcer, const std::string& problem, const
   if (enforced.companion.serves(Service::worktrees))
     enforced.companion.files = worktree_rules(enforced.files, site, disk);
   // Calls then reach loopback directly, and no longer through the proxy.
-  if (enforced.companion.serves(Service::ports) && std::exchange(enforced.network.connect_needs_proxy, false))
-    enforced.network.connect.clear();
+  if (enforced.companion.serves(Service::ports)) {
+    enforced.network.proxies_loopback = false;
+    if (std::exchange(enforced.network.connect_needs_proxy, false)) enforced.network.connect.clear();
+  }
   for (const auto& excluded : enforced.escapes.excluded) {
     const Rule rule(RuleKind::outside, excluded.value);
     if (bypasses_broker(rule, {}) || covers(rule.form(), rule.target(), "gh pr") ||

@@ -237,7 +237,8 @@ class CallEffects {
     const CodeValue& options = argument(0);
     const bool requests = is_one_of(call_.owner, {"http", "https"}) && is_one_of(name_, {"get", "request"});
     const bool connects = is_one_of(call_.owner, {"net", "tls"}) && is_one_of(name_, {"connect", "createConnection"});
-    const bool listens = name_ == "listen" || (name_ == "serve" && call_.is_method);
+    const bool listens = name_ == "listen" || (name_ == "WebSocketServer" && !property(options, {"port"}).empty()) ||
+                         (name_ == "serve" && call_.is_method);
     if (options.keys.empty() || (!requests && !connects && !listens)) return false;
     const std::string socket = property(options, {requests ? "socketPath" : "path"});
     if (!socket.empty() && is_known(socket)) return use_socket(socket, listens);

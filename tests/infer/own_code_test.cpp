@@ -126,7 +126,7 @@ TEST_CASE("some clients ask the proxy even for loopback") {
     CHECK_MESSAGE(World().need(row.first, NeedKind::connect, "8000").proxied == row.second, row.first);
 }
 
-TEST_CASE("Python's frameworks start servers, and its libraries need the kernel") {
+TEST_CASE("frameworks start servers, and libraries need the kernel") {
   const auto python = [](const std::string& code) { return "python3 -c '" + code + "' => "; };
   check_with({}, {python("import uvicorn; uvicorn.run(app)") + "listen 8000",
                   python("from flask import Flask; app = Flask(\"a\"); app.run(port=5055)") + "listen 5055",
@@ -134,6 +134,8 @@ TEST_CASE("Python's frameworks start servers, and its libraries need the kernel"
                   python("import grpc; server.add_insecure_port(\"[::]:50051\")") + "listen 50051",
                   python("import debugpy; debugpy.listen(5678)") + "listen 5678",
                   python("import typer; app = typer.Typer(); app.run()") + "no listen",
+                  "node -e 'new WebSocketServer({port: 3114})' => listen 3114",
+                  "node -e 'new WebSocketServer({noServer: true})' => no listen",
                   python("import zmq; s.bind(\"tcp://127.0.0.1:5599\")") + "system network-interfaces",
                   python("import trio; trio.run(main)") + "system socket-pair",
                   python("import torch; DataLoader(data, num_workers=2)") + "socket /tmp/TMPDIR/pymp-*/listener-*",

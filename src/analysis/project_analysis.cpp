@@ -207,7 +207,7 @@ ProjectAnalysis::ProjectAnalysis(Options options) : options_(std::move(options))
   split();
   load_decisions();
   engine_ = std::make_unique<infer::Engine>(
-      *disk_, infer::Options{local.config_dir() + "/knowledge", options_.registries, options_.environment});
+      *disk_, infer::Options{local.knowledge_dir(), options_.registries, options_.environment});
   options_.rendering.off_switches = engine_->off_switches();
   infer_cases();
   // Logs that --since or --history leave out are no reason to guess.

@@ -122,7 +122,7 @@ std::vector<Obstacle> obstacles_of(const RunPolicy& run_policy, const Options& o
   if (argv.empty()) return obstacles;
 
   // No installed tool is asked for its registry: the proxy has seen which host the command wanted.
-  const infer::Engine engine(real_disk(), {site.config_dir() + "/knowledge", options.registries, {}});
+  const infer::Engine engine(real_disk(), {site.knowledge_dir(), options.registries, {}});
   const std::string command = text::shell_join(argv);
   Inference inference = engine.infer({command, options.cwd, &site, true});
   add_guarded_reach(inference, guards.files(), site, real_disk());

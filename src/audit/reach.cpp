@@ -234,7 +234,7 @@ class Reach {
 Strings secrets_in(std::string_view command, const Site& site) {
   static const MemoryDisk no_files;
   static const Memo engines;
-  const std::string users_knowledge = site.config_dir() + "/knowledge";
+  const std::string users_knowledge = site.knowledge_dir();
   const auto engine = engines.get(users_knowledge, [&] {
     return std::make_unique<const infer::Engine>(no_files, infer::Options{users_knowledge});
   });

@@ -9,7 +9,7 @@
 namespace sandcast::companion {
 
 Inference infer_call(const std::string& command, const std::string& cwd, const Site& site) {
-  return infer::Engine(real_disk(), {site.config_dir() + "/knowledge"}).infer({command, cwd, &site, true});
+  return infer::Engine(real_disk(), {site.knowledge_dir()}).infer({command, cwd, &site, true});
 }
 
 void open_verbs(Ticket& ticket, const Inference& inference, const Policy& rules, const Tickets& tickets) {

@@ -48,6 +48,9 @@ class CallEffects {
     return index < all.size() && all[index].name.empty() ? all[index] : missing;
   }
 
+  // In the code as a whole.
+  bool holds(std::string_view text) const { return run_.code->holds(text); }
+
   bool touch(Role role, const CodeValue& path) {
     for (const auto& each : path.items.empty() ? Strings{path.text} : path.items) {
       if (role == Role::read && each.starts_with(unresolved_mark) && !path.is_foreign) {
@@ -110,7 +113,7 @@ class CallEffects {
       if (name_ == "open" && !call_.receiver.text.starts_with(unresolved_mark))
         return open(call_.receiver, argument(0, "mode"));
       if (is_one_of(name_, {"read_text", "read_bytes"})) return touch(Role::read, call_.receiver);
-      if (name_ == "unlink" && run_.code->holds("SharedMemory(") && !is_known(call_.receiver.text)) return true;
+      if (name_ == "unlink" && holds("SharedMemory(") && !is_known(call_.receiver.text)) return true;
       if (is_one_of(name_, {"write_text", "write_bytes", "touch", "unlink", "chmod", "symlink_to"}))
         return touch(Role::write, call_.receiver);
       // A string's `replace` takes two arguments.
@@ -170,15 +173,18 @@ class CallEffects {
 
   bool contact(const CodeValue& url, bool uploads) {
     const std::size_t first = run_.inquiry.found().needs.size();
-    run_.proxies_loopback = proxies_loopback();
+    const bool is_direct = ignores_proxy();
+    const bool can_be_told = is_direct && language_ == Language::javascript && node_obeys_proxy_switch(run_);
+    // Codex tells Node to use its proxy, and that goes for loopback too.
+    run_.proxies_loopback = is_direct ? can_be_told : proxies_loopback();
     touch(uploads ? Role::upload : Role::url, url);
     run_.proxies_loopback = false;
-    if (run_.inquiry.found().needs.size() == first || !ignores_proxy()) return true;
+    if (run_.inquiry.found().needs.size() == first || !is_direct) return true;
     Need direct = run_.inquiry.found().needs.back();
     direct.direct = true;
     if (language_ == Language::python) {
       direct.because = "http.client, urllib3 and aiohttp ignore the proxy, the last unless it gets trust_env=True";
-    } else if (node_obeys_proxy_switch(run_)) {
+    } else if (can_be_told) {
       if (run_.variable(node_proxy_switch)) return true;
       direct.details = NeedDetails{.off_switch = SetVariable{node_proxy_switch, "1"}};
       direct.because = "Node's own client ignores the proxy unless NODE_USE_ENV_PROXY=1 is set";
@@ -192,16 +198,15 @@ class CallEffects {
   bool ignores_proxy() const {
     if (language_ == Language::python) return python_client_ignores_proxy();
     const bool is_nodes_own = name_ == "fetch" || is_one_of(call_.owner, {"http", "https"});
-    return is_nodes_own && !starts_with_any(run_.entry_name, {"bun", "deno"}) && !run_.code->holds("ProxyAgent");
+    return is_nodes_own && !starts_with_any(run_.entry_name, {"bun", "deno"}) && !holds("ProxyAgent");
   }
 
-  // As under Codex, which tells Node to use the proxy. Browsers and database clients never do this.
+  // Of a client that does not ignore the proxy. Browsers and database clients never do this.
   bool proxies_loopback() const {
-    if (language_ == Language::javascript)
-      return ignores_proxy() ? node_obeys_proxy_switch(run_) : name_ == "fetch" || call_.owner == "axios";
+    if (language_ == Language::javascript) return name_ == "fetch" || call_.owner == "axios";
     const bool requests = is_request() || is_one_of(name_, {"urlopen", "urlretrieve", "insecure_channel"}) ||
                           (name_ == "connect" && call_.owner == "websockets");
-    return requests && !ignores_proxy() && !run_.code->holds("trust_env=False") && !run_.code->holds("ProxyHandler(");
+    return requests && !holds("trust_env=False") && !holds("ProxyHandler(");
   }
 
   bool is_request() const {
@@ -210,7 +215,6 @@ class CallEffects {
 
   // Sessions and pools are called through variables, so the code as a whole has to tell whose they are.
   bool python_client_ignores_proxy() const {
-    const auto holds = [&](std::string_view text) { return run_.code->holds(text); };
     if (name_.ends_with("Connection")) return !holds("set_tunnel(");
     if (!is_request() || is_one_of(call_.owner, {"requests", "httpx"})) return false;
     if (call_.owner == "urllib3" || holds("PoolManager(")) return !holds("ProxyManager(") && !holds("HTTPAdapter");
@@ -269,7 +273,6 @@ class CallEffects {
     const auto listen = [&](const CodeValue& port, const char* usual) {
       return touch(Role::listen, {port.text.empty() ? usual : port.text});
     };
-    const auto holds = [&](std::string_view text) { return run_.code->holds(text); };
     if (name_ == "run" && call_.owner == "uvicorn") return listen(keyword("port"), "8000");
     if (name_ == "run" && call_.owner == "app" && holds("Flask(")) return listen(argument(1, "port"), "5000");
     if (name_ == "run_app") return listen(keyword("port"), "8080");
@@ -293,7 +296,7 @@ class CallEffects {
       return touch(Role::listen, {first.items[1]});
     }
     const bool is_unix = text::contains(name_, "_unix_") || text::contains(name_, "Unix") ||
-                         (is_one_of(name_, {"bind", "connect"}) && !is_pair && run_.code->holds("AF_UNIX"));
+                         (is_one_of(name_, {"bind", "connect"}) && !is_pair && holds("AF_UNIX"));
     if (is_unix) {
       const std::string& path = argument(name_ == "start_unix_server" ? 1 : 0, "path").text;
       const bool is_named = !path.empty() && !path.starts_with(unresolved_mark);

@@ -44,8 +44,9 @@ struct Site {
 
   // Where sandcast keeps backups, accepted policies and journals: outside every project, and write-guarded.
   std::string state_dir() const;
-  // Where the user's own knowledge files lie, below "knowledge".
   std::string config_dir() const;
+  // Where the user's own knowledge files lie.
+  std::string knowledge_dir() const { return config_dir() + "/knowledge"; }
 };
 
 Site site_at(const Disk& disk, Platform platform, const std::string& home, const std::string& workspace,

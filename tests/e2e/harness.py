@@ -54,6 +54,15 @@ class ScratchHome(unittest.TestCase):
         path.write_bytes(content if isinstance(content, bytes) else content.encode())
         return path
 
+    def write_maven_project(self, repository):
+        """Its parent has to come from that address, as /a/base/1/base-1.pom. Returns that file's content."""
+        name = "<groupId>a</groupId><artifactId>{}</artifactId><version>1</version>"
+        pom = "<project><modelVersion>4.0.0</modelVersion>" + name + "<packaging>pom</packaging>{}</project>"
+        mirror = f"<repositories><repository><id>central</id><url>{repository}</url></repository></repositories>"
+        self.write("pom.xml", pom.format("app", f"<parent>{name.format('base')}</parent>{mirror}"))
+        self.write("global.xml", "<settings/>")  # Maven's own refuses plain HTTP
+        return pom.format("base", "").encode()
+
     def git(self, *words):
         done = subprocess.run(["git", *words], cwd=self.project, env=self.env, capture_output=True, text=True)
         self.assertEqual(done.returncode, 0, done.stderr)

@@ -2,7 +2,6 @@
 
 import json
 import os
-import shutil
 
 from forge_project import APP, EVERYDAY, ForgeProject
 from harness import BINARY
@@ -245,8 +244,7 @@ class Git(ForgeProject):
         self.assertFalse(self.path("~/ran").exists(), "the project's own helper is never run outside")
 
     def large_files_go_both_ways(self):
-        if not shutil.which("git-lfs"):
-            self.skipTest("git-lfs is not installed")
+        self.require("git-lfs")
         self.git("lfs", "install")
         self.git("lfs", "track", "*.bin")
         self.write("model.bin", "large content\n")

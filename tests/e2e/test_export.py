@@ -177,8 +177,7 @@ class ContainerScript(ScratchHome):
         return {mount["target"]: (mount["source"], "readonly" in mount) for mount in fields}
 
     def test_passes_shellcheck(self):
-        if not shutil.which("shellcheck"):
-            self.skipTest("shellcheck is not installed")
+        self.require("shellcheck")
         done = subprocess.run(["shellcheck", self.script], capture_output=True, text=True)
         self.assertEqual(done.returncode, 0, done.stdout)
 

@@ -71,11 +71,7 @@ class ClientsOfTheProxy(Project):
 
     def test_maven_and_pythons_lowest_client_miss_an_allowed_host(self):
         self.require("mvn")
-        name = "<groupId>a</groupId><artifactId>{}</artifactId><version>1</version>"
-        mirror = "<repository><id>central</id><url>http://allowed.example/</url></repository>"
-        parent = f"<parent>{name.format('base')}</parent><repositories>{mirror}</repositories>"
-        self.write("pom.xml", f"<project><modelVersion>4.0.0</modelVersion>{name.format('app')}{parent}</project>")
-        self.write("global.xml", "<settings/>")  # Maven's own refuses plain HTTP
+        self.write_maven_project("http://allowed.example/")
         self.write("get.py", "import http.client\nhttp.client.HTTPConnection('allowed.example').request('GET', '/')\n")
         commands = ["mvn -B -q -gs global.xml -Dmaven.repo.local=cache validate", "python3 get.py"]
         java = {"MAVEN_OPTS": f"-Duser.home={self.home} -XX:TieredStopAtLevel=1"}

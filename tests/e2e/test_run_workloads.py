@@ -63,14 +63,8 @@ class Workloads(Sandboxed):
             self.skipTest("a JVM is slow to start, and the other user adds nothing")
         self.require("mvn")
         port = free_port()
-        name = "<groupId>a</groupId><artifactId>{}</artifactId><version>1</version>"
-        pom = "<project><modelVersion>4.0.0</modelVersion>" + name + "<packaging>pom</packaging>{}</project>"
-        server = self.serve((PUBLIC, port), {"/a/base/1/base-1.pom": pom.format("base", "").encode()})
-        mirror = (
-            f"<repositories><repository><id>central</id><url>http://{PUBLIC}:{port}</url></repository></repositories>"
-        )
-        self.write("pom.xml", pom.format("app", f"<parent>{name.format('base')}</parent>{mirror}"))
-        self.write("global.xml", "<settings/>")  # Maven's own refuses plain HTTP
+        parent = self.write_maven_project(f"http://{PUBLIC}:{port}")
+        server = self.serve((PUBLIC, port), {"/a/base/1/base-1.pom": parent})
         self.write("~/.m2/settings.xml", "<settings><!-- s3cret --></settings>")
         policy = self.policy(hosts=[f"{PUBLIC}:{port}"], writes=["~/.m2/repository"])
         java = {"MAVEN_OPTS": f"-Duser.home={self.home} -XX:TieredStopAtLevel=1"}

@@ -1,6 +1,5 @@
 """Signed commits and tags through the companion, with no key and no agent in the sandbox."""
 
-import shutil
 import subprocess
 
 from served_project import ServedProject, under_both_clients
@@ -11,8 +10,7 @@ WHO = "Dev <dev@example.com> 1700000000 +0000"
 @under_both_clients
 class Signing(ServedProject):
     def outside(self, *words):
-        if not shutil.which(words[0]):
-            self.skipTest(f"{words[0]} is not installed")
+        self.require(words[0])
         return subprocess.run(words, env=self.env, capture_output=True, text=True, check=True).stdout
 
     def use_ssh_key(self):
